@@ -1,0 +1,46 @@
+// Element types. Header-only and C++17, so that kernel modules can include it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace wavecheck {
+
+/// The numbers are part of the module interface: append, never renumber.
+enum class DType : std::uint8_t { f32, f16, bf16, f64, u8, i32, i64, c128 };
+
+struct DTypeInfo {
+  DType dtype;
+  std::string_view name;
+  std::size_t bytes;
+  int precision;     ///< Significand bits, the hidden one included. 0 unless real floating point.
+  int max_exponent;  ///< The largest finite value is below 2^(max_exponent + 1).
+};
+
+inline constexpr std::array<DTypeInfo, 8> kDTypes{{
+    {DType::f32, "fp32", 4, 24, 127},
+    {DType::f16, "fp16", 2, 11, 15},
+    {DType::bf16, "bf16", 2, 8, 127},
+    {DType::f64, "fp64", 8, 53, 1023},
+    {DType::u8, "uint8", 1, 0, 0},
+    {DType::i32, "int32", 4, 0, 0},
+    {DType::i64, "int64", 8, 0, 0},
+    {DType::c128, "complex128", 16, 0, 0},
+}};
+
+constexpr const DTypeInfo& info_of(DType dtype) {
+  return kDTypes[static_cast<std::size_t>(dtype)];
+}
+constexpr std::string_view name_of(DType dtype) {
+  return info_of(dtype).name;
+}
+constexpr std::size_t size_of(DType dtype) {
+  return info_of(dtype).bytes;
+}
+constexpr bool is_floating(DType dtype) {
+  return info_of(dtype).precision > 0;
+}
+
+}  // namespace wavecheck

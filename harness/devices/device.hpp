@@ -1,0 +1,98 @@
+// Where a target runs. Each back end (emu, cuda, amd) implements this interface in a shared library
+// of its own, so the harness links no GPU runtime. A process opens one device.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace wavecheck {
+
+struct ByteRange {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
+/// Device memory, aligned to 256 bytes and freed on destruction. Transfers are complete on return.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+
+  /// The device address. Null when the size is 0.
+  [[nodiscard]] virtual std::byte* data() const = 0;
+  virtual void write(std::size_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void read(std::size_t offset, std::span<std::byte> bytes) const = 0;
+
+  /// For a sampled buffer on a device that runs samples: what kernels stored, sorted and merged.
+  [[nodiscard]] virtual std::vector<ByteRange> written() const { return {}; }
+};
+
+/// Produces the first contents of a part of a sampled buffer. Offsets are multiples of 16.
+using Filler = std::function<void(std::size_t offset, std::span<std::byte> bytes)>;
+
+struct DeviceInfo {
+  std::string product;  ///< "MI300X (emulated)", "NVIDIA H100 80GB HBM3".
+  std::string flavor;   ///< The build of a kernel module that runs here: emu-gfx942, cuda, amd.
+  std::string runtime;  ///< "HIP 5.2", "CUDA 13.0".
+  int wave_size = 0;
+  bool checks_bounds = false;  ///< Any access outside a buffer is reported, so guards are needless.
+  bool runs_samples = false;   ///< Sampled launches run chosen blocks, and `written` is known.
+};
+
+/// What one call of a target runs under.
+struct Conditions {
+  std::string limits;   ///< An AMD target whose launch limits a GPU enforces too, or empty.
+  std::string runtime;  ///< The ROCm release whose launch rules apply; empty is the default one.
+  std::uint64_t schedule_seed = 0;  ///< Orders blocks and waves, where the device can.
+  bool sampled = false;             ///< Run only some blocks of each launch, where the device can.
+};
+
+struct LaunchShape {
+  std::uint64_t blocks = 0;
+  std::uint64_t threads_per_block = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  /// Bytes that can still be allocated and touched.
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+
+  // The three allocators throw Unavailable when memory or address space runs out. `label` names
+  // the buffer in diagnostics.
+
+  virtual std::unique_ptr<Buffer> allocate(std::size_t size, const std::string& label) = 0;
+
+  /// Reserves `size` bytes of addresses. Only the ranges in `used` need memory behind them.
+  virtual std::unique_ptr<Buffer> allocate_sparse(std::size_t size, std::span<const ByteRange> used,
+                                                  const std::string& label) = 0;
+
+  /// Reserves `size` bytes that kernels may touch anywhere, at little cost in memory. A device that
+  /// runs samples calls `fill` on first touch. On any other the contents mean nothing.
+  virtual std::unique_ptr<Buffer> allocate_sampled(std::size_t size, Filler fill,
+                                                   const std::string& label) = 0;
+
+  /// The stream (a hipStream_t) that targets are to launch on. It is not the null stream.
+  [[nodiscard]] virtual void* stream() const = 0;
+
+  /// Starts a call of a target, and forgets the errors and launches of the one before.
+  virtual void begin(const Conditions& conditions) = 0;
+
+  /// Ends the call: waits for all work and reads the error state. `status` is the hipError_t that
+  /// the target returned. Throws Failure, of kind launch-error for a refused launch or a non-zero
+  /// status, and of kind device-fault or a more exact one (out-of-bounds, unsupported-instruction)
+  /// for a kernel that went wrong. Returns the launches, as far as the device can see them.
+  virtual std::vector<LaunchShape> finish(int status) = 0;
+
+  /// False once a fault has left the device unusable in this process.
+  [[nodiscard]] virtual bool healthy() const = 0;
+};
+
+}  // namespace wavecheck
