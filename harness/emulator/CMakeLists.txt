@@ -1,0 +1,5 @@
+add_library(wavecheck_launch_rules STATIC launch_rules.cpp profile.cpp)
+target_include_directories(wavecheck_launch_rules PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_features(wavecheck_launch_rules PUBLIC cxx_std_20)
+target_link_libraries(wavecheck_launch_rules PRIVATE fmt::fmt-header-only)
+set_target_properties(wavecheck_launch_rules PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "harness/emulator/dim3.hpp"
+
+namespace wavecheck::emulator {
+
+/// A line of the kernel's author. Code inlined from a system header counts as the line calling it.
+struct SourceLocation {
+  std::string file;  ///< Empty when the kernel was compiled without line tables.
+  unsigned line = 0;
+};
+
+struct ThreadPosition {
+  Dim3 block;
+  int wave = 0;
+  int lane = 0;
+};
+
+struct MemoryPosition {
+  std::string label;        ///< The allocation's label, or the name of a variable.
+  std::int64_t offset = 0;  ///< In bytes from its start; negative before it.
+  std::uint64_t size = 0;   ///< Of the whole allocation.
+};
+
+/// Something that went wrong on the emulated device.
+struct Diagnostic {
+  /// "out-of-bounds", "use-after-free", "trap", "unsupported-instruction", "wrong-target", or the
+  /// kind that another observer gives.
+  std::string kind;
+  std::string what;    ///< What happened, without where: "read of 4 bytes at offset 40 of x ...".
+  std::string kernel;  ///< Demangled, without namespaces or parameters: "roll<float>".
+  SourceLocation source;
+  std::optional<ThreadPosition> thread;
+  std::optional<MemoryPosition> memory;
+
+  /// All but the kind, on one line.
+  [[nodiscard]] std::string message() const;
+};
+
+}  // namespace wavecheck::emulator

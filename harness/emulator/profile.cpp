@@ -1,0 +1,60 @@
+#include "harness/emulator/profile.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace wavecheck::emulator {
+namespace {
+
+constexpr std::size_t kKiB = 1024;
+
+// From ROCm's table of GPU hardware specifications and the runtime's source.
+constexpr std::array kProfiles = {
+    // name, product, wave, generation, minor, multiprocessors, shared bytes
+    Profile{"gfx90a", "MI250X", 64, 9, 0, 110, 64 * kKiB},
+    Profile{"gfx942", "MI300X", 64, 9, 4, 304, 64 * kKiB},
+    Profile{"gfx950", "MI355X", 64, 9, 5, 256, 160 * kKiB},
+    Profile{"gfx1100", "RX 7900 XTX", 32, 11, 0, 48, 64 * kKiB},
+    Profile{"gfx1151", "Radeon 8060S", 32, 11, 5, 20, 64 * kKiB},
+    Profile{"gfx1201", "RX 9070 XT", 32, 12, 0, 32, 64 * kKiB},
+};
+
+constexpr std::array kRuntimeProfiles = {
+    RuntimeProfile{.name = "rocm7", .major_version = 7, .minor_version = 2, .limits_grid_yz = true},
+    RuntimeProfile{.name = "rocm7.1",
+                   .major_version = 7,
+                   .minor_version = 1,
+                   .wraps_oversized_grids = true,
+                   .limits_grid_yz = true},
+    RuntimeProfile{.name = "rocm6",
+                   .major_version = 6,
+                   .minor_version = 2,
+                   .large_block_is_invalid_value = true,
+                   .success_clears_error = true},
+};
+
+template <typename T>
+const T* find_named(std::span<const T> all, std::string_view name) {
+  const auto found = std::ranges::find(all, name, &T::name);
+  return found == all.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+std::span<const Profile> profiles() {
+  return kProfiles;
+}
+
+std::span<const RuntimeProfile> runtime_profiles() {
+  return kRuntimeProfiles;
+}
+
+const Profile* find_profile(std::string_view name) {
+  return find_named(profiles(), name);
+}
+
+const RuntimeProfile* find_runtime_profile(std::string_view name) {
+  return name.empty() ? &kRuntimeProfiles.front() : find_named(runtime_profiles(), name);
+}
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,52 @@
+// The AMD devices and ROCm releases that can be emulated, as plain data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace wavecheck::emulator {
+
+/// Every AMD target allows this many threads in a block, and on each axis of it.
+inline constexpr std::uint32_t kMaxThreadsPerBlock = 1024;
+
+/// One AMD target.
+struct Profile {
+  std::string_view name;     ///< As `--offload-arch` spells it: "gfx942".
+  std::string_view product;  ///< A card that has this chip: "MI300X".
+  int wave_size = 0;
+  int generation = 0;            ///< The major version: 9 for gfx942, 12 for gfx1201.
+  int minor_version = 0;         ///< 4 for gfx942.
+  int multiprocessors = 0;       ///< As the runtime reports it: RDNA counts pairs of compute units.
+  std::size_t shared_bytes = 0;  ///< The most shared memory (LDS) that a block may use.
+};
+
+/// How one ROCm release differs from the others.
+struct RuntimeProfile {
+  std::string_view name;
+  int major_version = 0;
+  int minor_version = 0;
+  /// The thread count of an axis is taken modulo 2^32, so an oversized launch reports success and
+  /// runs a part of its grid. Otherwise such a launch is refused.
+  bool wraps_oversized_grids = false;
+  /// From gfx12 on, a grid's y and z may not pass 65536.
+  bool limits_grid_yz = false;
+  /// A block of too many threads gives hipErrorInvalidValue, not hipErrorInvalidConfiguration.
+  bool large_block_is_invalid_value = false;
+  /// A successful call clears the error that hipGetLastError would have returned.
+  bool success_clears_error = false;
+};
+
+std::span<const Profile> profiles();
+
+/// The first is the default.
+std::span<const RuntimeProfile> runtime_profiles();
+
+/// Null for an unknown name.
+const Profile* find_profile(std::string_view name);
+
+/// Null for an unknown name. The empty name gives the default.
+const RuntimeProfile* find_runtime_profile(std::string_view name);
+
+}  // namespace wavecheck::emulator
