@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(wavecheck VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+# A change inside the emulator is no reason to relink every kernel module.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(WAVECHECK_MODULES_DIR "${PROJECT_BINARY_DIR}/modules")
+set(WAVECHECK_WARNINGS -Wall -Wextra)
+
+add_compile_options(${WAVECHECK_WARNINGS})
+include_directories("${PROJECT_SOURCE_DIR}")
+
+find_program(WAVECHECK_CCACHE ccache)
+if(WAVECHECK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Depend mode spares a miss the separate run of the preprocessor.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros "${WAVECHECK_CCACHE}")
+endif()
+
+enable_testing()
+include(cmake/Libraries.cmake)
+include(cmake/Torch.cmake)
+include(cmake/Toolchains.cmake)
+include(cmake/Hip.cmake)
+include(cmake/KernelModules.cmake)
+
+foreach(folder IN ITEMS
+    harness/case harness/emulator harness/devices harness/generate harness/targets
+    harness/properties references property_tests harness/report harness/runner harness/cli
+    kernels harness/tests)
+  file(GLOB present CONFIGURE_DEPENDS "${folder}/CMakeLists.txt")
+  if(present)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+wavecheck_order_hip_objects("${PROJECT_SOURCE_DIR}")

@@ -1,0 +1,170 @@
+# Compiles HIP source. A flavor is one way to build it: emu-<gfx>, cuda or amd. CMake's own HIP
+# language does not know distribution layouts and allows one compiler, so we drive the compilers.
+#
+#   wavecheck_hip_objects(<out_var> FLAVOR <flavor> SOURCES <file>...)
+#     Object files to list among a target's sources. A .cpp file is host code that may call the
+#     runtime. Paths start at the repository's root or at the current folder. Each source is
+#     compiled once for a flavor, however many targets use it.
+#
+#   wavecheck_link_hip_runtime(<target> FLAVOR <flavor>)
+#     Gives a target the flavor's runtime and its headers.
+#
+#   wavecheck_add_hip_module(<target> FLAVOR <flavor> FILE <name> OBJECTS <file>...)
+#     Links objects into <build>/modules/<flavor>/<name>.so.
+
+set(_wavecheck_objects_dir "${PROJECT_BINARY_DIR}/hip")
+
+function(_wavecheck_require_flavor flavor)
+  if(NOT DEFINED WAVECHECK_COMPILE_${flavor})
+    message(FATAL_ERROR "This build has no flavor '${flavor}'. It has: "
+                        "${WAVECHECK_EMU_FLAVORS};${WAVECHECK_GPU_FLAVORS}")
+  endif()
+endfunction()
+
+# The rule that makes `output` from `source`. EMBEDS names a file that the compiler reads and leaves
+# out of its list of dependencies.
+function(_wavecheck_compile_rule output source)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" EMBEDS "COMPILER;DEPENDS")
+  set(command ${arg_COMPILER})
+  if(WAVECHECK_CCACHE AND NOT command MATCHES "^env;")
+    # Only depend mode is sound here: one run of the preprocessor sees only one side of the source.
+    list(PREPEND command env CCACHE_DEPEND=1 CCACHE_NOHASHDIR=1 "CCACHE_EXTRAFILES=${arg_EMBEDS}"
+         "${WAVECHECK_CCACHE}")
+  endif()
+  cmake_path(GET output PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${folder}")
+  file(RELATIVE_PATH name "${PROJECT_BINARY_DIR}" "${output}")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND ${command} -MD -MF "${output}.d" -o "${output}" "${source}"
+    DEPENDS "${source}" ${arg_EMBEDS} ${arg_DEPENDS}
+    DEPFILE "${output}.d"
+    WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
+    COMMENT "Compiling ${name}"
+    VERBATIM)
+endfunction()
+
+# Sets `out` to the object of `source`, a path from the root, and adds its rules if it is new.
+# With OVERLAY, the files in that folder stand in for the repository's; DEPENDS lists them.
+function(_wavecheck_hip_object out flavor source)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" OVERLAY DEPENDS)
+  set(variant ${flavor})
+  if(source MATCHES "\\.cpp$" AND NOT flavor STREQUAL "cuda")
+    set(variant host)  # All that use AMD's headers share their host code.
+  endif()
+
+  set(input "${source}")
+  cmake_path(ABSOLUTE_PATH input BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  string(REPLACE "../" "__/" stem "${source}")
+  set(common -std=c++20 "-I${PROJECT_SOURCE_DIR}")
+  set(short_paths "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+  if(arg_OVERLAY)
+    set(stem "${arg_OVERLAY}/${variant}/${stem}")
+    if("${arg_OVERLAY}/${source}" IN_LIST arg_DEPENDS)
+      set(input "${arg_OVERLAY}/${source}")
+    endif()
+    list(PREPEND common "-I${arg_OVERLAY}")
+    list(APPEND short_paths "-ffile-prefix-map=${arg_OVERLAY}/=")
+  else()
+    set(stem "${_wavecheck_objects_dir}/${variant}/${stem}")
+  endif()
+  set(object "${stem}.o")
+  set(${out} "${object}" PARENT_SCOPE)
+  set_source_files_properties("${object}" PROPERTIES EXTERNAL_OBJECT TRUE GENERATED TRUE)
+
+  string(MD5 key "${object}")
+  get_property(known GLOBAL PROPERTY wavecheck_object_${key} SET)
+  if(known)
+    return()
+  endif()
+
+  set(host -fPIC -fvisibility=hidden -fvisibility-inlines-hidden ${WAVECHECK_WARNINGS})
+  set(compile ${WAVECHECK_COMPILE_${flavor}} ${common} -c)
+  set(embeds "")
+  if(variant STREQUAL "host")
+    set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 ${host} ${short_paths}
+        -D__HIP_PLATFORM_AMD__ ${WAVECHECK_HIP_HEADER_FLAGS})
+  elseif(source MATCHES "\\.cpp$")
+    set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 ${host} ${short_paths}
+        ${WAVECHECK_CUDA_HEADER_FLAGS})
+  elseif(flavor STREQUAL "cuda")
+    list(JOIN host , host)
+    list(APPEND compile -O3 -lineinfo -Xcompiler ${host})
+  elseif(flavor STREQUAL "amd")
+    list(APPEND compile -O3 ${host})
+  else()
+    # The two sides must agree on the unit's identity, which names its internal symbols.
+    string(MD5 unit "${source}")
+    list(APPEND compile -O2 -cuid=${unit} ${short_paths})
+    # IR as -O2 would see it, but not optimised: the passes would remove the faults we look for.
+    set(embeds "${stem}.bc")
+    _wavecheck_compile_rule("${embeds}" "${input}" DEPENDS ${arg_DEPENDS}
+      COMPILER ${compile} ${WAVECHECK_WARNINGS} --cuda-device-only -emit-llvm
+               -Xclang -disable-llvm-passes -gline-tables-only -fdebug-compilation-dir=.)
+    file(RELATIVE_PATH bitcode "${PROJECT_BINARY_DIR}" "${embeds}")
+    list(APPEND compile ${host} --cuda-host-only
+         -Xclang -fcuda-include-gpubinary -Xclang "${bitcode}")
+  endif()
+  _wavecheck_compile_rule("${object}" "${input}"
+    COMPILER ${compile} EMBEDS "${embeds}" DEPENDS ${arg_DEPENDS})
+
+  # A rule is private to its folder and races with itself under make, unless one target owns it.
+  add_custom_target(hip-object-${key} DEPENDS "${object}")
+  set_property(GLOBAL PROPERTY wavecheck_object_${key} TRUE)
+endfunction()
+
+function(wavecheck_hip_objects out)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FLAVOR SOURCES)
+  _wavecheck_require_flavor("${arg_FLAVOR}")
+  set(objects "")
+  foreach(source IN LISTS arg_SOURCES)
+    if(IS_ABSOLUTE "${source}" OR NOT EXISTS "${PROJECT_SOURCE_DIR}/${source}")
+      cmake_path(ABSOLUTE_PATH source NORMALIZE)
+      file(RELATIVE_PATH source "${PROJECT_SOURCE_DIR}" "${source}")
+    endif()
+    _wavecheck_hip_object(object ${arg_FLAVOR} "${source}")
+    list(APPEND objects "${object}")
+  endforeach()
+  set(${out} "${objects}" PARENT_SCOPE)
+endfunction()
+
+function(wavecheck_link_hip_runtime target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FLAVOR "")
+  _wavecheck_require_flavor("${arg_FLAVOR}")
+  if(arg_FLAVOR MATCHES "^emu-")
+    target_link_libraries(${target} PRIVATE wavecheck_emulator wavecheck::hip_headers)
+  else()
+    target_link_libraries(${target} PRIVATE wavecheck::${arg_FLAVOR}_runtime)
+  endif()
+  # A target may have nothing but objects, which tell CMake no language.
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+endfunction()
+
+function(wavecheck_add_hip_module target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FLAVOR;FILE" OBJECTS)
+  add_library(${target} MODULE ${arg_OBJECTS})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME "${arg_FILE}"
+    LIBRARY_OUTPUT_DIRECTORY "${WAVECHECK_MODULES_DIR}/${arg_FLAVOR}")
+  target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  wavecheck_link_hip_runtime(${target} FLAVOR ${arg_FLAVOR})
+endfunction()
+
+# Makes every target under `folder` wait for the owners of the HIP objects that it lists. Call it
+# once, when all targets exist.
+function(wavecheck_order_hip_objects folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(objects TARGET ${target} PROPERTY SOURCES)
+    list(FILTER objects INCLUDE REGEX "\\.o$")
+    foreach(object IN LISTS objects)
+      string(MD5 key "${object}")
+      if(TARGET hip-object-${key})
+        add_dependencies(${target} hip-object-${key})
+      endif()
+    endforeach()
+  endforeach()
+  get_property(children DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    wavecheck_order_hip_objects("${child}")
+  endforeach()
+endfunction()

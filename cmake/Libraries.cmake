@@ -1,0 +1,26 @@
+# The small libraries, from the system or CMAKE_PREFIX_PATH: fmt::fmt-header-only,
+# nlohmann_json::nlohmann_json, CLI11::CLI11, rapidcheck, GTest::gtest_main, GTest::gmock.
+
+find_package(Threads REQUIRED)
+
+# An activated conda environment is on PATH, and the copies that PyTorch pulled into it were built
+# for another C++ library. They count only when CMAKE_PREFIX_PATH names them.
+set(missing "")
+foreach(package IN ITEMS fmt nlohmann_json CLI11 rapidcheck GTest)
+  find_package(${package} CONFIG QUIET NO_SYSTEM_ENVIRONMENT_PATH)
+  if(NOT ${package}_FOUND)
+    list(APPEND missing ${package})
+  endif()
+endforeach()
+if(GTest_FOUND AND NOT TARGET GTest::gmock)
+  list(APPEND missing GMock)
+endif()
+if(missing)
+  list(JOIN missing ", " missing)
+  message(FATAL_ERROR "Libraries not found: ${missing}. Install them (see docs/install.md), or "
+                      "name their prefix in CMAKE_PREFIX_PATH.")
+endif()
+
+include(GoogleTest)
+# Tests are listed when ctest runs, so that building never starts a program.
+set(CMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE PRE_TEST)

@@ -1,0 +1,43 @@
+// Names devices, tells which of them exist here, and opens one. Links no GPU runtime.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/devices/device.hpp"
+
+namespace wavecheck {
+
+struct DeviceName {
+  std::string backend;  ///< emu, cuda or amd. The build target of its library is device-<backend>.
+  std::string target;   ///< The emulated AMD target, as in gfx942. Empty for a GPU.
+  int index = 0;        ///< Which GPU, among the visible ones.
+
+  [[nodiscard]] std::string text() const;    ///< emu:gfx942, cuda:0.
+  [[nodiscard]] std::string flavor() const;  ///< Of the modules it runs: emu-gfx942, cuda.
+
+  bool operator==(const DeviceName&) const = default;
+};
+
+/// Reads emu:gfxNNN, cuda[:N] or amd[:N]. Throws UsageError, which suggests the nearest name.
+DeviceName parse_device(std::string_view text);
+
+/// Every emulated target, cuda:0 and amd:0, present or not.
+std::vector<DeviceName> known_devices();
+
+/// The first GPU if one is usable, or else emu:gfx942 and emu:gfx1100. `modules` is
+/// <build>/modules.
+std::vector<DeviceName> default_devices(const std::filesystem::path& modules);
+
+/// One line that says why the device cannot be opened: there is no such GPU, or the build lacks
+/// its back end. Starts no runtime, so `open_device` can still fail when this finds nothing.
+std::optional<std::string> why_absent(const DeviceName& name);
+
+/// Loads <modules>/<backend>/device.so, for good, and opens the device. Throws Unavailable.
+std::unique_ptr<Device> open_device(const DeviceName& name, const std::filesystem::path& modules);
+
+}  // namespace wavecheck
