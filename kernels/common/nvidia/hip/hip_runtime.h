@@ -121,6 +121,9 @@ inline constexpr auto hipDeviceAttributeComputeCapabilityMinor = cudaDevAttrComp
 
 #ifdef __CUDACC__
 
+// It declares overloads of __shfl, so it must come before the macros below.
+#include <cuda_fp16.h>
+
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...) \
   kernel<<<(grid), (block), (shared_bytes), (stream)>>>(__VA_ARGS__)

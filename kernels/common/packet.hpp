@@ -1,0 +1,77 @@
+// Values that move between memory and registers in one access. Device code only.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include <cstdint>
+
+#include "kernels/common/array.hpp"
+#include "kernels/common/grid.hpp"
+
+namespace wavecheck::kernels {
+
+/// The widest access. clang keeps a native vector in one piece, and nvcc an aligned struct.
+#ifdef __HIP_PLATFORM_NVIDIA__
+struct alignas(kWidestAccess) Words : Array<std::uint32_t, 4> {};
+#else
+using Words = std::uint32_t __attribute__((ext_vector_type(4)));
+#endif
+static_assert(sizeof(Words) == kWidestAccess && alignof(Words) == kWidestAccess);
+
+/// `Width` elements as raw bits, packed as in memory. It starts as zeros.
+template <typename Bits, int Width>
+class Packet {
+ public:
+  /// `whole` promises a stride of 1 and a 16-byte aligned address.
+  __device__ __forceinline__ void load(const Bits* from, std::int64_t stride, bool whole) {
+    if (whole) {
+      words_ = *reinterpret_cast<const Words*>(from);
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < Width; ++i) put(i, from[i * stride]);
+  }
+
+  __device__ __forceinline__ void store(Bits* to, std::int64_t stride, bool whole) const {
+    if (whole) {
+      *reinterpret_cast<Words*>(to) = words_;
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < Width; ++i) to[i * stride] = get(i);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Bits get(int i) const {
+    return static_cast<Bits>(words_[i / kPerWord] >> (i % kPerWord * kBits));
+  }
+
+  /// Element `i` must still be zero.
+  __device__ __forceinline__ void put(int i, Bits bits) {
+    words_[i / kPerWord] |= std::uint32_t{bits} << (i % kPerWord * kBits);
+  }
+
+ private:
+  static_assert(sizeof(Bits) * Width == sizeof(Words));
+  static constexpr int kBits = 8 * sizeof(Bits);
+  static constexpr int kPerWord = Width / 4;
+
+  Words words_{};
+};
+
+template <typename Bits>
+class Packet<Bits, 1> {
+ public:
+  __device__ __forceinline__ void load(const Bits* from, std::int64_t /*stride*/, bool /*whole*/) {
+    bits_ = *from;
+  }
+  __device__ __forceinline__ void store(Bits* to, std::int64_t /*stride*/, bool /*whole*/) const {
+    *to = bits_;
+  }
+  [[nodiscard]] __device__ __forceinline__ Bits get(int /*i*/) const { return bits_; }
+  __device__ __forceinline__ void put(int /*i*/, Bits bits) { bits_ = bits; }
+
+ private:
+  Bits bits_ = 0;
+};
+
+}  // namespace wavecheck::kernels
