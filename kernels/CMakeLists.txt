@@ -1,7 +1,9 @@
-wavecheck_add_kernel_family(roll
-  SOURCES kernels/roll/plan.cpp kernels/roll/roll.hip
-  BINDINGS property_tests/bindings/roll.cpp)
+set(roll_sources kernels/roll/plan.cpp kernels/roll/roll.hip)
+set(rope_sources kernels/rope/plan.cpp kernels/rope/rope.cpp kernels/rope/rotate.hip)
 
-wavecheck_add_kernel_family(rope
-  SOURCES kernels/rope/plan.cpp kernels/rope/rope.cpp kernels/rope/rotate.hip
-  BINDINGS property_tests/bindings/rope.cpp)
+wavecheck_add_kernel_family(roll SOURCES ${roll_sources} BINDINGS property_tests/bindings/roll.cpp)
+wavecheck_add_kernel_family(rope SOURCES ${rope_sources} BINDINGS property_tests/bindings/rope.cpp)
+
+if(WAVECHECK_EMULATOR)
+  add_subdirectory(tests)
+endif()
