@@ -26,7 +26,7 @@ struct DeviceName {
 /// Reads emu:gfxNNN, cuda[:N] or amd[:N]. Throws UsageError, which suggests the nearest name.
 DeviceName parse_device(std::string_view text);
 
-/// Every emulated target, cuda:0 and amd:0, present or not.
+/// Every emulated target, amd:0 and cuda:0, present or not.
 std::vector<DeviceName> known_devices();
 
 /// The first GPU if one is usable, or else emu:gfx942 and emu:gfx1100. `modules` is
@@ -37,7 +37,8 @@ std::vector<DeviceName> default_devices(const std::filesystem::path& modules);
 /// its back end. Starts no runtime, so `open_device` can still fail when this finds nothing.
 std::optional<std::string> why_absent(const DeviceName& name);
 
-/// Loads <modules>/<backend>/device.so, for good, and opens the device. Throws Unavailable.
+/// Loads <modules>/<backend>/device.so, for good, and opens the device, which must outlive its
+/// buffers. Throws Unavailable.
 std::unique_ptr<Device> open_device(const DeviceName& name, const std::filesystem::path& modules);
 
 }  // namespace wavecheck

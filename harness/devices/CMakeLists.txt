@@ -1,0 +1,42 @@
+add_library(wavecheck_devices STATIC catalog.cpp gpu_census.cpp)
+target_link_libraries(wavecheck_devices
+  PUBLIC wavecheck_launch_rules
+  PRIVATE wavecheck_case fmt::fmt-header-only ${CMAKE_DL_LIBS})
+set_property(SOURCE catalog.cpp PROPERTY COMPILE_DEFINITIONS
+  "WAVECHECK_HAS_EMU=$<IF:$<BOOL:${WAVECHECK_EMULATOR}>,true,false>"
+  "WAVECHECK_HAS_AMD=$<IF:$<TARGET_EXISTS:device-amd>,true,false>"
+  "WAVECHECK_HAS_CUDA=$<IF:$<TARGET_EXISTS:device-cuda>,true,false>"
+  "WAVECHECK_AMD_RUNTIME=\"${WAVECHECK_AMD_RUNTIME}\"")
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# <build>/modules/<backend>/device.so, on the runtime of `flavor`.
+function(add_backend backend flavor)
+  add_library(device-${backend} MODULE ${ARGN})
+  set_target_properties(device-${backend} PROPERTIES PREFIX "" OUTPUT_NAME device
+    LIBRARY_OUTPUT_DIRECTORY "${WAVECHECK_MODULES_DIR}/${backend}")
+  file(MAKE_DIRECTORY "${WAVECHECK_MODULES_DIR}/${backend}")
+  target_link_libraries(device-${backend} PRIVATE wavecheck_launch_rules fmt::fmt-header-only)
+  target_link_options(device-${backend} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+  wavecheck_link_hip_runtime(device-${backend} FLAVOR ${flavor})
+endfunction()
+
+if(WAVECHECK_EMULATOR)
+  add_backend(emu emu-gfx942 emu/emulated_device.cpp hip/runtime.cpp)
+endif()
+
+foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
+  # Apart from the back end, so that tests reach it where there is no GPU to open.
+  add_library(wavecheck_gpu_${vendor} STATIC
+    gpu/${vendor}.cpp gpu/launch_watch.cpp gpu/pool.cpp gpu/redirect.cpp gpu/reservation.cpp
+    hip/runtime.cpp)
+  target_link_libraries(wavecheck_gpu_${vendor}
+    PRIVATE wavecheck_launch_rules fmt::fmt-header-only ${CMAKE_DL_LIBS})
+  wavecheck_link_hip_runtime(wavecheck_gpu_${vendor} FLAVOR ${vendor})
+
+  add_backend(${vendor} ${vendor} gpu/gpu_device.cpp)
+  target_link_libraries(device-${vendor} PRIVATE wavecheck_gpu_${vendor})
+endforeach()
+
+add_subdirectory(tests)

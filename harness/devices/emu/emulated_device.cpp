@@ -1,0 +1,169 @@
+// The back end emu: an AMD device that the emulator provides.
+#include <fmt/format.h>
+
+#include <optional>
+#include <utility>
+
+#include "harness/devices/backend.hpp"
+#include "harness/devices/hip/runtime.hpp"
+#include "harness/emulator/emulator.hpp"
+#include "harness/emulator/profile.hpp"
+
+namespace wavecheck::devices {
+namespace {
+
+/// Asking how much memory is free reads several files, which a smaller allocation is not worth.
+constexpr std::size_t kLargeAllocation = std::size_t{16} << 20;
+
+Failure fault_failure(const emulator::Diagnostic& fault) {
+  const emulator::SourceLocation& source = fault.source;
+  return {fault.kind,
+          source.file.empty() ? fault.kernel : fmt::format("{}:{}", source.file, source.line),
+          fault.message()};
+}
+
+/// The first fault of a call. A fault stops the emulator, and any wait can run into one: keeping it
+/// here lets transfers go on and still has it reported when the call ends.
+class FaultLog {
+ public:
+  /// Moves the emulator's fault here and revives the emulator. Returns whether there was one.
+  bool collect() {
+    std::optional<emulator::Diagnostic> fault = emulator::take_diagnostic();
+    if (!fault) return false;
+    if (!first_) first_ = std::move(fault);
+    emulator::reset();
+    return true;
+  }
+
+  std::optional<emulator::Diagnostic> take() { return std::exchange(first_, std::nullopt); }
+
+ private:
+  std::optional<emulator::Diagnostic> first_;
+};
+
+/// The emulator puts memory behind a page when it is first touched, so one kind of buffer serves.
+class EmulatedBuffer final : public HipBuffer {
+ public:
+  EmulatedBuffer(std::size_t size, const std::string& label, hipStream_t stream, FaultLog& faults)
+      : HipBuffer(size), stream_(stream), faults_(faults) {
+    if (hipMalloc(&data_, size) != hipSuccess) {
+      static_cast<void>(hipGetLastError());
+      throw out_of_memory(size, label);
+    }
+    emulator::label_allocation(data_, label);
+  }
+  EmulatedBuffer(const EmulatedBuffer&) = delete;
+  EmulatedBuffer& operator=(const EmulatedBuffer&) = delete;
+
+  ~EmulatedBuffer() override {
+    if (hipDeviceSynchronize() != hipSuccess) faults_.collect();
+    static_cast<void>(hipFree(data_));
+  }
+
+  [[nodiscard]] std::byte* data() const override { return static_cast<std::byte*>(data_); }
+
+  [[nodiscard]] std::vector<ByteRange> written() const override {
+    std::vector<ByteRange> ranges;
+    for (const emulator::WrittenRange& range : emulator::written_ranges(data_)) {
+      ranges.push_back({range.offset, range.size});
+    }
+    return ranges;
+  }
+
+ private:
+  void copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) const override {
+    hipError_t error = copy_and_wait(to, from, size, kind, stream_);
+    if (error != hipSuccess && faults_.collect()) {
+      error = copy_and_wait(to, from, size, kind, stream_);
+    }
+    require(error, "copy to or from the device");
+  }
+
+  void* data_ = nullptr;
+  hipStream_t stream_;
+  FaultLog& faults_;
+};
+
+class EmulatedDevice final : public Device {
+ public:
+  explicit EmulatedDevice(const emulator::Profile& profile)
+      : target_(profile.name),
+        info_{.product = fmt::format("{} (emulated)", profile.product),
+              .flavor = "emu-" + target_,
+              .runtime = fmt::format("HIP {}.{}", HIP_VERSION_MAJOR, HIP_VERSION_MINOR),
+              .wave_size = profile.wave_size,
+              .checks_bounds = true,
+              .runs_samples = true} {
+    begin({});
+    stream_ = make_stream();
+  }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] std::size_t free_bytes() const override { return emulator::free_bytes(); }
+  [[nodiscard]] void* stream() const override { return stream_.get(); }
+  [[nodiscard]] bool healthy() const override { return true; }
+
+  std::unique_ptr<Buffer> allocate(std::size_t size, const std::string& label) override {
+    if (size >= kLargeAllocation && size > free_bytes()) throw out_of_memory(size, label);
+    return reserve(size, label);
+  }
+
+  std::unique_ptr<Buffer> allocate_sparse(std::size_t size, std::span<const ByteRange> used,
+                                          const std::string& label) override {
+    for (const ByteRange& range : used) require_within(range, size);
+    return reserve(size, label);
+  }
+
+  std::unique_ptr<Buffer> allocate_sampled(std::size_t size, Filler fill,
+                                           const std::string& label) override {
+    std::unique_ptr<Buffer> buffer = reserve(size, label);
+    emulator::set_filler(buffer->data(), std::move(fill));
+    return buffer;
+  }
+
+  void begin(const Conditions& conditions) override {
+    emulator::reset();
+    faults_.take();
+    emulator::configure(
+        {target_, conditions.runtime, conditions.schedule_seed, conditions.sampled});
+  }
+
+  std::vector<LaunchShape> finish(int status) override {
+    // Before waiting: under ROCm 6's rules a successful call clears the error.
+    const hipError_t unread = hipGetLastError();
+    const hipError_t waited = hipDeviceSynchronize();
+    faults_.collect();
+    if (const auto fault = faults_.take()) throw fault_failure(*fault);
+
+    const std::string refusal = emulator::last_refusal();
+    for (const hipError_t error : {static_cast<hipError_t>(status), unread, waited}) {
+      if (error != hipSuccess) throw launch_failure(hipGetErrorName(error), refusal);
+    }
+    if (!refusal.empty()) throw launch_failure("unreported", refusal);
+
+    std::vector<LaunchShape> shapes;
+    for (const emulator::LaunchRecord& launch : emulator::launches()) {
+      shapes.push_back({launch.grid.volume(), launch.block.volume()});
+    }
+    return shapes;
+  }
+
+ private:
+  std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label) {
+    return std::make_unique<EmulatedBuffer>(size, label, stream_.get(), faults_);
+  }
+
+  std::string target_;
+  DeviceInfo info_;
+  FaultLog faults_;
+  Stream stream_;
+};
+
+}  // namespace
+}  // namespace wavecheck::devices
+
+wavecheck::Device* wavecheck_open_device(const char* target, int /*index*/) {
+  const wavecheck::emulator::Profile* profile = wavecheck::emulator::find_profile(target);
+  if (profile == nullptr) throw wavecheck::Unavailable("the emulator has no such target");
+  return new wavecheck::devices::EmulatedDevice(*profile);
+}

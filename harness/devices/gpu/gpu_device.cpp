@@ -1,0 +1,148 @@
+// The back ends cuda and amd: a real GPU. vendor.hpp holds what differs between them.
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "harness/devices/backend.hpp"
+#include "harness/devices/gpu/launch_watch.hpp"
+#include "harness/devices/gpu/pool.hpp"
+#include "harness/devices/gpu/reservation.hpp"
+#include "harness/devices/gpu/vendor.hpp"
+#include "harness/devices/hip/runtime.hpp"
+
+namespace wavecheck::devices {
+namespace {
+
+/// Whether the device still works. A fault in a kernel ends its use in this process, and shows in
+/// whichever call next waits for it.
+class Health {
+ public:
+  /// Waits for all work. Throws Failure if a kernel has faulted.
+  void wait_for_kernels() {
+    const hipError_t error = hipDeviceSynchronize();
+    if (error == hipSuccess) return;
+    faulted_ = true;
+    throw Failure(
+        "device-fault", hipGetErrorName(error),
+        fmt::format("a kernel faulted ({}): {}", hipGetErrorName(error), hipGetErrorString(error)));
+  }
+
+  /// Also notices a fault in a call that was never finished.
+  [[nodiscard]] bool good() const { return !faulted_ && hipDeviceSynchronize() == hipSuccess; }
+
+ private:
+  bool faulted_ = false;
+};
+
+/// Its memory is a pool's block or a reservation.
+class GpuBuffer final : public HipBuffer {
+ public:
+  GpuBuffer(std::shared_ptr<std::byte> memory, std::size_t size, hipStream_t stream, Health& health)
+      : HipBuffer(size), memory_(std::move(memory)), stream_(stream), health_(health) {}
+
+  [[nodiscard]] std::byte* data() const override { return memory_.get(); }
+
+ private:
+  void copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) const override {
+    const hipError_t error = copy_and_wait(to, from, size, kind, stream_);
+    if (error != hipSuccess) health_.wait_for_kernels();
+    require(error, "copy to or from the device");
+  }
+
+  std::shared_ptr<std::byte> memory_;
+  hipStream_t stream_;
+  Health& health_;
+};
+
+DeviceInfo select_gpu(int index) {
+  require(hipSetDevice(index), "start the GPU's runtime");
+  hipDeviceProp_t properties{};
+  require(hipGetDeviceProperties(&properties, index), "read the GPU's properties");
+  return {.product = properties.name,
+          .flavor = vendor::flavor(),
+          .runtime = vendor::runtime_name(),
+          .wave_size = properties.warpSize};
+}
+
+class GpuDevice final : public Device {
+ public:
+  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)), stream_(make_stream()) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] void* stream() const override { return stream_.get(); }
+  [[nodiscard]] bool healthy() const override { return health_.good(); }
+
+  [[nodiscard]] std::size_t free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    require(hipMemGetInfo(&free, &total), "read the free memory");
+    return free + pool_.idle_bytes();
+  }
+
+  std::unique_ptr<Buffer> allocate(std::size_t size, const std::string& label) override {
+    Pool::Block block = pool_.take(size);
+    if (block == nullptr && size > 0) {
+      health_.wait_for_kernels();
+      throw out_of_memory(size, label);
+    }
+    return std::make_unique<GpuBuffer>(std::move(block), size, stream_.get(), health_);
+  }
+
+  std::unique_ptr<Buffer> allocate_sparse(std::size_t size, std::span<const ByteRange> used,
+                                          const std::string& label) override {
+    for (const ByteRange& range : used) require_within(range, size);
+    return reserve(size, label, [&] { return Reservation::sparse(size, used, index_); });
+  }
+
+  std::unique_ptr<Buffer> allocate_sampled(std::size_t size, Filler /*fill*/,
+                                           const std::string& label) override {
+    return reserve(size, label, [&] { return Reservation::aliased(size, index_); });
+  }
+
+  void begin(const Conditions& conditions) override {
+    watch_launches(conditions);
+    static_cast<void>(hipGetLastError());
+  }
+
+  std::vector<LaunchShape> finish(int status) override {
+    // Before waiting: on ROCm 6 a successful call clears the error.
+    const hipError_t unread = hipGetLastError();
+    health_.wait_for_kernels();
+
+    WatchedLaunches launches = watched_launches();
+    if (!launches.refusal.empty()) throw launch_failure(launches.error_name, launches.refusal);
+    for (const hipError_t error : {static_cast<hipError_t>(status), unread}) {
+      if (error != hipSuccess) throw launch_failure(hipGetErrorName(error), "");
+    }
+    return std::move(launches.accepted);
+  }
+
+ private:
+  template <typename MakeReservation>
+  std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label,
+                                  MakeReservation make) {
+    if (size == 0) return allocate(0, label);
+    try {
+      const std::shared_ptr<Reservation> reservation = make();
+      return std::make_unique<GpuBuffer>(
+          std::shared_ptr<std::byte>(reservation, reservation->data()), size, stream_.get(),
+          health_);
+    } catch (const Unavailable& cause) {
+      health_.wait_for_kernels();
+      throw Unavailable(fmt::format("for the {} bytes of {}: {}", size, label, cause.what()));
+    }
+  }
+
+  int index_;
+  DeviceInfo info_;
+  Health health_;
+  Stream stream_;
+  Pool pool_;
+};
+
+}  // namespace
+}  // namespace wavecheck::devices
+
+wavecheck::Device* wavecheck_open_device(const char* /*target*/, int index) {
+  return new wavecheck::devices::GpuDevice(index);
+}

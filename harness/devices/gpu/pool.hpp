@@ -1,0 +1,40 @@
+// Keeps freed device memory for reuse. A case makes about a hundred small allocations, and each
+// hipFree would wait for the whole device.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+
+namespace wavecheck::devices {
+
+/// It must outlive its blocks. A block is reused at once, so all work on it belongs on one stream
+/// or must be waited for.
+class Pool {
+ public:
+  /// Gives a block back to its pool.
+  struct Return {
+    Pool* pool = nullptr;
+    std::size_t capacity = 0;
+    void operator()(std::byte* block) const;
+  };
+  using Block = std::unique_ptr<std::byte, Return>;
+
+  Pool() = default;
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() { release_idle(); }
+
+  /// Null if `size` is 0 or the runtime refuses.
+  Block take(std::size_t size);
+
+  [[nodiscard]] std::size_t idle_bytes() const { return idle_bytes_; }
+
+ private:
+  void release_idle();
+
+  std::multimap<std::size_t, std::byte*> idle_;  ///< By capacity.
+  std::size_t idle_bytes_ = 0;
+};
+
+}  // namespace wavecheck::devices

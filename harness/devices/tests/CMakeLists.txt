@@ -1,0 +1,29 @@
+add_compile_definitions("WAVECHECK_MODULES_DIR=\"${WAVECHECK_MODULES_DIR}\"")
+
+add_executable(device_catalog_test catalog_test.cpp)
+target_link_libraries(device_catalog_test PRIVATE wavecheck_devices GTest::gmock GTest::gtest_main)
+gtest_discover_tests(device_catalog_test)
+
+# A process opens one device, so each device is one run of the whole program.
+add_executable(device_contract_test contract_test.cpp)
+target_link_libraries(device_contract_test PRIVATE wavecheck_devices GTest::gmock ${CMAKE_DL_LIBS})
+foreach(device IN ITEMS emu:gfx942 emu:gfx1100 cuda amd)
+  add_test(NAME DeviceContract.${device} COMMAND device_contract_test ${device})
+  set_tests_properties(DeviceContract.${device} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS WAVECHECK_GPU_FLAVORS)
+  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES probe.hip)
+  wavecheck_add_hip_module(module-probe-${flavor} FLAVOR ${flavor} FILE probe OBJECTS ${objects})
+  string(REGEX REPLACE "-.*" "" backend ${flavor})
+  add_dependencies(device_contract_test module-probe-${flavor} device-${backend})
+endforeach()
+
+foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
+  set(test device_${vendor}_parts_test)
+  add_executable(${test} gpu_parts_test.cpp)
+  target_link_libraries(${test} PRIVATE wavecheck_gpu_${vendor} GTest::gmock GTest::gtest_main)
+  wavecheck_link_hip_runtime(${test} FLAVOR ${vendor})
+  add_dependencies(${test} module-probe-${vendor})
+  gtest_discover_tests(${test} TEST_PREFIX ${vendor}.)
+endforeach()
