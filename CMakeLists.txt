@@ -28,20 +28,32 @@ if(WAVECHECK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 enable_testing()
-include(cmake/Libraries.cmake)
+include(cmake/Missing.cmake)
 include(cmake/Torch.cmake)
 include(cmake/Toolchains.cmake)
+include(cmake/Libraries.cmake)
 include(cmake/Hip.cmake)
 include(cmake/KernelModules.cmake)
 
 foreach(folder IN ITEMS
     harness/case harness/emulator harness/devices harness/generate harness/targets
-    harness/properties references property_tests harness/report harness/runner harness/cli
+    harness/trial harness/properties references property_tests harness/report harness/runner harness/cli
     kernels harness/tests)
   file(GLOB present CONFIGURE_DEPENDS "${folder}/CMakeLists.txt")
   if(present)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+# What a run with no --device loads.
+add_custom_target(default-devices)
+if(WAVECHECK_PRESENT_GPU_FLAVORS)
+  list(GET WAVECHECK_PRESENT_GPU_FLAVORS 0 gpu)
+  add_dependencies(default-devices device-${gpu} module-hip-${gpu})
+else()
+  foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
+    add_dependencies(default-devices device-emu module-hip-${flavor})
+  endforeach()
+endif()
 
 wavecheck_order_hip_objects("${PROJECT_SOURCE_DIR}")

@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# Picks the PyTorch to build against. Sets `python`, `torch_dir` and `torch_version`.
+
+: "${root:?}"
+own_pytorch=$root/.deps/pytorch
+readonly oldest_pytorch=2.7
+
+# Succeeds if the interpreter has PyTorch. Importing it would take seconds, so this only locates it.
+locate_pytorch() {
+  local answer
+  answer=$("$1" -c '
+import importlib.util, sys
+sys.path = [folder for folder in sys.path if folder]
+print(sys.executable)
+print(importlib.util.find_spec("torch").submodule_search_locations[0])' 2>/dev/null) || return 1
+  python=${answer%%$'\n'*}
+  torch_dir=${answer#*$'\n'}
+  [[ -e $torch_dir/lib/libtorch_cpu.so && -e $torch_dir/version.py ]] || return 1
+  torch_version=$(sed -n "s/^__version__ *= *['\"]\([^'\"]*\).*/\1/p" "$torch_dir/version.py")
+}
+
+pytorch_is_recent() { printf '%s\n' "$oldest_pytorch" "$torch_version" | sort --check=quiet -V; }
+
+install_pytorch_with_conda() {
+  local client
+  for client in micromamba mamba conda; do
+    have "$client" || continue
+    say "installing PyTorch for the CPU from conda-forge into $own_pytorch"
+    rm -rf "$own_pytorch"
+    "$client" create --yes --quiet --prefix "$own_pytorch" --override-channels \
+      --channel conda-forge "pytorch-cpu>=$oldest_pytorch" numpy >&2 </dev/null && return 0
+    say "$client failed"
+    break
+  done
+  return 1
+}
+
+install_pytorch_with_pip() {
+  python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv || return 1
+  say "installing PyTorch with pip into $own_pytorch (several GB)"
+  rm -rf "$own_pytorch"
+  python3 -m venv "$own_pytorch" >&2 &&
+    "$own_pytorch/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+      "torch>=$oldest_pytorch" numpy >&2 </dev/null
+}
+
+# The marker tells a finished installation from an interrupted one.
+locate_own_pytorch() { [[ -e $own_pytorch/.complete ]] && locate_pytorch "$own_pytorch/bin/python"; }
+
+install_own_pytorch() {
+  locate_own_pytorch && return 0
+  say "missing: PyTorch $oldest_pytorch or later"
+  { install_pytorch_with_conda || install_pytorch_with_pip; } && touch "$own_pytorch/.complete"
+  locate_own_pytorch ||
+    die "could not install PyTorch; set WAVECHECK_PYTHON to an interpreter that has it"
+}
+
+find_or_install_pytorch() {
+  if [[ -n ${WAVECHECK_PYTHON-} ]]; then
+    have "$WAVECHECK_PYTHON" || die "WAVECHECK_PYTHON is not a program: $WAVECHECK_PYTHON"
+    locate_pytorch "$WAVECHECK_PYTHON" || die "WAVECHECK_PYTHON has no PyTorch: $WAVECHECK_PYTHON"
+    pytorch_is_recent ||
+      die "WAVECHECK_PYTHON has PyTorch $torch_version; $oldest_pytorch or later is needed"
+  elif ! { locate_pytorch "$(command -v python3 || echo python)" && pytorch_is_recent; }; then
+    locate_own_pytorch || with_lock "$root/.deps" install_own_pytorch
+  fi
+  export WAVECHECK_PYTHON=$python
+}
