@@ -37,13 +37,16 @@ include(cmake/KernelModules.cmake)
 
 foreach(folder IN ITEMS
     harness/case harness/emulator harness/devices harness/generate harness/targets
-    harness/trial harness/properties references property_tests harness/report harness/runner harness/cli
+    harness/trial harness/properties references property_tests harness/report harness/runner
+    harness/worker harness/cli
     kernels harness/tests)
   file(GLOB present CONFIGURE_DEPENDS "${folder}/CMakeLists.txt")
   if(present)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+add_test(NAME Script.Setup COMMAND "${PROJECT_SOURCE_DIR}/scripts/tests/setup_test.sh")
 
 # What a run with no --device loads.
 add_custom_target(default-devices)

@@ -24,10 +24,11 @@ endfunction()
 # The rule that makes `output` from `source`. EMBEDS names a file that the compiler reads and leaves
 # out of its list of dependencies.
 function(_wavecheck_compile_rule output source)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" EMBEDS "COMPILER;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMPILER;DEPENDS;EMBEDS")
   set(command ${arg_COMPILER})
   if(WAVECHECK_CCACHE AND NOT command MATCHES "^env;")
     # Only depend mode is sound here: one run of the preprocessor sees only one side of the source.
+    # It does not suit a compiler that is started through env, which ccache could not identify.
     list(PREPEND command env CCACHE_DEPEND=1 CCACHE_NOHASHDIR=1 "CCACHE_EXTRAFILES=${arg_EMBEDS}"
          "${WAVECHECK_CCACHE}")
   endif()
@@ -106,7 +107,7 @@ function(_wavecheck_hip_object out flavor source)
          -Xclang -fcuda-include-gpubinary -Xclang "${bitcode}")
   endif()
   _wavecheck_compile_rule("${object}" "${input}"
-    COMPILER ${compile} EMBEDS "${embeds}" DEPENDS ${arg_DEPENDS})
+    COMPILER ${compile} EMBEDS ${embeds} DEPENDS ${arg_DEPENDS})
 
   # A rule is private to its folder and races with itself under make, unless one target owns it.
   add_custom_target(hip-object-${key} DEPENDS "${object}")

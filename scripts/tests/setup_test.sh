@@ -1,0 +1,120 @@
+#!/usr/bin/env bash
+# Tests the wavecheck script's decisions, with stand-ins for CMake, apt and PyTorch.
+set -euo pipefail
+
+script=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../../wavecheck
+scratch=$(mktemp --directory)
+trap 'rm -rf "$scratch"' EXIT
+export machine="$scratch/a machine"
+torch=$machine/torch
+
+# stand_in NAME: makes a program of the shell code on standard input.
+stand_in() {
+  { echo '#!/usr/bin/env bash' && cat; } >"$machine/bin/$1"
+  chmod +x "$machine/bin/$1"
+}
+
+fresh_machine() {
+  rm -rf "$machine"
+  mkdir -p "$machine/bin" "$torch/lib"
+  touch "$machine/installed" "$machine/configured" "$torch/lib/libtorch_cpu.so"
+  echo "__version__ = '2.9.0+cpu'" >"$torch/version.py"
+  stand_in python <<<"printf '%s\n' \"\$0\" \"\$machine/torch\""
+  stand_in ninja </dev/null
+  stand_in ccache </dev/null
+  stand_in sudo <<<'shift; exec "$@"'
+  stand_in apt-get <<'END'
+[[ ! -e $machine/offline ]] || exit 100
+if [[ " $* " == *" install "* ]]; then echo "$*" >>"$machine/installed"; fi
+END
+  stand_in cmake <<'END'
+if [[ $1 == --build ]]; then
+  [[ ! -e $machine/broken ]] || { printf 'FAILED: a.o\na.cpp:1: error: oops\n' && exit 1; }
+  mkdir -p "$2/bin"
+  [[ -e $2/bin/wavecheck ]] || printf '#!/bin/sh\necho "$PWD: $# $*"; exit 1\n' >"$2/bin/wavecheck"
+  exec chmod +x "$2/bin/wavecheck"
+fi
+echo >>"$machine/configured"
+rm -rf "$4/missing" && mkdir "$4/missing"
+grep -q clang-19 "$machine/installed" || echo clang-19 >"$4/missing/emulator"
+grep -q libfmt-dev "$machine/installed" || { echo libfmt-dev >"$4/missing/libraries" && exit 1; }
+END
+}
+
+# expect STATUS ARGUMENT...: runs the script, leaving its output in $machine/out and $machine/err.
+expect() {
+  local wanted=$1 status=0
+  shift
+  (cd "$machine" && PATH=$machine/bin:$PATH WAVECHECK_PYTHON=python WAVECHECK_BUILD_DIR=build \
+    "$script" "$@" >out 2>err </dev/null) || status=$?
+  ((status == wanted)) || fail "exit status $status, not $wanted"
+}
+
+fail() {
+  echo "$name: $1"
+  cat "$machine/err"
+  exit 1
+}
+
+holds() { grep -qF -- "$2" "$machine/$1" || fail "$1 lacks '$2'"; }
+lacks() { if grep -qF -- "$2" "$machine/$1"; then fail "$1 holds '$2'"; fi; }
+configured_times() { [[ $(wc -l <"$machine/configured") == "$1" ]] || fail "not configured $1 times"; }
+
+test_passes_on_arguments_folder_and_status() {
+  expect 1 list 'two words'
+  [[ $(<"$machine/out") == "$machine: 2 list two words" ]] || fail "output: $(<"$machine/out")"
+}
+
+test_installs_only_what_the_command_needs() {
+  expect 1 list
+  holds installed libfmt-dev
+  lacks installed clang-19
+  expect 1 run --device emu:gfx942
+  holds installed clang-19
+}
+
+test_is_silent_when_warm() {
+  expect 1 list
+  expect 1 list
+  [[ ! -s $machine/err ]] || fail "it spoke"
+  configured_times 2
+}
+
+test_says_what_to_install_when_it_cannot() {
+  touch "$machine/offline"
+  expect 3 list
+  holds err 'sudo apt-get install libfmt-dev'
+}
+
+test_builds_anew_for_a_replaced_pytorch() {
+  expect 1 list
+  echo upgraded >"$torch/lib/libtorch_cpu.so"
+  expect 1 list
+  local builds=("$machine"/build/torch-2.9.0+cpu-*)
+  ((${#builds[@]} == 2)) || fail "${#builds[@]} build folders"
+}
+
+test_refuses_an_old_pytorch() {
+  echo "__version__ = '2.6.0'" >"$torch/version.py"
+  expect 3 list
+  holds err 'PyTorch 2.6.0; 2.7 or later'
+}
+
+test_shows_why_a_build_failed() {
+  touch "$machine/broken"
+  expect 3 list
+  holds err 'a.cpp:1: error: oops'
+}
+
+test_concurrent_runs_set_up_once() {
+  expect 1 list &
+  expect 1 list
+  wait $!
+  configured_times 2
+}
+
+for name in $(compgen -A function test_); do
+  fresh_machine
+  "$name"
+  echo "$name: passed"
+done
