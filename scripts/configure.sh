@@ -78,8 +78,8 @@ worth_trying() {
 run_cmake() {
   local options
   read -ra options <<<"${WAVECHECK_CMAKE_ARGS-}"
-  cmake -S "$root" -B "$build" -G Ninja "-DWAVECHECK_PYTHON=$WAVECHECK_PYTHON" "${options[@]}" \
-    >"$build/configure.log" 2>&1
+  cmake -S "$root" -B "$build" -G Ninja "-DWAVECHECK_PYTHON=$WAVECHECK_PYTHON" \
+    "-DROCM_PATH=${ROCM_PATH-}" "${options[@]}" >"$build/configure.log" 2>&1
 }
 
 install_what_is_lacking() {
@@ -121,7 +121,7 @@ configure_if_stale() {
     sed -n '/^CMake Error/,$p' "$build/configure.log" >&2
     die "configuring failed; the whole log is $build/configure.log"
   fi
-  sed -nE 's/^-- ((PyTorch|Emulator|AMD build|CUDA build):)/wavecheck:   \1/p' \
+  sed -nE 's/^(--)? +((PyTorch|Emulator|AMD build|CUDA build|ROCM_PATH is ignored):)/wavecheck:   \2/p' \
     "$build/configure.log" >&2
   describe_machine >"$stamp"
   ln -sfn "${build##*/}" "${build%/*}/current"

@@ -34,7 +34,8 @@ endforeach()
 set(compile "")
 find_program(hipcc hipcc HINTS "${WAVECHECK_HIP_ROOT}/bin" NO_CACHE)
 if(WAVECHECK_ROCM_CLANG)
-  set(compile "${WAVECHECK_ROCM_CLANG}" "--rocm-path=${WAVECHECK_HIP_ROOT}")
+  set(compile "${WAVECHECK_ROCM_CLANG}" "--rocm-path=${WAVECHECK_HIP_ROOT}"
+      --hip-version=${WAVECHECK_HIP_VERSION})
   find_path(device_libraries ockl.bc PATHS "${WAVECHECK_HIP_ROOT}"
             PATH_SUFFIXES amdgcn/bitcode lib/llvm/amdgcn/bitcode lib/amdgcn/bitcode
             NO_DEFAULT_PATH NO_CACHE)

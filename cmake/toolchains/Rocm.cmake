@@ -2,19 +2,20 @@
 # WAVECHECK_HIP_ROOT, WAVECHECK_HIP_VERSION, WAVECHECK_HIP_HEADER_FLAGS and, if that ROCm has a
 # compiler, WAVECHECK_ROCM_CLANG.
 
+set(ROCM_PATH "$ENV{ROCM_PATH}" CACHE PATH "An installed ROCm")
 set(WAVECHECK_HIP_HEADERS "" CACHE PATH "HIP headers to search before the installed ones")
 
 # PyTorch's own ROCm, which the rocm_sdk package unpacks, comes before an unrelated one in /opt.
 wavecheck_find_python_package(rocm_sdk_core _rocm_sdk_core)
 set(WAVECHECK_HIP_ROOT "")
-foreach(root IN ITEMS "$ENV{ROCM_PATH}" "${rocm_sdk_core}" /opt/rocm /usr)
+foreach(root IN ITEMS "${ROCM_PATH}" "${rocm_sdk_core}" /opt/rocm /usr)
   if(root AND EXISTS "${root}/include/hip/hip_version.h")
     set(WAVECHECK_HIP_ROOT "${root}")
     break()
   endif()
 endforeach()
-if(NOT "$ENV{ROCM_PATH}" STREQUAL "" AND NOT WAVECHECK_HIP_ROOT STREQUAL "$ENV{ROCM_PATH}")
-  message(WARNING "ROCM_PATH is ignored: $ENV{ROCM_PATH} has no include/hip/hip_version.h")
+if(ROCM_PATH AND NOT WAVECHECK_HIP_ROOT STREQUAL ROCM_PATH)
+  message(WARNING "ROCM_PATH is ignored: ${ROCM_PATH} has no include/hip/hip_version.h")
 endif()
 if(NOT WAVECHECK_HIP_ROOT)
   return()
