@@ -19,8 +19,8 @@
 namespace wavecheck::emulator {
 
 struct Config {
-  /// A name from `profiles()`; a kernel compiled for another target is refused. Empty means the
-  /// target of the first module that was loaded.
+  /// A name from `profiles()`; a kernel compiled for another generation is refused. Empty means
+  /// the target of the first module that was loaded.
   std::string target;
   /// A name from `runtime_profiles()`. Empty is the default one.
   std::string runtime;
@@ -84,7 +84,9 @@ struct WrittenRange {
   friend bool operator==(const WrittenRange&, const WrittenRange&) = default;
 };
 
-/// What kernels have stored to an allocation since `set_filler`, sorted and merged.
+/// What kernels, hipMemset and device-to-device copies have stored to an allocation since
+/// `set_filler`, sorted and merged. Stores that the skipped blocks of a later launch might have
+/// overwritten are left out.
 std::vector<WrittenRange> written_ranges(const void* allocation);
 
 /// The bytes of live allocations that have memory behind them. Untouched pages have none.

@@ -20,17 +20,10 @@ constexpr std::array kProfiles = {
 };
 
 constexpr std::array kRuntimeProfiles = {
-    RuntimeProfile{.name = "rocm7", .major_version = 7, .minor_version = 2, .limits_grid_yz = true},
-    RuntimeProfile{.name = "rocm7.1",
-                   .major_version = 7,
-                   .minor_version = 1,
-                   .wraps_oversized_grids = true,
-                   .limits_grid_yz = true},
-    RuntimeProfile{.name = "rocm6",
-                   .major_version = 6,
-                   .minor_version = 2,
-                   .large_block_is_invalid_value = true,
-                   .success_clears_error = true},
+    RuntimeProfile{.name = "rocm7", .limits_grid_yz = true},
+    RuntimeProfile{.name = "rocm7.1", .wraps_oversized_grids = true, .limits_grid_yz = true},
+    RuntimeProfile{
+        .name = "rocm6", .large_block_is_invalid_value = true, .success_clears_error = true},
 };
 
 template <typename T>

@@ -11,6 +11,9 @@ namespace wavecheck::emulator {
 /// Every AMD target allows this many threads in a block, and on each axis of it.
 inline constexpr std::uint32_t kMaxThreadsPerBlock = 1024;
 
+/// The threads that the runtime says a multiprocessor can hold at once.
+inline constexpr std::uint32_t kMaxThreadsPerMultiprocessor = 2048;
+
 /// One AMD target.
 struct Profile {
   std::string_view name;     ///< As `--offload-arch` spells it: "gfx942".
@@ -25,8 +28,6 @@ struct Profile {
 /// How one ROCm release differs from the others.
 struct RuntimeProfile {
   std::string_view name;
-  int major_version = 0;
-  int minor_version = 0;
   /// The thread count of an axis is taken modulo 2^32, so an oversized launch reports success and
   /// runs a part of its grid. Otherwise such a launch is refused.
   bool wraps_oversized_grids = false;

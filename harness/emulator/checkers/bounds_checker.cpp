@@ -1,0 +1,79 @@
+#include "harness/emulator/checkers/bounds_checker.hpp"
+
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+
+namespace wavecheck::emulator {
+namespace {
+
+std::string_view verb(AccessKind kind) {
+  if (kind == AccessKind::kReadWrite) return "atomic update";
+  return kind == AccessKind::kRead ? "read" : "write";
+}
+
+std::string describe(const Region& region) {
+  if (region.space == Space::kShared) return "shared " + region.label;
+  return region.label.empty() ? "an unlabelled allocation" : region.label;
+}
+
+int first_stray_lane(const MemoryAccess& access) {
+  LaneMask stray = 0;
+  for_each_lane(access.lanes, [&](int lane) {
+    if (access.region != nullptr && !access.region->contains(access.address(lane), access.size)) {
+      stray |= lane_bit(lane);
+    }
+  });
+  return first_lane(stray != 0 ? stray : access.lanes);
+}
+
+[[noreturn, gnu::noinline]] void report(const Wave& wave, const Op& op,
+                                        const MemoryAccess& access) {
+  const int lane = first_stray_lane(access);
+  const std::uint64_t address = access.address(lane);
+  const std::string action =
+      fmt::format("{} of {} byte{}", verb(access.kind), access.size, access.size == 1 ? "" : "s");
+
+  // A far overrun lies in another's window, or in none: blame what the pointer was derived from.
+  const Region* region = access.region;
+  if (region == nullptr || !region->contains(address, access.size)) {
+    const Region* origin = wave.launch->find(access.origins->get<std::uint64_t>(lane));
+    if (origin != nullptr) region = origin;
+  }
+  if (region == nullptr) {
+    // A host address differs from run to run, and a message should not.
+    constexpr std::uint64_t kNullReach = std::uint64_t{1} << 20;
+    const bool is_null = address < kNullReach || access.origins->get<std::uint64_t>(lane) == 0;
+    throw Fault("out-of-bounds",
+                action + (is_null ? " through a null pointer" : " outside all device memory"), wave,
+                op.site, lane);
+  }
+
+  const auto offset = static_cast<std::int64_t>(address - region->address);
+  std::string kind = "out-of-bounds";
+  std::string reason = fmt::format("has {} bytes", region->size);
+  if (region->freed) {
+    kind = "use-after-free";
+    reason = "was freed";
+  } else if (region->contains(address, access.size)) {
+    reason = "is read-only";
+  }
+  throw Fault(
+      kind,
+      fmt::format("{} at offset {} of {}, which {}", action, offset, describe(*region), reason),
+      wave, op.site, lane, MemoryPosition{region->label, offset, region->size});
+}
+
+}  // namespace
+
+void BoundsChecker::on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) {
+  const Region* region = access.region;
+  if (region == nullptr || region->freed || !region->contains(access.lowest, access.size) ||
+      !region->contains(access.highest, access.size) ||
+      (region->read_only && access.kind != AccessKind::kRead)) [[unlikely]] {
+    report(wave, op, access);
+  }
+}
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,102 @@
+#include "harness/emulator/emulator.hpp"
+
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+
+#include "harness/emulator/runtime/machine.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+/// The machine, locked for as long as this lives.
+class Locked {
+ public:
+  Machine* operator->() const { return &machine(); }
+
+  [[nodiscard]] Allocation& allocation(const void* pointer) const {
+    Allocation* found = (*this)->allocation_at(pointer);
+    if (found == nullptr) throw std::invalid_argument("not the start of a live device allocation");
+    return *found;
+  }
+
+ private:
+  std::scoped_lock<std::recursive_mutex> lock_{machine().mutex};
+};
+
+}  // namespace
+
+void configure(const Config& config) {
+  const Profile* target = find_profile(config.target);
+  if (target == nullptr && !config.target.empty()) {
+    throw std::invalid_argument("no emulated target is called " + config.target);
+  }
+  const RuntimeProfile* runtime = find_runtime_profile(config.runtime);
+  if (runtime == nullptr) {
+    throw std::invalid_argument("no runtime profile is called " + config.runtime);
+  }
+  const Locked device;
+  device->config = config;
+  device->target = target;
+  device->runtime = runtime;
+}
+
+void reset() {
+  const Locked device;
+  // Work that was only queued must not run, but frees that were queued have to.
+  device->fault_kind = "reset";
+  device->streams.run_all();
+  device->fault_kind.reset();
+  device->diagnostic.reset();
+  device->refusal.clear();
+  device->launches.clear();
+  thread_errors() = {};
+  for (Allocation* allocation : device->memory.live()) allocation->incomplete = false;
+}
+
+std::optional<Diagnostic> take_diagnostic() {
+  return std::exchange(Locked()->diagnostic, std::nullopt);
+}
+
+std::string last_refusal() {
+  return Locked()->refusal;
+}
+
+std::vector<LaunchRecord> launches() {
+  return Locked()->launches;
+}
+
+void label_allocation(const void* allocation, std::string label) {
+  if (allocation != nullptr) Locked().allocation(allocation).label = std::move(label);
+}
+
+void set_filler(const void* allocation, Filler fill) {
+  const Locked device;
+  if (allocation != nullptr)
+    device->memory.make_lazy(device.allocation(allocation), std::move(fill));
+}
+
+std::vector<WrittenRange> written_ranges(const void* allocation) {
+  if (allocation == nullptr) return {};
+  const Locked device;
+  const auto& lazy = device.allocation(allocation).lazy;
+  return lazy ? lazy->stores() : std::vector<WrittenRange>();
+}
+
+std::size_t used_bytes() {
+  return Locked()->memory.resident_bytes();
+}
+
+std::size_t free_bytes() {
+  return available_host_bytes();
+}
+
+Attachment::Attachment(Observer& observer) : observer_(observer) {
+  Locked()->observers.add(observer_);
+}
+
+Attachment::~Attachment() {
+  Locked()->observers.remove(observer_);
+}
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,204 @@
+#include "harness/emulator/execution/executor.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "harness/emulator/execution/run_wave.hpp"
+#include "harness/emulator/execution/schedule.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+constexpr int kAxes = 3;
+
+template <typename T>
+void grow(std::vector<T>& storage, std::size_t size) {
+  if (storage.size() < size) storage.resize(size);
+}
+
+}  // namespace
+
+void pack_arguments(Dispatch& dispatch, void* const* arguments) {
+  const Program& program = *dispatch.program;
+  LaunchPacket packet;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const auto extent = static_cast<std::uint16_t>(dispatch.block[axis]);
+    packet.dispatch.block[axis] = packet.hidden.block[axis] = extent;
+    packet.dispatch.threads[axis] = dispatch.threads[axis];
+    packet.hidden.grid[axis] = dispatch.grid[axis];
+  }
+  dispatch.arguments.resize(program.argument_bytes);
+  std::memcpy(dispatch.arguments.data(), &packet, sizeof packet);
+  for (const Parameter& parameter : program.parameters) {
+    std::memcpy(dispatch.arguments.data() + parameter.offset, *arguments++, parameter.size);
+  }
+}
+
+Executor::Executor(Dispatch& dispatch, const GlobalMemory& memory, const Observers& observers,
+                   Workspace& workspace)
+    : dispatch_(dispatch),
+      program_(*dispatch.program),
+      workspace_(workspace),
+      launch_{.program = program_,
+              .memory = memory,
+              .observers = observers,
+              .grid = dispatch.grid,
+              .block = dispatch.block,
+              .stream = dispatch.stream,
+              .arguments = dispatch.arguments} {
+  prepare_waves();
+  place_locals();
+  for (Observer* observer : observers.all()) observer->on_launch_begin(launch_);
+  for (Wave& wave : waves_) {
+    if (wave.slot == wave.index) run_ops(wave, program_.prologue);
+  }
+}
+
+void Executor::prepare_waves() {
+  const int width = program_.wave_size;
+  const std::size_t count = (dispatch_.block.volume() + width - 1) / width;
+  // Without a barrier each wave ends before the next starts, so one warm slot serves them all.
+  const std::size_t slots = program_.has_barrier ? count : 1;
+  grow(workspace_.registers, slots * program_.register_count);
+  grow(workspace_.thread_ids, count * kAxes);
+  grow(workspace_.frames, slots * width * program_.frame_bytes);
+  workspace_.waiting.assign(slots * program_.blocks.size(), 0);
+
+  waves_.resize(count);
+  order_.resize(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t slot = index % slots;
+    waves_[index] = {.registers = workspace_.registers.data() + (slot * program_.register_count),
+                     .launch = &launch_,
+                     .width = width,
+                     .active = first_lanes(width),
+                     .live = first_lanes(width),
+                     .block = {0, 0, 0},
+                     .index = static_cast<int>(index),
+                     .slot = static_cast<int>(slot),
+                     .waiting = workspace_.waiting.data() + (slot * program_.blocks.size()),
+                     .thread_ids = workspace_.thread_ids.data() + (index * kAxes)};
+    number_threads(waves_[index]);
+  }
+}
+
+void Executor::number_threads(Wave& wave) const {
+  const Dim3 extents = dispatch_.block;
+  const Dim3 first = block_at(extents, static_cast<std::uint64_t>(wave.index) * wave.width);
+  auto* xs = wave.thread_ids[0].write<std::uint32_t>();
+  auto* ys = wave.thread_ids[1].write<std::uint32_t>();
+  auto* zs = wave.thread_ids[2].write<std::uint32_t>();
+  Dim3 at = first;
+  Dim3 last = first;
+  for (int lane = 0; lane < wave.width; ++lane) {
+    xs[lane] = at.x;
+    ys[lane] = at.y;
+    zs[lane] = at.z;
+    if (at.z < extents.z) last = at;
+    if (++at.x < extents.x) continue;
+    at = at.y + 1 < extents.y ? Dim3{0, at.y + 1, at.z} : Dim3{0, 0, at.z + 1};
+  }
+  if (last.z != first.z) return;
+  wave.thread_ids[2].set_uniform(first.z);
+  if (last.y == first.y) wave.thread_ids[1].set_uniform(first.y);
+}
+
+void Executor::place_locals() {
+  workspace_.shared.resize(program_.shared_bytes + dispatch_.dynamic_shared_bytes);
+  launch_.locals.reserve(program_.locals.size());
+  for (const Local& local : program_.locals) {
+    std::byte* storage = dispatch_.arguments.data();
+    if (local.space == Space::kShared) storage = workspace_.shared.data();
+    if (local.space == Space::kPrivate) storage = workspace_.frames.data();
+    const std::uint64_t address = local_address(local.space, launch_.locals.size());
+    launch_.locals.push_back({
+        .space = local.space,
+        .address = address,
+        .size = local.dynamic ? dispatch_.dynamic_shared_bytes : local.size,
+        .data = storage + (local.dynamic ? program_.shared_bytes : local.offset),
+        .window_begin = address - kLocalHalfWindow,
+        .window_end = address + kLocalHalfWindow,
+        .read_only = local.space == Space::kArgument,
+        .label = local.label,
+    });
+  }
+}
+
+LaneMask Executor::threads_of(const Wave& wave) const {
+  const Dim3 extents = dispatch_.block;
+  const auto threads = static_cast<int>(extents.x * extents.y * extents.z);
+  LaneMask lanes = first_lanes(std::min(wave.width, threads - (wave.index * wave.width)));
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const std::uint32_t left = dispatch_.threads[axis] - (wave.block[axis] * extents[axis]);
+    if (left >= extents[axis]) continue;
+    for_each_lane(lanes, [&](int lane) {
+      if (wave.thread_ids[axis].get<std::uint32_t>(lane) >= left) lanes &= ~lane_bit(lane);
+    });
+  }
+  return lanes;
+}
+
+void Executor::start(Wave& wave, Dim3 block) {
+  wave.block = block;
+  wave.position = 0;
+  wave.active = wave.live = threads_of(wave);
+  if (const std::size_t bytes = program_.frame_bytes * wave.width; bytes != 0) {
+    std::memset(workspace_.frames.data() + (bytes * wave.slot), kUnsetByte, bytes);
+  }
+}
+
+void Executor::run_block(Dim3 block) {
+  for (Observer* observer : launch_.observers.of(Event::kBlock)) {
+    observer->on_block_begin(launch_, block);
+  }
+  std::ranges::fill(workspace_.shared, std::byte{kUnsetByte});
+
+  // Drawing an order costs as much as a short wave, so neighbouring blocks share one.
+  constexpr std::uint64_t kBlocksPerOrder = 8;
+  if (blocks_run_++ % kBlocksPerOrder == 0) {
+    const std::uint64_t seed = dispatch_.schedule_seed;
+    Permutation order(waves_.size(), seed == 0 ? 0 : mix(seed, blocks_run_));
+    for (Wave*& wave : order_) wave = &waves_[order.next()];
+  }
+
+  // Each round takes every unfinished wave to its next barrier. As in the hardware, a finished wave
+  // is not waited for, and it does not matter which barrier a wave is at.
+  for (bool first_round = true;; first_round = false) {
+    bool unfinished = false;
+    for (Wave* wave : order_) {
+      if (first_round) start(*wave, block);
+      run_wave(*wave);
+      unfinished |= wave->live != 0;
+    }
+    if (!unfinished) return;
+    launch_.closed_vote = std::exchange(launch_.open_vote, kEmptyVote);
+    for (Observer* observer : launch_.observers.of(Event::kBarrier)) {
+      observer->on_barrier_release(launch_);
+    }
+  }
+}
+
+void Executor::finish() {
+  for (Observer* observer : launch_.observers.all()) observer->on_launch_end(launch_);
+}
+
+std::vector<Allocation*> Executor::outputs() const {
+  std::vector<Allocation*> found;
+  const auto add = [&](std::uint64_t address) {
+    Allocation* allocation = launch_.memory.find(address);
+    if (allocation != nullptr && !allocation->freed) found.push_back(allocation);
+  };
+  for (const Reg reg : program_.outputs) add(waves_.front()[reg].scalar<std::uint64_t>());
+  if (!program_.writes_elsewhere) return found;
+  // Then any argument that looks like a pointer may be one to an output.
+  const std::vector<std::byte>& bytes = dispatch_.arguments;
+  for (std::size_t at = 0; at + sizeof(void*) <= bytes.size(); at += sizeof(void*)) {
+    std::uint64_t address = 0;
+    std::memcpy(&address, &bytes[at], sizeof address);
+    add(address);
+  }
+  return found;
+}
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "harness/emulator/observer.hpp"
+
+namespace wavecheck::emulator {
+
+/// An accepted launch, with all that it needs to run later.
+struct Dispatch {
+  std::shared_ptr<const Program> program;
+  Dim3 grid;
+  Dim3 block;
+  Dim3 threads;  ///< On each axis. Less than grid times block only where the runtime wrapped it.
+  std::size_t dynamic_shared_bytes = 0;
+  std::vector<std::byte> arguments;
+  std::uint64_t schedule_seed = 0;
+  std::uint64_t stream = 0;
+};
+
+/// Copies the values that `arguments` points at, as hipLaunchKernel must before it returns.
+void pack_arguments(Dispatch& dispatch, void* const* arguments);
+
+/// The storage of a running block. It is kept between launches, so that a launch starts quickly.
+struct Workspace {
+  std::vector<Register> registers;
+  std::vector<Register> thread_ids;
+  std::vector<LaneMask> waiting;
+  std::vector<std::byte> shared;
+  std::vector<std::byte> frames;
+};
+
+/// Runs blocks of one launch, one after another. It throws Fault when one goes wrong.
+class Executor {
+ public:
+  Executor(Dispatch& dispatch, const GlobalMemory& memory, const Observers& observers,
+           Workspace& workspace);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() = default;
+
+  void run_block(Dim3 block);
+
+  /// Tells the observers that no more blocks will run.
+  void finish();
+
+  /// The allocations that the launch may write, whichever blocks run.
+  [[nodiscard]] std::vector<Allocation*> outputs() const;
+
+ private:
+  void place_locals();
+  void prepare_waves();
+  void number_threads(Wave& wave) const;
+  [[nodiscard]] LaneMask threads_of(const Wave& wave) const;
+  void start(Wave& wave, Dim3 block);
+
+  Dispatch& dispatch_;
+  const Program& program_;
+  Workspace& workspace_;
+  Launch launch_;
+  std::vector<Wave> waves_;
+  std::vector<Wave*> order_;
+  std::uint64_t blocks_run_ = 0;
+};
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,18 @@
+// The device library's functions of one or two numbers. All are computed in double precision and
+// rounded to the caller's type, so they are at least as accurate as AMD's, not identical to them.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace wavecheck::emulator {
+
+/// A function of one number ignores its second argument.
+using MathFunction = double (*)(double, double);
+
+/// The number of the function that OCML calls `name`, without prefix or type: "sin", "pow".
+std::optional<int> find_math_function(std::string_view name);
+
+MathFunction math_function(int number);
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,85 @@
+#include "harness/emulator/lowering/device_module.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+#include <utility>
+
+#include "harness/emulator/lowering/bitcode_size.hpp"
+#include "harness/emulator/lowering/globals.hpp"
+#include "harness/emulator/lowering/lower.hpp"
+#include "harness/emulator/lowering/pipeline.hpp"
+#include "harness/emulator/lowering/scalars.hpp"
+#include "harness/emulator/profile.hpp"
+
+namespace wavecheck::emulator {
+
+struct DeviceModule::Parsed {
+  explicit Parsed(GlobalMemory& memory) : globals(memory) {}
+
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+  std::string target;
+  Pipeline pipeline;
+  Globals globals;
+};
+
+DeviceModule::DeviceModule(const std::byte* image, GlobalMemory& memory)
+    : image_(image), memory_(memory) {}
+
+DeviceModule::~DeviceModule() = default;
+
+DeviceModule::Parsed& DeviceModule::parsed() {
+  if (parsed_) return *parsed_;
+  const auto size = bitcode_size(image_);
+  if (!size) throw ModuleError("the device code is not LLVM bitcode: it was built for a real GPU");
+  auto parsed = std::make_unique<Parsed>(memory_);
+  const llvm::MemoryBufferRef buffer({reinterpret_cast<const char*>(image_), *size}, "device code");
+  auto module = llvm::getLazyBitcodeModule(buffer, parsed->context);
+  if (!module) {
+    throw ModuleError("cannot read the device code: " + llvm::toString(module.takeError()));
+  }
+  parsed->module = std::move(*module);
+  for (const llvm::Function& function : *parsed->module) {
+    parsed->target = function.getFnAttribute("target-cpu").getValueAsString().str();
+    if (!parsed->target.empty()) break;
+  }
+  parsed_ = std::move(parsed);
+  return *parsed_;
+}
+
+const std::string& DeviceModule::target() {
+  return parsed().target;
+}
+
+std::shared_ptr<const Program> DeviceModule::lower(const std::string& mangled_name) {
+  Parsed& unit = parsed();
+  const Profile* profile = find_profile(unit.target);
+  if (profile == nullptr) throw ModuleError("the emulator has no profile for " + unit.target);
+  llvm::Function* kernel = unit.module->getFunction(mangled_name);
+  if (kernel == nullptr || kernel->isDeclaration()) {
+    throw ModuleError("the device code has no kernel " + short_name(mangled_name));
+  }
+  try {
+    unit.pipeline.prepare_kernel(*kernel);
+    return std::make_shared<Program>(lower_kernel(*kernel, unit.globals, *profile));
+  } catch (const Unsupported& what) {
+    throw ModuleError(short_name(mangled_name) + " has " + what.what());
+  }
+}
+
+Allocation& DeviceModule::variable(const std::string& mangled_name) {
+  Parsed& unit = parsed();
+  const llvm::GlobalVariable* variable = unit.module->getNamedGlobal(mangled_name);
+  if (variable == nullptr) {
+    throw ModuleError("the device code has no variable " + short_name(mangled_name));
+  }
+  try {
+    return unit.globals.of(*variable);
+  } catch (const Unsupported& what) {
+    throw ModuleError(std::string("the emulator cannot initialise ") + what.what());
+  }
+}
+
+}  // namespace wavecheck::emulator

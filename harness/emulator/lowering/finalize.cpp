@@ -1,0 +1,142 @@
+#include "harness/emulator/lowering/finalize.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <queue>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "harness/emulator/execution/handlers.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+template <typename Visit>
+void for_each_register(Op& op, const Visit& visit) {
+  if (op.result != kNoReg) visit(op.result);
+  for (Reg& reg : op.in) {
+    if (reg != kNoReg) visit(reg);
+  }
+  for (Part& part : op.parts) visit(part.reg);
+}
+
+template <typename Visit>
+void for_each_register(std::vector<Exit>& exits, const Visit& visit) {
+  for (Exit& exit : exits) {
+    if (exit.condition != kNoReg) visit(exit.condition);
+    for (Carry& carry : exit.carries) {
+      visit(carry.to);
+      visit(carry.from);
+    }
+  }
+}
+
+void drop_unused(Program& program) {
+  std::vector<bool> used(program.register_count);
+  const auto use = [&](Reg reg) { used[reg] = true; };
+  const auto sweep = [&](std::vector<Op>& ops) {
+    const auto unused = [&](const Op& op) { return is_pure(op.code) && !used[op.result]; };
+    for (Op& op : std::views::reverse(ops)) {
+      if (!unused(op)) for_each_register(op, use);
+    }
+    std::erase_if(ops, unused);
+  };
+  std::ranges::for_each(program.outputs, use);
+  for (BasicBlock& block : std::views::reverse(program.blocks)) {
+    for_each_register(block.exits, use);
+    sweep(block.ops);
+  }
+  sweep(program.prologue);
+}
+
+/// The steps of the program, both included, over which a value must keep its register.
+struct Interval {
+  std::size_t begin = std::numeric_limits<std::size_t>::max();
+  std::size_t end = 0;
+
+  [[nodiscard]] bool empty() const { return begin > end; }
+  void include(std::size_t step) {
+    begin = std::min(begin, step);
+    end = std::max(end, step);
+  }
+};
+
+/// A wave passes through the blocks in order, whichever its lanes take, so intervals are exact
+/// enough. Only a back edge returns, and a value that crosses a loop's edge spans all of the loop.
+std::vector<Interval> live_intervals(Program& program) {
+  std::vector<Interval> intervals(program.register_count);
+  std::vector<Interval> loops;
+  std::vector<std::size_t> block_begins;
+  std::size_t step = 0;
+  const auto mention = [&](Reg reg) { intervals[reg].include(step); };
+  for (BasicBlock& block : program.blocks) {
+    block_begins.push_back(++step);
+    for (Op& op : block.ops) {
+      for_each_register(op, mention);
+      ++step;
+    }
+    for_each_register(block.exits, mention);
+    for (const Exit& exit : block.exits) {
+      if (exit.target < block_begins.size()) loops.push_back({block_begins[exit.target], step});
+    }
+  }
+  for (Interval& interval : intervals) {
+    for (const Interval& loop : loops) {
+      const bool overlaps = interval.begin <= loop.end && loop.begin <= interval.end;
+      if (overlaps && (interval.begin < loop.begin || interval.end > loop.end)) {
+        interval.include(loop.begin);
+        interval.include(loop.end);
+      }
+    }
+  }
+  for (const Op& op : program.prologue) intervals[op.result] = {0, step};
+  return intervals;
+}
+
+void pack_registers(Program& program) {
+  const std::vector<Interval> intervals = live_intervals(program);
+  std::vector<Reg> by_begin;
+  for (Reg reg = 0; reg < intervals.size(); ++reg) {
+    if (!intervals[reg].empty()) by_begin.push_back(reg);
+  }
+  std::ranges::stable_sort(by_begin, {}, [&](Reg reg) { return intervals[reg].begin; });
+
+  using Lease = std::pair<std::size_t, Reg>;
+  std::priority_queue<Lease, std::vector<Lease>, std::greater<>> leases;
+  std::vector<Reg> vacant;
+  std::vector<Reg> assigned(intervals.size(), kNoReg);
+  program.register_count = 0;
+  for (const Reg reg : by_begin) {
+    for (; !leases.empty() && leases.top().first < intervals[reg].begin; leases.pop()) {
+      vacant.push_back(leases.top().second);
+    }
+    if (vacant.empty()) vacant.push_back(program.register_count++);
+    assigned[reg] = vacant.back();
+    vacant.pop_back();
+    leases.emplace(intervals[reg].end, assigned[reg]);
+  }
+
+  const auto rename = [&](Reg& reg) { reg = assigned[reg]; };
+  std::ranges::for_each(program.outputs, rename);
+  for (Op& op : program.prologue) for_each_register(op, rename);
+  for (BasicBlock& block : program.blocks) {
+    for (Op& op : block.ops) for_each_register(op, rename);
+    for_each_register(block.exits, rename);
+  }
+}
+
+}  // namespace
+
+void finalize(Program& program) {
+  drop_unused(program);
+  pack_registers(program);
+  for (Op& op : program.prologue) op.run = find_handler(op);
+  for (BasicBlock& block : program.blocks) {
+    for (Op& op : block.ops) op.run = find_handler(op);
+  }
+}
+
+}  // namespace wavecheck::emulator

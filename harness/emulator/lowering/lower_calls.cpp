@@ -1,0 +1,200 @@
+// The calls that remain after inlining.
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Metadata.h>
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "harness/emulator/lowering/library.hpp"
+#include "harness/emulator/lowering/lowering.hpp"
+#include "harness/emulator/lowering/pipeline.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+using llvm::cast;
+using llvm::dyn_cast;
+using Result = std::optional<Scalars>;
+
+/// Hints, and calls that order what a wave does in order here anyway.
+bool does_nothing(std::string_view name) {
+  static const std::set<std::string_view> kNames = {kPinFunction,
+                                                    "llvm.assume",
+                                                    "llvm.donothing",
+                                                    "llvm.experimental.noalias.scope.decl",
+                                                    "llvm.prefetch",
+                                                    "llvm.sideeffect",
+                                                    "llvm.invariant.end",
+                                                    "llvm.amdgcn.wave.barrier",
+                                                    "llvm.amdgcn.s.sleep",
+                                                    "llvm.amdgcn.s.waitcnt",
+                                                    "llvm.amdgcn.s.nop",
+                                                    "llvm.amdgcn.s.setprio",
+                                                    "llvm.amdgcn.iglp.opt",
+                                                    "llvm.amdgcn.sched.barrier",
+                                                    "llvm.amdgcn.sched.group.barrier"};
+  return kNames.contains(name) || name.starts_with("llvm.dbg.");
+}
+
+Result lower_hint(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  if (does_nothing(name)) return Scalars();
+  if (name.starts_with("llvm.expect")) return lowering.scalars(call.getArgOperand(0));
+  if (name == "llvm.invariant.start") return lowering.undefined(call.getType());
+  if (name == "llvm.is.constant") {
+    const bool known = llvm::isa<llvm::ConstantData>(call.getArgOperand(0));
+    return Scalars{lowering.arithmetic().constant(kBool, known ? 1 : 0)};
+  }
+  return std::nullopt;
+}
+
+Result lower_stop(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  if (name == kAssertFunction) {
+    llvm::StringRef condition;
+    const bool known = llvm::getConstantStringInfo(call.getArgOperand(0), condition);
+    lowering.stop(Opcode::kTrap,
+                  known ? "assert(" + condition.str() + ") failed" : "assert failed");
+  } else if (name == "llvm.trap" || name == "llvm.debugtrap" || name == "llvm.ubsantrap") {
+    lowering.stop(Opcode::kTrap, "the kernel trapped");
+  } else {
+    return std::nullopt;
+  }
+  return Scalars();
+}
+
+Result lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
+                             std::string_view name) {
+  static const std::map<std::string_view, VoteKind> kVotes = {
+      {"__ockl_wgred_add_i32", VoteKind::kSum},
+      {"__ockl_wgred_and_i32", VoteKind::kAnd},
+      {"__ockl_wgred_or_i32", VoteKind::kOr}};
+  ProgramBuilder& builder = lowering.builder();
+  if (const auto vote = kVotes.find(name); vote != kVotes.end()) {
+    Op cast_vote{.code = Opcode::kVote};
+    cast_vote.in[0] = lowering.scalar(call.getArgOperand(0)).reg;
+    builder.effect(std::move(cast_vote));
+    lowering.barrier();
+    const auto kind = static_cast<std::int64_t>(vote->second);
+    return Scalars{{builder.effect({.immediate = kind, .code = Opcode::kVoteResult}), kInt32}};
+  }
+  if (name == "llvm.amdgcn.s.barrier") {
+    lowering.barrier();
+  } else if (name == "__atomic_work_item_fence") {
+    builder.effect({.code = Opcode::kFence});
+  } else {
+    return std::nullopt;
+  }
+  return Scalars();
+}
+
+/// The older ways to spell a ballot.
+Result lower_ballot(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  Arithmetic& arithmetic = lowering.arithmetic();
+  Typed condition = arithmetic.constant(kBool, 1);
+  if (name == "llvm.amdgcn.icmp" || name == "llvm.amdgcn.fcmp") {
+    const auto predicate = cast<llvm::ConstantInt>(call.getArgOperand(2))->getZExtValue();
+    const Typed left = lowering.scalar(call.getArgOperand(0));
+    condition =
+        lower_comparison(arithmetic, predicate, left, lowering.scalar(call.getArgOperand(1)));
+  } else if (name == "llvm.read_register") {
+    const auto* node =
+        cast<llvm::MDNode>(cast<llvm::MetadataAsValue>(call.getArgOperand(0))->getMetadata());
+    const llvm::StringRef which = cast<llvm::MDString>(node->getOperand(0))->getString();
+    if (which != "exec" && which != "exec_lo") throw Unsupported("a read of " + which.str());
+  } else {
+    return std::nullopt;
+  }
+  const Scalar type = lowering.scalar_types(call.getType()).front();
+  return Scalars{lower_wave_call(arithmetic, {"llvm.amdgcn.ballot", {condition}, type}).value()};
+}
+
+Result lower_memory_call(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  if (name == "llvm.amdgcn.dispatch.ptr" || name == "llvm.amdgcn.implicitarg.ptr") {
+    const bool hidden = name == "llvm.amdgcn.implicitarg.ptr";
+    return Scalars{lowering.add_local(
+        {.space = Space::kArgument,
+         .label = "the emulated part of the launch packet",
+         .size = hidden ? sizeof(LaunchPacket::Hidden) : sizeof(LaunchPacket::Dispatch),
+         .offset = hidden ? offsetof(LaunchPacket, hidden) : offsetof(LaunchPacket, dispatch)})};
+  }
+  static const std::set<std::string_view> kAtomicSums = {
+      "__ockl_atomic_add_noret_f32", "llvm.amdgcn.global.atomic.fadd",
+      "llvm.amdgcn.flat.atomic.fadd", "llvm.amdgcn.ds.fadd"};
+  if (!kAtomicSums.contains(name)) return std::nullopt;
+  return lower_atomic(lowering, AtomicKind::kFAdd, call.getArgOperand(0), call.getArgOperand(1));
+}
+
+Result lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
+  for (const auto family : {lower_wave_call, lower_bit_call, lower_math_call}) {
+    if (const auto result = family(arithmetic, call)) return Scalars{*result};
+  }
+  return std::nullopt;
+}
+
+/// A function of scalars, applied to each element if it is given vectors.
+Result lower_library_call(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  const std::vector<Scalar> types = lowering.scalar_types(call.getType());
+  std::vector<Scalars> arguments;
+  for (const llvm::Value* argument : call.args()) {
+    if (argument->getType()->isMetadataTy() || argument->getType()->getScalarSizeInBits() > 64) {
+      return std::nullopt;
+    }
+    arguments.push_back(lowering.scalars(argument));
+    if (arguments.back().size() != 1 && arguments.back().size() != types.size())
+      return std::nullopt;
+  }
+  Scalars result;
+  for (const Scalar type : types) {
+    LibraryCall element{name, {}, type, lowering.program().wave_size};
+    // The two results of llvm.frexp are two functions of its argument.
+    if (name == "llvm.frexp" && types.size() == 2) {
+      element.name = result.empty() ? "__ocml_frexp_mant" : "__ocml_frexp_exp";
+    }
+    for (const Scalars& argument : arguments) {
+      element.arguments.push_back(argument[argument.size() == 1 ? 0 : result.size()]);
+    }
+    const Result scalar = lower_scalar_call(lowering.arithmetic(), element);
+    if (!scalar) return std::nullopt;
+    result.push_back(scalar->front());
+  }
+  return result.empty() ? std::nullopt : Result(result);
+}
+
+Scalars lower_assembly(const llvm::CallInst& call) {
+  const llvm::StringRef text =
+      llvm::StringRef(cast<llvm::InlineAsm>(call.getCalledOperand())->getAsmString()).trim();
+  // With no text and no result it only restrains the compiler.
+  if (text.empty() && call.getType()->isVoidTy()) return {};
+  throw Unsupported("the inline assembly \"" + text.split('\n').first.str() + "\"");
+}
+
+}  // namespace
+
+Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
+  if (call.isInlineAsm()) return lower_assembly(call);
+  const llvm::Function* callee = call.getCalledFunction();
+  if (callee == nullptr) throw Unsupported("a call through a function pointer");
+  const llvm::Intrinsic::ID intrinsic = callee->getIntrinsicID();
+  const std::string name =
+      (intrinsic != llvm::Intrinsic::not_intrinsic ? llvm::Intrinsic::getBaseName(intrinsic)
+                                                   : callee->getName())
+          .str();
+  if (!callee->isDeclaration() && name != kAssertFunction) {
+    throw Unsupported((callee->isVarArg() ? "a variadic call of " : "a recursive call of ") +
+                      short_name(name));
+  }
+  for (const auto family : {lower_hint, lower_stop, lower_synchronisation, lower_ballot,
+                            lower_memory_call, lower_library_call}) {
+    if (Result result = family(lowering, call, name)) return std::move(*result);
+  }
+  if (name.starts_with("__ockl_printf")) throw Unsupported("printf");
+  throw Unsupported("a call of " + short_name(name));
+}
+
+}  // namespace wavecheck::emulator

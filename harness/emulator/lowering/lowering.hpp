@@ -1,0 +1,85 @@
+// The state that the files of lowering share. Each family of instructions is one function, which
+// gives the scalars of the instruction's result or throws Unsupported.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/IR/DataLayout.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/emulator/lowering/globals.hpp"
+#include "harness/emulator/lowering/program_builder.hpp"
+#include "harness/emulator/lowering/scalars.hpp"
+
+namespace wavecheck::emulator {
+
+/// One scalar of a type, and where it lies in memory.
+struct Leaf {
+  Scalar type;
+  std::uint32_t offset = 0;
+};
+
+class Lowering {
+ public:
+  Lowering(Program& program, const llvm::DataLayout& layout, Globals& globals,
+           ProgramBuilder::Reaches reaches);
+
+  [[nodiscard]] Program& program() { return program_; }
+  [[nodiscard]] const llvm::DataLayout& layout() const { return layout_; }
+  [[nodiscard]] ProgramBuilder& builder() { return builder_; }
+  [[nodiscard]] Arithmetic& arithmetic() { return arithmetic_; }
+
+  /// An integer of over 64 bits is cut into words, the least significant first.
+  [[nodiscard]] std::vector<Leaf> leaves(llvm::Type* type) const;
+  [[nodiscard]] std::vector<Scalar> scalar_types(llvm::Type* type) const;
+
+  Scalars scalars(const llvm::Value* value);
+  Typed scalar(const llvm::Value* value) { return scalars(value).front(); }
+  Scalars undefined(llvm::Type* type);
+  void define(const llvm::Value* value, Scalars scalars) { values_[value] = std::move(scalars); }
+  [[nodiscard]] bool is_defined(const llvm::Value* value) const { return values_.contains(value); }
+
+  /// Adds a variable to the program, and gives its address.
+  Typed add_local(Local local);
+  /// Later operations belong to the source line of `instruction`.
+  void move_to(const llvm::Instruction& instruction);
+  /// Emits a kTrap or a kRefuse.
+  void stop(Opcode code, std::string message);
+  /// Ends the current block in a barrier, and begins the one that follows it.
+  void barrier();
+  void begin_block(int scope);
+
+ private:
+  Scalars constant(const llvm::Constant& value);
+  Typed address_of(const llvm::GlobalVariable& variable);
+
+  Program& program_;
+  const llvm::DataLayout& layout_;
+  Globals& globals_;
+  ProgramBuilder builder_;
+  Arithmetic arithmetic_;
+  int scope_ = 0;
+  llvm::DenseMap<const llvm::Value*, Scalars> values_;
+  std::map<std::pair<std::string, unsigned>, std::uint32_t> sites_;
+  Typed dynamic_shared_;
+};
+
+/// Arithmetic, comparisons, casts, addresses, vectors and aggregates, as instruction or constant.
+Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);
+/// Variables, loads, stores, atomics, fences, copies and fills.
+Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction);
+Scalars lower_call(Lowering& lowering, const llvm::CallInst& call);
+
+/// `predicate` is one of llvm::CmpInst's.
+Typed lower_comparison(Arithmetic& arithmetic, unsigned predicate, Typed a, Typed b);
+/// Updates each scalar of `value` at `pointer`, and gives the old ones.
+Scalars lower_atomic(Lowering& lowering, AtomicKind kind, const llvm::Value* pointer,
+                     const llvm::Value* value, const llvm::Value* expected = nullptr);
+
+}  // namespace wavecheck::emulator

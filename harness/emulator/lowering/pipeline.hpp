@@ -1,0 +1,51 @@
+// Our own short list of passes. The usual ones assume that a kernel is correct: they delete a read
+// whose value is dropped, pick a value for what is undefined and widen an index that would
+// overflow. These make the code fast to emulate and leave such faults in it.
+#pragma once
+
+#include <set>
+
+namespace llvm {
+class Function;
+}
+
+namespace wavecheck::emulator {
+
+class Pipeline {
+ public:
+  /// Inlines every call that can be, and puts variables in registers. Each loop then has one latch,
+  /// and its values leave it through phis. Throws ModuleError if the bitcode is damaged.
+  void prepare_kernel(llvm::Function& kernel);
+
+ private:
+  /// Callees come first, and once, so the kernels of a module share the work.
+  void prepare(llvm::Function& function);
+  void inline_calls(llvm::Function& function);
+
+  std::set<const llvm::Function*> started_;
+  std::set<const llvm::Function*> finished_;
+};
+
+// The steps. Those that return a bool say whether they changed anything.
+
+/// Stores a frozen poison in each variable where its life begins. Unlike the `undef` that SROA
+/// would supply, no pass folds it away.
+void mark_unset_variables(llvm::Function& function);
+/// Removes the marks of variables that stayed in memory.
+void remove_marks(llvm::Function& function);
+/// Splits sincos, frexp and modf in two, so that their second result needs no memory.
+void split_double_results(llvm::Function& function);
+/// Reads a struct argument in place where each thread would read its own copy.
+bool forward_argument_copies(llvm::Function& function);
+/// Keeps in memory a variable that is accessed at a constant offset beyond its end, because SROA
+/// would delete the access.
+void pin_overrun_variables(llvm::Function& function);
+/// Folds constants and branches, and deletes unused arithmetic but no reads.
+bool fold(llvm::Function& function);
+
+/// The empty function that a pinned variable is passed to.
+inline constexpr const char* kPinFunction = "wavecheck.pin";
+/// HIP's `assert` calls this to print and trap. It is reported as a whole, not inlined.
+inline constexpr const char* kAssertFunction = "__assert_fail";
+
+}  // namespace wavecheck::emulator

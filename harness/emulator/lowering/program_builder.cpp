@@ -1,0 +1,156 @@
+#include "harness/emulator/lowering/program_builder.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+
+namespace wavecheck::emulator {
+namespace {
+
+bool depends_on_position(Opcode code) {
+  return code == Opcode::kThreadId || code == Opcode::kBlockId || code == Opcode::kLaneId;
+}
+
+bool has_result(Opcode code) {
+  return code == Opcode::kBallot || code == Opcode::kShuffle || code == Opcode::kVoteResult ||
+         code == Opcode::kAtomic;
+}
+
+bool continues(const Op& last, const Op& next) {
+  const auto plain = [](const Op& op) {
+    return !op.promises.is_volatile && !op.promises.is_atomic;
+  };
+  return last.code == next.code && last.in == next.in && last.site == next.site && plain(last) &&
+         plain(next) && last.immediate + last.size == next.immediate;
+}
+
+}  // namespace
+
+ProgramBuilder::ProgramBuilder(Program& program, Reaches reaches)
+    : program_(program), reaches_(std::move(reaches)) {}
+
+void ProgramBuilder::begin_block(int scope) {
+  program_.blocks.emplace_back();
+  scope_ = scope;
+}
+
+Reg ProgramBuilder::variable() {
+  values_.emplace_back();
+  return program_.register_count++;
+}
+
+Reg ProgramBuilder::constant(Type type, std::uint64_t bits) {
+  if (is_wide(type))
+    return pure(Opcode::kConstant, Type::kI64, {}, static_cast<std::int64_t>(bits));
+  return pure(Opcode::kConstant, Type::kI32, {}, static_cast<std::uint32_t>(bits));
+}
+
+Reg ProgramBuilder::argument(std::uint64_t offset, std::uint32_t size) {
+  return add_pure({.immediate = static_cast<std::int64_t>(offset),
+                   .code = Opcode::kArgument,
+                   .type = size > sizeof(std::uint32_t) ? Type::kI64 : Type::kI32,
+                   .size = size});
+}
+
+Reg ProgramBuilder::pure(Opcode code, Type type, std::initializer_list<Reg> inputs,
+                         std::int64_t immediate, Promises promises) {
+  Op op{.immediate = immediate, .code = code, .type = type, .promises = promises};
+  std::ranges::copy(inputs, op.in.begin());
+  if (const auto simpler = simplify(op)) return *simpler;
+  return add_pure(std::move(op));
+}
+
+std::optional<Reg> ProgramBuilder::simplify(const Op& op) {
+  const Reg a = op.in[0];
+  if (op.code == Opcode::kTruncate) {
+    if (const auto narrow = operand_of(a, Opcode::kZeroExtend)) return narrow;
+    return operand_of(a, Opcode::kSignExtend);
+  }
+  const auto b = op.in[1] == kNoReg ? std::nullopt : constant_value(op.in[1]);
+  if (!b) return std::nullopt;
+  if (*b == 0 && (op.code == Opcode::kShl || op.code == Opcode::kLShr || op.code == Opcode::kOr ||
+                  op.code == Opcode::kAdd)) {
+    return a;
+  }
+  if (!std::has_single_bit(*b)) return std::nullopt;
+  if (op.code == Opcode::kUDiv) {
+    return pure(Opcode::kLShr, op.type, {a, constant(op.type, std::countr_zero(*b))});
+  }
+  if (op.code == Opcode::kURem) return pure(Opcode::kAnd, op.type, {a, constant(op.type, *b - 1)});
+  return std::nullopt;
+}
+
+Reg ProgramBuilder::add_pure(Op op) {
+  const bool no_signed_wrap = op.promises.no_signed_wrap;
+  auto& results = known_[{op.code, op.type, op.in, op.immediate, op.size, no_signed_wrap}];
+  for (const auto& [reg, scope] : results) {
+    if (is_invariant(reg) || reaches_(scope)) return reg;
+  }
+  const bool invariant = !depends_on_position(op.code) && std::ranges::all_of(op.in, [&](Reg reg) {
+    return reg == kNoReg || is_invariant(reg);
+  });
+  const Reg result = op.result = variable();
+  op.site = site_;
+  values_[result] = {op.code, op.in[0], op.immediate, invariant};
+  results.emplace_back(result, scope_);
+  (invariant ? program_.prologue : block().ops).push_back(std::move(op));
+  return result;
+}
+
+Reg ProgramBuilder::copy(Type type, Reg from) {
+  Op op{.result = variable(), .code = Opcode::kMove, .type = type, .site = site_};
+  op.in[0] = from;
+  return block().ops.emplace_back(std::move(op)).result;
+}
+
+Reg ProgramBuilder::displace(Reg pointer, std::int64_t bytes) {
+  if (const auto address = constant_value(pointer)) return i64(*address + bytes);
+  if (values_[pointer].displaced) {
+    bytes += values_[pointer].immediate;
+    pointer = values_[pointer].operand;
+  }
+  if (bytes == 0) return pointer;
+  const Reg result = pure(Opcode::kAdd, Type::kI64, {pointer, i64(bytes)});
+  values_[result].displaced = true;
+  values_[result].immediate = bytes;
+  return result;
+}
+
+Reg ProgramBuilder::effect(Op op) {
+  if (has_result(op.code)) op.result = variable();
+  op.site = site_;
+  return block().ops.emplace_back(std::move(op)).result;
+}
+
+void ProgramBuilder::access(Op op) {
+  if (const Value& pointer = values_[op.in[0]]; pointer.displaced) {
+    op.in[0] = pointer.operand;
+    op.immediate = pointer.immediate;
+  }
+  op.site = site_;
+  std::vector<Op>& ops = block().ops;
+  const auto last =
+      std::find_if(ops.rbegin(), ops.rend(), [](const Op& other) { return !is_pure(other.code); });
+  if (last == ops.rend() || !continues(*last, op)) {
+    ops.push_back(std::move(op));
+    return;
+  }
+  for (const Part& part : op.parts) {
+    last->parts.push_back({part.reg, last->size + part.offset, part.size});
+  }
+  last->size += op.size;
+  // The joined store has to follow the operations that compute its new parts.
+  if (op.code == Opcode::kStore) std::rotate(std::prev(last.base()), last.base(), ops.end());
+}
+
+std::optional<std::uint64_t> ProgramBuilder::constant_value(Reg reg) const {
+  if (values_[reg].code != Opcode::kConstant) return std::nullopt;
+  return static_cast<std::uint64_t>(values_[reg].immediate);
+}
+
+std::optional<Reg> ProgramBuilder::operand_of(Reg reg, Opcode code) const {
+  if (values_[reg].code != code) return std::nullopt;
+  return values_[reg].operand;
+}
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,196 @@
+#include "harness/emulator/lowering/scalars.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace wavecheck::emulator {
+namespace {
+
+bool is_comparison(Opcode code) {
+  return (code >= Opcode::kEqual && code <= Opcode::kSLessEqual) ||
+         (code >= Opcode::kFEqual && code <= Opcode::kFUnordered);
+}
+
+bool reads_signs(Opcode code) {
+  return code == Opcode::kSDiv || code == Opcode::kSRem || code == Opcode::kAShr ||
+         code == Opcode::kSMin || code == Opcode::kSMax || code == Opcode::kSLess ||
+         code == Opcode::kSLessEqual;
+}
+
+bool keeps_high_bits_clear(Opcode code) {
+  return code == Opcode::kAnd || code == Opcode::kOr || code == Opcode::kXor ||
+         code == Opcode::kLShr;
+}
+
+int fraction_bits(Format format) {
+  switch (format) {
+    case Format::kHalf: return 10;
+    case Format::kBFloat: return 7;
+    case Format::kFloat: return 23;
+    default: return 52;
+  }
+}
+
+Type float_type(Scalar type) {
+  return type.wide() ? Type::kF64 : Type::kF32;
+}
+
+}  // namespace
+
+Typed Arithmetic::constant(Scalar type, std::uint64_t bits) {
+  return {builder_.constant(type.storage(), bits & type.mask()), type};
+}
+
+Typed Arithmetic::undefined(Scalar type) {
+  const auto ones = static_cast<std::int64_t>(type.mask());
+  return {builder_.pure(Opcode::kUndefined, type.storage(), {}, ones), type};
+}
+
+Typed Arithmetic::select(Typed condition, Typed a, Typed b) {
+  return {builder_.pure(Opcode::kSelect, a.type.storage(), {condition.reg, a.reg, b.reg}), a.type};
+}
+
+Reg Arithmetic::sign_filled(Typed a) {
+  const Type storage = a.type.storage();
+  if (a.type.bits == a.type.storage_bits()) return a.reg;
+  const Reg spare = builder_.constant(storage, a.type.storage_bits() - a.type.bits);
+  return builder_.pure(Opcode::kAShr, storage,
+                       {builder_.pure(Opcode::kShl, storage, {a.reg, spare}), spare});
+}
+
+Typed Arithmetic::trimmed(Reg reg, Scalar type) {
+  if (type.bits == type.storage_bits()) return {reg, type};
+  return {builder_.pure(Opcode::kAnd, type.storage(), {reg, constant(type, type.mask()).reg}),
+          type};
+}
+
+Typed Arithmetic::integer(Opcode code, Typed a, Typed b, Promises promises) {
+  const bool is_signed = reads_signs(code);
+  const Reg left = is_signed ? sign_filled(a) : a.reg;
+  const Reg right = is_signed ? sign_filled(b) : b.reg;
+  if (a.type.bits != a.type.storage_bits()) promises = {};
+  const Reg result = builder_.pure(code, a.type.storage(), {left, right}, 0, promises);
+  if (is_comparison(code)) return {result, kBool};
+  return keeps_high_bits_clear(code) ? Typed{result, a.type} : trimmed(result, a.type);
+}
+
+Typed Arithmetic::floating(Opcode code, std::span<const Typed> inputs) {
+  const Scalar type = inputs.front().type;
+  // A float has over twice the precision of the 16-bit formats, so rounding twice is harmless. A
+  // fused multiply-add needs more still.
+  Scalar working = type;
+  if (type.bits == 16) working = code == Opcode::kFma ? kDouble : kFloat;
+  std::array<Reg, 3> in = {kNoReg, kNoReg, kNoReg};
+  std::ranges::transform(inputs, in.begin(), [&](Typed a) { return to_float(a, working).reg; });
+  const Reg result = builder_.pure(code, float_type(working), {in[0], in[1], in[2]});
+  return is_comparison(code) ? Typed{result, kBool} : to_float({result, working}, type);
+}
+
+Typed Arithmetic::is_class(Typed a, unsigned classes) {
+  const std::uint64_t sign = a.type.sign();
+  const std::uint64_t normal = std::uint64_t{1} << fraction_bits(a.type.format);
+  const std::uint64_t infinity = sign - normal;
+  const std::uint64_t quiet = infinity + (normal / 2);
+  // The magnitudes of each class, and its bits in the mask when negative and when positive.
+  struct Class {
+    std::uint64_t begin;
+    std::uint64_t end;
+    unsigned negative;
+    unsigned positive;
+  };
+  const std::array<Class, 6> table = {{{0, 1, 0x20, 0x40},
+                                       {1, normal, 0x10, 0x80},
+                                       {normal, infinity, 0x08, 0x100},
+                                       {infinity, infinity + 1, 0x04, 0x200},
+                                       {infinity + 1, quiet, 0x01, 0x01},
+                                       {quiet, sign, 0x02, 0x02}}};
+  Typed result = constant(kBool, 0);
+  const auto include = [&](Typed bits, std::uint64_t begin, std::uint64_t end) {
+    const Typed inside = integer(Opcode::kULess, integer(Opcode::kSub, bits, begin), end - begin);
+    result = integer(Opcode::kOr, inside, result);
+  };
+  for (const Class& entry : table) {
+    const bool negative = (classes & entry.negative) != 0;
+    const bool positive = (classes & entry.positive) != 0;
+    if (negative && positive) {
+      include(integer(Opcode::kAnd, a, sign - 1), entry.begin, entry.end);
+    } else if (negative || positive) {
+      include(a, entry.begin + (negative ? sign : 0), entry.end + (negative ? sign : 0));
+    }
+  }
+  return result;
+}
+
+Typed Arithmetic::resize(Typed a, Scalar to, bool is_signed) {
+  const bool fills = is_signed && to.bits > a.type.bits;
+  Reg reg = fills ? sign_filled(a) : a.reg;
+  if (to.wide() && !a.type.wide()) {
+    reg = builder_.pure(fills ? Opcode::kSignExtend : Opcode::kZeroExtend, Type::kI32, {reg});
+  } else if (!to.wide() && a.type.wide()) {
+    reg = builder_.pure(Opcode::kTruncate, Type::kI64, {reg});
+  }
+  return fills || to.bits < a.type.bits ? trimmed(reg, to) : Typed{reg, to};
+}
+
+Typed Arithmetic::to_float(Typed a, Scalar to) {
+  if (a.type == to) return a;
+  Reg single = a.reg;
+  if (a.type.format == Format::kHalf) {
+    single = builder_.pure(Opcode::kHalfToFloat, Type::kI32, {a.reg});
+  } else if (a.type.format == Format::kBFloat) {
+    single = builder_.pure(Opcode::kShl, Type::kI32, {a.reg, builder_.i32(16)});
+  } else if (a.type.format == Format::kDouble) {
+    const Opcode code = to == kFloat ? Opcode::kDoubleToFloat : Opcode::kDoubleToOddFloat;
+    single = builder_.pure(code, Type::kF64, {a.reg});
+  }
+  if (to == kFloat) return {single, to};
+  Opcode code = Opcode::kFloatToDouble;
+  if (to.format == Format::kHalf) code = Opcode::kFloatToHalf;
+  if (to.format == Format::kBFloat) code = Opcode::kFloatToBFloat;
+  return {builder_.pure(code, Type::kF32, {single}), to};
+}
+
+Typed Arithmetic::convert(Typed a, Scalar to, bool is_signed) {
+  const bool from_integer = a.type.format == Format::kInteger;
+  const bool to_integer = to.format == Format::kInteger;
+  if (from_integer && to_integer) return resize(a, to, is_signed);
+  if (from_integer) {
+    const Opcode single = is_signed ? Opcode::kSignedToFloat : Opcode::kUnsignedToFloat;
+    const Opcode twice = is_signed ? Opcode::kSignedToDouble : Opcode::kUnsignedToDouble;
+    const Reg reg = builder_.pure(to == kFloat ? single : twice, a.type.storage(),
+                                  {is_signed ? sign_filled(a) : a.reg});
+    return to_float({reg, to == kFloat ? kFloat : kDouble}, to);
+  }
+  if (!to_integer) return to_float(a, to);
+  const Typed source = a.type.wide() ? a : to_float(a, kFloat);
+  const Opcode narrow = is_signed ? Opcode::kToSigned32 : Opcode::kToUnsigned32;
+  const Opcode wide = is_signed ? Opcode::kToSigned64 : Opcode::kToUnsigned64;
+  return trimmed(builder_.pure(to.wide() ? wide : narrow, float_type(source.type), {source.reg}),
+                 to);
+}
+
+Scalars Arithmetic::repack(const Scalars& from, std::span<const Scalar> to) {
+  Scalars result;
+  auto source = from.begin();
+  unsigned consumed = 0;
+  for (const Scalar type : to) {
+    Typed packed;
+    for (unsigned filled = 0; filled < type.bits;) {
+      const unsigned count = std::min(type.bits - filled, source->type.bits - consumed);
+      Typed piece = resize(integer(Opcode::kLShr, *source, consumed), type);
+      if (filled != 0) piece = integer(Opcode::kOr, packed, integer(Opcode::kShl, piece, filled));
+      packed = piece;
+      filled += count;
+      consumed += count;
+      if (consumed == source->type.bits) {
+        ++source;
+        consumed = 0;
+      }
+    }
+    result.push_back(packed);
+  }
+  return result;
+}
+
+}  // namespace wavecheck::emulator

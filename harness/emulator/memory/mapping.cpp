@@ -1,0 +1,94 @@
+#include "harness/emulator/memory/mapping.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wavecheck::emulator {
+namespace {
+
+std::size_t page_size() {
+  return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+/// The number after `key` in a file of "key number" lines, or with no key the file's first word.
+std::optional<std::size_t> read_number(const char* path, std::string_view key = {}) {
+  std::ifstream file(path);
+  std::string word;
+  while (!key.empty() && file >> word && word != key) {
+    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  std::size_t number = 0;
+  if (file >> number) return number;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Mapping::Mapping(std::size_t size) {
+  void* data = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) return;
+  data_ = static_cast<std::byte*>(data);
+  size_ = size;
+  // Sparse tensors touch a few bytes far apart; a huge page for each would waste gigabytes.
+  madvise(data, size, MADV_NOHUGEPAGE);
+}
+
+Mapping& Mapping::operator=(Mapping&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+Mapping::~Mapping() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+bool Mapping::open(std::size_t offset, std::size_t size) {
+  return data_ != nullptr && mprotect(data_ + offset, size, PROT_READ | PROT_WRITE) == 0;
+}
+
+void Mapping::close(std::size_t offset, std::size_t size) {
+  // Mapping afresh, unlike madvise, releases the page tables too. If it fails the range only stays
+  // as it was.
+  static_cast<void>(mmap(data_ + offset, size, PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0));
+}
+
+std::size_t Mapping::resident_bytes(std::size_t offset, std::size_t size) const {
+  constexpr std::size_t kPagesAtOnce = 65536;
+  const std::size_t page = page_size();
+  std::vector<unsigned char> states(kPagesAtOnce);
+  std::size_t resident = 0;
+  for (std::size_t done = 0; done < size; done += kPagesAtOnce * page) {
+    const std::size_t pages = std::min(kPagesAtOnce, (size - done + page - 1) / page);
+    if (mincore(data_ + offset + done, pages * page, states.data()) != 0) return size;
+    for (std::size_t i = 0; i < pages; ++i) resident += (states[i] & 1U) * page;
+  }
+  return std::min(resident, size);
+}
+
+std::size_t total_host_bytes() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
+}
+
+std::size_t available_host_bytes() {
+  constexpr std::size_t kKiB = 1024;
+  const auto kibibytes = read_number("/proc/meminfo", "MemAvailable:");
+  std::size_t available = kibibytes ? *kibibytes * kKiB : total_host_bytes();
+  if (const auto limit = read_number("/sys/fs/cgroup/memory.max")) {
+    // The container's page cache counts towards its limit too, but gives way.
+    const std::size_t used = read_number("/sys/fs/cgroup/memory.stat", "anon").value_or(0);
+    available = std::min(available, *limit - std::min(*limit, used));
+  }
+  return available;
+}
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,133 @@
+// The hook. The emulator executes; observers watch, a wave at a time, and stop the launch when they
+// see something wrong. A checker is one class that overrides the hooks it needs.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/emulator/diagnostic.hpp"
+#include "harness/emulator/program.hpp"
+#include "harness/emulator/wave.hpp"
+
+namespace wavecheck::emulator {
+
+enum class AccessKind : std::uint8_t { kRead, kWrite, kReadWrite };
+
+/// What some lanes of a wave are about to do to one region. An operation whose lanes point at
+/// several regions makes several accesses.
+struct MemoryAccess {
+  AccessKind kind = AccessKind::kRead;
+  LaneMask lanes = 0;
+  std::uint64_t size = 0;          ///< In bytes, for each lane.
+  const Region* region = nullptr;  ///< Whose window holds the addresses; null if there is none.
+  std::uint64_t lowest = 0;        ///< The least address of any lane.
+  std::uint64_t highest = 0;       ///< The greatest.
+  bool contiguous = false;  ///< The lanes are consecutive, and each starts where the last ended.
+  const Register* pointers = nullptr;
+  std::int64_t displacement = 0;
+  const Register* origins = nullptr;  ///< The pointers before indexing, as far as the code shows.
+
+  [[nodiscard]] std::uint64_t address(int lane) const {
+    return pointers->get<std::uint64_t>(lane) + static_cast<std::uint64_t>(displacement);
+  }
+};
+
+/// The hooks that fire often. An observer gets those that it asks for, and the others cost nothing.
+enum class Event : std::uint8_t { kBlock, kMemory, kOperation, kBranch, kBarrier, kShuffle };
+inline constexpr std::size_t kEventCount = 6;
+
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  /// Asked once, when the observer is added.
+  [[nodiscard]] virtual std::vector<Event> events() const { return {}; }
+
+  virtual void on_allocate(const Region& /*region*/) {}
+  virtual void on_free(const Region& /*region*/) {}
+  /// Before a hipMemcpy or hipMemset touches device memory.
+  virtual void on_transfer(const Region& /*region*/, AccessKind /*kind*/, std::uint64_t /*offset*/,
+                           std::uint64_t /*size*/) {}
+
+  virtual void on_launch_begin(const Launch& /*launch*/) {}
+  /// Not called for a launch that was stopped.
+  virtual void on_launch_end(const Launch& /*launch*/) {}
+
+  /// kBlock. Blocks run one after another; shared and private memory start afresh in each.
+  virtual void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) {}
+
+  /// kMemory: before the access. The bounds checker comes first, so others see only valid ones.
+  virtual void on_memory(const Wave& /*wave*/, const Op& /*op*/, const MemoryAccess& /*access*/) {}
+
+  /// kOperation: after every operation, when its inputs and its result can both be read. The
+  /// prologue is shown once for each `Wave::slot`.
+  virtual void on_operation(const Wave& /*wave*/, const Op& /*op*/) {}
+
+  /// kBranch: `lanes` are about to leave `from` by `exit`, and to make its carries.
+  virtual void on_branch(const Wave& /*wave*/, const BasicBlock& /*from*/, const Exit& /*exit*/,
+                         LaneMask /*lanes*/) {}
+
+  /// kBarrier: the wave's active lanes arrive at the barrier that ends `at`.
+  virtual void on_barrier(const Wave& /*wave*/, const BasicBlock& /*at*/) {}
+  /// kBarrier: every unfinished wave of the block has arrived.
+  virtual void on_barrier_release(const Launch& /*launch*/) {}
+
+  /// kShuffle: each active lane i is about to read lane `sources[i]`, which may be inactive.
+  virtual void on_shuffle(const Wave& /*wave*/, const Op& /*op*/,
+                          std::span<const std::uint32_t> /*sources*/) {}
+};
+
+/// Observers in the order they were added. It owns none of them.
+class Observers {
+ public:
+  void add(Observer& observer);
+  void remove(Observer& observer);
+
+  [[nodiscard]] std::span<Observer* const> all() const { return all_; }
+  [[nodiscard]] std::span<Observer* const> of(Event event) const {
+    return by_event_[static_cast<std::size_t>(event)];
+  }
+
+ private:
+  std::vector<Observer*> all_;
+  std::array<std::vector<Observer*>, kEventCount> by_event_;
+};
+
+/// Keeps an observer attached to the emulated device for as long as it lives.
+class Attachment {
+ public:
+  explicit Attachment(Observer& observer);
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment();
+
+ private:
+  Observer& observer_;
+};
+
+/// Thrown out of an operation or a launch's hook, it stops the launch and becomes the diagnostic.
+class Fault : public std::exception {
+ public:
+  explicit Fault(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)) {}
+  /// A fault of one lane, at the source line numbered `site`.
+  Fault(std::string kind, std::string what, const Wave& wave, std::uint32_t site, int lane,
+        std::optional<MemoryPosition> memory = std::nullopt);
+
+  [[nodiscard]] const Diagnostic& diagnostic() const { return diagnostic_; }
+  [[nodiscard]] const char* what() const noexcept override { return diagnostic_.what.c_str(); }
+
+ private:
+  Diagnostic diagnostic_;
+};
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,194 @@
+// A kernel in the form that the emulator executes: scalar operations on registers that hold one
+// value for each lane. Vectors and aggregates are split into their scalars. Nothing here is LLVM's.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "harness/emulator/diagnostic.hpp"
+#include "harness/emulator/memory/region.hpp"
+
+namespace wavecheck::emulator {
+
+struct Op;
+struct Wave;
+
+using Reg = std::uint32_t;
+inline constexpr Reg kNoReg = std::numeric_limits<Reg>::max();
+
+/// Narrower integers, and the bits of fp16 and bf16, are held zero-extended as kI32. A pointer of
+/// any address space is a kI64.
+enum class Type : std::uint8_t { kI32, kI64, kF32, kF64 };
+
+constexpr bool is_wide(Type type) {
+  return type == Type::kI64 || type == Type::kF64;
+}
+
+// clang-format off
+enum class Opcode : std::uint8_t {
+  // The same for a whole launch. kConstant is `immediate`; so is kUndefined, which stands for a
+  // variable that was never set. kArgument reads `size` bytes of the arguments at `immediate`.
+  kConstant, kUndefined, kArgument, kBlockSize, kGridSize,
+  // Positions, on axis `immediate`.
+  kThreadId, kBlockId, kLaneId,
+
+  kMove, kSelect,
+  kAdd, kSub, kMul, kUMulHigh, kSMulHigh, kUDiv, kSDiv, kURem, kSRem,
+  kShl, kLShr, kAShr, kAnd, kOr, kXor, kUMin, kUMax, kSMin, kSMax,
+  kPopCount, kLeadingZeros, kTrailingZeros, kBitReverse, kByteSwap, kBytePermute,
+  kEqual, kNotEqual, kULess, kULessEqual, kSLess, kSLessEqual,
+  // in[0] + (in[1] << immediate), for an index of 64 bits, or a signed or unsigned one of 32.
+  kIndex, kIndexSigned, kIndexUnsigned,
+
+  kFAdd, kFSub, kFMul, kFDiv, kFma, kFMin, kFMax, kSqrt,
+  kFEqual, kFLess, kFLessEqual, kFUnordered,
+  kMath,  // Function number `immediate` of math_functions.hpp.
+
+  // Conversions; `type` is the source's. kDoubleToOddFloat rounds so that a second rounding, to a
+  // 16-bit type, is correct.
+  kZeroExtend, kSignExtend, kTruncate,
+  kFloatToDouble, kDoubleToFloat, kDoubleToOddFloat, kHalfToFloat, kFloatToHalf, kFloatToBFloat,
+  kSignedToFloat, kSignedToDouble, kUnsignedToFloat, kUnsignedToDouble,
+  kToSigned32, kToSigned64, kToUnsigned32, kToUnsigned64,
+
+  // From here on an operation depends on the execution mask or has an effect.
+  kBallot,
+  kShuffle,     // in[0] of lane in[1].
+  kVote,        // Adds in[0] to the block's vote, which the next barrier closes.
+  kVoteResult,  // The VoteKind `immediate` of the last closed vote.
+  // in[0] is the address and in[1] the pointer that it was derived from. kLoad and kStore move
+  // `parts` at in[0] + immediate. kCopy reads at in[2], derived from in[3]; kFill writes the byte
+  // in[2]; both cover in[4] bytes. kAtomic applies the AtomicKind `immediate` to in[2]; a compare
+  // and swap expects in[3].
+  kLoad, kStore, kCopy, kFill, kAtomic, kFence,
+  // Both stop the launch with message number `immediate`.
+  kTrap, kRefuse,
+};
+
+enum class AtomicKind : std::uint8_t {
+  kExchange, kCompareSwap, kAdd, kSub, kAnd, kNand, kOr, kXor, kSMin, kSMax, kUMin, kUMax,
+  kIncrement, kDecrement, kFAdd, kFSub, kFMin, kFMax, kHalfAdd, kBFloatAdd,
+};
+// clang-format on
+
+enum class VoteKind : std::uint8_t { kSum, kAnd, kOr };
+
+/// A pure operation's result depends on its inputs and its position alone.
+constexpr bool is_pure(Opcode code) {
+  return code < Opcode::kBallot;
+}
+
+/// What the source promised about an operation.
+struct Promises {
+  bool no_signed_wrap : 1 = false;  ///< C++ signed arithmetic: overflow is undefined.
+  bool is_volatile : 1 = false;
+  bool is_atomic : 1 = false;
+};
+
+/// One scalar of a load or a store.
+struct Part {
+  Reg reg = kNoReg;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;  ///< 1 to 8 bytes; over 4, the register is a wide one.
+};
+
+using Handler = void (*)(Wave&, const Op&);
+
+/// The result's register is never that of an input.
+struct Op {
+  Handler run = nullptr;
+  Reg result = kNoReg;
+  std::array<Reg, 5> in = {kNoReg, kNoReg, kNoReg, kNoReg, kNoReg};
+  std::int64_t immediate = 0;
+  Opcode code = Opcode::kMove;
+  Type type = Type::kI32;  ///< Of the operands.
+  Promises promises = {};
+  std::uint32_t site = 0;       ///< Into `Program::sites`.
+  std::uint32_t size = 0;       ///< The bytes that a lane accesses.
+  std::uint32_t alignment = 1;  ///< What the code claims of the address.
+  std::vector<Part> parts = {};
+};
+
+/// A phi: the lanes that take an exit carry `from` into `to`.
+struct Carry {
+  Reg to = kNoReg;
+  Reg from = kNoReg;
+  bool wide = false;
+};
+
+struct Exit {
+  Reg condition = kNoReg;  ///< Without one, all remaining lanes take the exit.
+  std::uint32_t target = 0;
+  std::vector<Carry> carries;
+};
+
+struct BasicBlock {
+  std::vector<Op> ops;
+  std::vector<Exit> exits;  ///< A lane takes the first that holds, and ends if none does.
+  bool ends_in_barrier = false;
+  std::uint32_t site = 0;  ///< Of the branch or the barrier.
+};
+
+/// A variable in shared or private memory, or an argument that is passed as memory.
+struct Local {
+  Space space = Space::kPrivate;
+  std::string label;
+  std::uint64_t size = 0;
+  std::uint64_t offset = 0;  ///< In the block's shared memory, the lane's frame or the arguments.
+  bool dynamic = false;      ///< `extern __shared__`: the launch gives the size.
+};
+
+struct Parameter {
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+};
+
+struct Program {
+  std::string name;
+  int wave_size = 0;
+  std::uint32_t launch_bound = 0;
+
+  /// The operations that give the same value throughout a launch. They run once, before it.
+  std::vector<Op> prologue;
+  /// In topological order but for back edges, with each loop contiguous and its latch last. A wave
+  /// always runs the earliest block at which lanes wait, so its lanes reconverge by themselves.
+  /// A value that outlives its loop leaves through a carry, so only carries need the mask: any
+  /// other operation may write inactive lanes too.
+  std::vector<BasicBlock> blocks;
+  std::uint32_t register_count = 0;
+  bool has_barrier = false;
+
+  std::vector<Parameter> parameters;
+  std::uint32_t argument_bytes = 0;  ///< With the `LaunchPacket`, which comes first.
+  std::vector<Local> locals;         ///< Number i is at `local_address(space, i)`.
+  std::uint64_t shared_bytes = 0;    ///< Static only.
+  std::uint64_t frame_bytes = 0;     ///< Private memory, for each lane.
+
+  /// Prologue registers that point into the global memory that the kernel may write. If
+  /// `writes_elsewhere`, it also writes through pointers that only running it reveals.
+  std::vector<Reg> outputs;
+  bool writes_elsewhere = false;
+
+  std::vector<SourceLocation> sites;
+  std::vector<std::string> messages;
+};
+
+/// What compiled code reads through `llvm.amdgcn.dispatch.ptr` and `llvm.amdgcn.implicitarg.ptr`:
+/// the leading fields of the HSA dispatch packet, and of code object 5's hidden arguments.
+struct LaunchPacket {
+  struct Dispatch {
+    std::uint32_t header = 0;
+    std::array<std::uint16_t, 4> block = {};
+    std::array<std::uint32_t, 3> threads = {};
+  } dispatch;
+  struct Hidden {
+    std::array<std::uint32_t, 3> grid = {};
+    std::array<std::uint16_t, 3> block = {};
+    std::array<std::uint16_t, 3> remainder = {};
+  } hidden;
+};
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,117 @@
+// Queries about the one device. From HIP 6 on the headers rename hipGetDeviceProperties and its
+// struct with macros, which rename the definitions here too.
+#include <hip/hip_version.h>
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+#include "harness/emulator/runtime/api.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+/// The runtime reports this for a grid's y and z, whether or not it enforces it.
+constexpr int kAdvisoryGridExtent = 65536;
+constexpr int kRegistersPerBlock = 65536;
+
+/// As `api_call`, for a body that takes the properties of a device.
+template <typename Body>
+hipError_t properties_call(int ordinal, const Body& body) {
+  return api_call([&](Machine& device) {
+    if (ordinal != 0) return hipErrorInvalidDevice;
+    const Profile& profile = device.profile();
+    static const std::size_t kTotalBytes = total_host_bytes();
+    hipDeviceProp_t properties{};
+    profile.product.copy(std::data(properties.name), sizeof properties.name - 1);
+    profile.name.copy(std::data(properties.gcnArchName), sizeof properties.gcnArchName - 1);
+    properties.totalGlobalMem = kTotalBytes;
+    properties.sharedMemPerBlock = profile.shared_bytes;
+    properties.maxSharedMemoryPerMultiProcessor = profile.shared_bytes;
+    properties.regsPerBlock = kRegistersPerBlock;
+    properties.warpSize = profile.wave_size;
+    properties.maxThreadsPerBlock = kMaxThreadsPerBlock;
+    properties.maxThreadsPerMultiProcessor = kMaxThreadsPerMultiprocessor;
+    std::ranges::fill(properties.maxThreadsDim, kMaxThreadsPerBlock);
+    std::ranges::fill(properties.maxGridSize, kAdvisoryGridExtent);
+    properties.maxGridSize[0] = std::numeric_limits<int>::max();
+    properties.major = profile.generation;
+    properties.minor = profile.minor_version;
+    properties.multiProcessorCount = profile.multiprocessors;
+    properties.concurrentKernels = properties.canMapHostMemory = properties.managedMemory = 1;
+    return body(properties);
+  });
+}
+
+std::optional<std::size_t> attribute_of(const hipDeviceProp_t& device, hipDeviceAttribute_t which) {
+  switch (which) {
+    case hipDeviceAttributeWarpSize: return device.warpSize;
+    case hipDeviceAttributeMultiprocessorCount: return device.multiProcessorCount;
+    case hipDeviceAttributeMaxThreadsPerBlock: return device.maxThreadsPerBlock;
+    case hipDeviceAttributeMaxThreadsPerMultiProcessor: return device.maxThreadsPerMultiProcessor;
+    case hipDeviceAttributeMaxBlockDimX: return device.maxThreadsDim[0];
+    case hipDeviceAttributeMaxBlockDimY: return device.maxThreadsDim[1];
+    case hipDeviceAttributeMaxBlockDimZ: return device.maxThreadsDim[2];
+    case hipDeviceAttributeMaxGridDimX: return device.maxGridSize[0];
+    case hipDeviceAttributeMaxGridDimY: return device.maxGridSize[1];
+    case hipDeviceAttributeMaxGridDimZ: return device.maxGridSize[2];
+    case hipDeviceAttributeSharedMemPerBlockOptin:
+    case hipDeviceAttributeMaxSharedMemoryPerMultiprocessor:
+    case hipDeviceAttributeMaxSharedMemoryPerBlock: return device.sharedMemPerBlock;
+    case hipDeviceAttributeMaxRegistersPerBlock: return device.regsPerBlock;
+    case hipDeviceAttributeComputeCapabilityMajor: return device.major;
+    case hipDeviceAttributeComputeCapabilityMinor: return device.minor;
+    case hipDeviceAttributeConcurrentKernels: return device.concurrentKernels;
+    case hipDeviceAttributeCanMapHostMemory: return device.canMapHostMemory;
+    case hipDeviceAttributeManagedMemory: return device.managedMemory;
+    case hipDeviceAttributeCooperativeLaunch: return device.cooperativeLaunch;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+hipError_t hipInit(unsigned flags) {
+  return api_call([&](Machine&) { return flags == 0 ? hipSuccess : hipErrorInvalidValue; });
+}
+
+hipError_t hipGetDeviceCount(int* count) {
+  return api_call([&](Machine&) { return answer(count, 1); });
+}
+
+hipError_t hipGetDevice(int* ordinal) {
+  return api_call([&](Machine&) { return answer(ordinal, 0); });
+}
+
+hipError_t hipSetDevice(int ordinal) {
+  return api_call([&](Machine&) { return ordinal == 0 ? hipSuccess : hipErrorInvalidDevice; });
+}
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int ordinal) {
+  return properties_call(ordinal,
+                         [&](const hipDeviceProp_t& found) { return answer(properties, found); });
+}
+
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int ordinal) {
+  return properties_call(ordinal, [&](const hipDeviceProp_t& properties) {
+    const auto found = attribute_of(properties, attribute);
+    return found ? answer(value, *found) : hipErrorNotSupported;
+  });
+}
+
+/// The version of the headers, since that is what decides the layout of HIP's structs.
+hipError_t hipRuntimeGetVersion(int* version) {
+  return api_call([&](Machine&) { return answer(version, HIP_VERSION); });
+}
+
+hipError_t hipDriverGetVersion(int* version) {
+  return hipRuntimeGetVersion(version);
+}
+
+}  // extern "C"
+
+}  // namespace wavecheck::emulator

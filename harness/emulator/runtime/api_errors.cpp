@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "harness/emulator/runtime/api.hpp"
+
+namespace wavecheck::emulator {
+
+hipError_t fault_status(const Machine& device) {
+  if (!device.fault_kind) return hipSuccess;
+  const std::string& kind = *device.fault_kind;
+  if (kind == "out-of-bounds" || kind == "use-after-free") return hipErrorIllegalAddress;
+  if (kind == "unsupported-instruction") return hipErrorNotSupported;
+  return kind == "wrong-target" ? hipErrorNoBinaryForGpu : hipErrorLaunchFailure;
+}
+
+hipError_t record_status(const Machine& device, hipError_t status) {
+  ThreadErrors& errors = thread_errors();
+  errors.latest = status;
+  if (status != hipSuccess || device.runtime->success_clears_error) errors.last = status;
+  return status;
+}
+
+namespace {
+
+struct ErrorText {
+  hipError_t code;
+  const char* name;
+  const char* description;
+};
+
+/// The errors that the emulator returns.
+constexpr std::array<ErrorText, 16> kErrors = {{
+    {hipSuccess, "hipSuccess", "no error"},
+    {hipErrorInvalidValue, "hipErrorInvalidValue", "invalid argument"},
+    {hipErrorOutOfMemory, "hipErrorOutOfMemory", "out of memory"},
+    {hipErrorInvalidConfiguration, "hipErrorInvalidConfiguration",
+     "invalid configuration argument"},
+    {hipErrorInvalidPitchValue, "hipErrorInvalidPitchValue", "invalid pitch argument"},
+    {hipErrorInvalidSymbol, "hipErrorInvalidSymbol", "invalid device symbol"},
+    {hipErrorMissingConfiguration, "hipErrorMissingConfiguration", "the launch is not configured"},
+    {hipErrorInvalidDeviceFunction, "hipErrorInvalidDeviceFunction", "invalid device function"},
+    {hipErrorInvalidDevice, "hipErrorInvalidDevice", "invalid device ordinal"},
+    {hipErrorNoBinaryForGpu, "hipErrorNoBinaryForGpu", "no kernel image for this device"},
+    {hipErrorInvalidHandle, "hipErrorInvalidHandle", "invalid resource handle"},
+    {hipErrorNotReady, "hipErrorNotReady", "device not ready"},
+    {hipErrorIllegalAddress, "hipErrorIllegalAddress", "an illegal memory access was encountered"},
+    {hipErrorContextIsDestroyed, "hipErrorContextIsDestroyed", "context is destroyed"},
+    {hipErrorLaunchFailure, "hipErrorLaunchFailure", "unspecified launch failure"},
+    {hipErrorNotSupported, "hipErrorNotSupported", "operation not supported"},
+}};
+
+ErrorText text_of(hipError_t code) {
+  const auto* found = std::ranges::find(kErrors, code, &ErrorText::code);
+  return found != kErrors.end() ? *found : ErrorText{code, "hipErrorUnknown", "unknown error"};
+}
+
+/// A fault in a kernel overrides whatever the thread's state holds.
+hipError_t unless_faulted(int status) {
+  const std::scoped_lock lock(machine().mutex);
+  const hipError_t fault = fault_status(machine());
+  return fault != hipSuccess ? fault : static_cast<hipError_t>(status);
+}
+
+}  // namespace
+
+extern "C" {
+
+hipError_t hipGetLastError() {
+  return unless_faulted(std::exchange(thread_errors(), {}).last);
+}
+
+hipError_t hipPeekAtLastError() {
+  return unless_faulted(thread_errors().last);
+}
+
+hipError_t hipExtGetLastError() {
+  return unless_faulted(std::exchange(thread_errors().latest, 0));
+}
+
+const char* hipGetErrorName(hipError_t error) {
+  return text_of(error).name;
+}
+
+const char* hipGetErrorString(hipError_t error) {
+  return text_of(error).description;
+}
+
+}  // extern "C"
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,192 @@
+// Registering modules and launching their kernels.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "harness/emulator/launch_rules.hpp"
+#include "harness/emulator/runtime/api.hpp"
+#include "harness/emulator/runtime/sampling.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+/// What clang hands to __hipRegisterFatBinary.
+struct FatBinaryWrapper {
+  std::uint32_t magic;
+  std::uint32_t version;
+  const std::byte* image;
+};
+
+/// What stands between the chevrons. A stack, because an argument may itself launch a kernel.
+struct CallConfiguration {
+  dim3 grid;
+  dim3 block;
+  std::size_t shared_bytes;
+  hipStream_t stream;
+};
+
+std::vector<CallConfiguration>& call_configurations() {
+  thread_local std::vector<CallConfiguration> stack;
+  return stack;
+}
+
+DeviceModule& module_of(void** handle) {
+  return *reinterpret_cast<DeviceModule*>(handle);
+}
+
+void add_symbol(void** module, const void* host_address, const char* name) {
+  const std::scoped_lock lock(machine().mutex);
+  machine().registry.add_symbol(host_address, module_of(module), name);
+}
+
+/// A newer chip of a generation may stand in for an older one, whose code an older clang can build.
+void require_same_generation(Registry::Symbol& kernel, const Profile& device) {
+  const Profile& built_for = *find_profile(kernel.module->target());
+  if (built_for.generation == device.generation) return;
+  throw ModuleError(kernel.program()->name + " was built for " + std::string(built_for.name) +
+                    ", and the device is " + std::string(device.name));
+}
+
+hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 grid, Dim3 block,
+                  void** arguments, std::size_t shared_bytes) {
+  Registry::Symbol* kernel = device.registry.find(function);
+  if (kernel == nullptr) return hipErrorInvalidDeviceFunction;
+  const Program& program = *kernel->program();
+  require_same_generation(*kernel, device.profile());
+  if (arguments == nullptr && !program.parameters.empty()) return hipErrorInvalidValue;
+
+  LaunchVerdict verdict =
+      check_launch({grid, block, shared_bytes, program.shared_bytes, program.launch_bound},
+                   device.profile(), *device.runtime);
+  if (!verdict.accepted()) {
+    device.refusal = program.name + ": " + verdict.explanation;
+    return static_cast<hipError_t>(verdict.error);
+  }
+
+  Dispatch dispatch{.program = kernel->program(),
+                    .grid = verdict.grid,
+                    .block = block,
+                    .threads = verdict.threads,
+                    .dynamic_shared_bytes = shared_bytes,
+                    .arguments = {},
+                    .schedule_seed = device.config.schedule_seed,
+                    .stream = stream.number};
+  pack_arguments(dispatch, arguments);
+  const std::size_t number = device.launches.size();
+  device.launches.push_back(
+      {program.name, grid, block, Coverage::kPending, std::move(verdict.explanation)});
+  device.submit(stream, [&device, number, sampled = device.config.sampled,
+                         dispatch = std::move(dispatch)]() mutable {
+    LaunchRecord& record = device.launches[number];
+    record.coverage = Coverage::kFull;
+    const Outcome outcome =
+        run_launch(dispatch, sampled, device.memory, device.observers, device.workspace);
+    record.coverage = outcome.coverage;
+    record.note += (record.note.empty() || outcome.note.empty() ? "" : "; ") + outcome.note;
+  });
+  return hipSuccess;
+}
+
+/// As `api_call`, for a body that takes a kernel's program too.
+template <typename Body>
+hipError_t kernel_call(const void* function, const Body& body) {
+  return api_call([&](Machine& device) {
+    Registry::Symbol* kernel = device.registry.find(function);
+    return kernel == nullptr ? hipErrorInvalidDeviceFunction : body(device, *kernel->program());
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): clang calls these.
+extern "C" {
+
+void** __hipRegisterFatBinary(const void* wrapper) {
+  Machine& device = machine();
+  const std::scoped_lock lock(device.mutex);
+  const std::byte* image = static_cast<const FatBinaryWrapper*>(wrapper)->image;
+  return reinterpret_cast<void**>(&device.registry.add_module(image, device.memory));
+}
+
+void __hipUnregisterFatBinary(void** module) {
+  const std::scoped_lock lock(machine().mutex);
+  machine().registry.remove_module(&module_of(module));
+}
+
+void __hipRegisterFunction(void** module, const void* host_function, char* /*device_function*/,
+                           const char* name, unsigned /*thread_limit*/, void* /*thread_id*/,
+                           void* /*block_id*/, void* /*block*/, void* /*grid*/,
+                           int* /*wave_size*/) {
+  add_symbol(module, host_function, name);
+}
+
+void __hipRegisterVar(void** module, void* host_variable, char* /*host_name*/, char* name,
+                      int /*external*/, std::size_t /*size*/, int /*constant*/, int /*global*/) {
+  add_symbol(module, host_variable, name);
+}
+
+hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,
+                                      hipStream_t stream) {
+  call_configurations().push_back({grid, block, shared_bytes, stream});
+  return hipSuccess;
+}
+
+hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, std::size_t* shared_bytes,
+                                     hipStream_t* stream) {
+  std::vector<CallConfiguration>& stack = call_configurations();
+  if (stack.empty()) return hipErrorMissingConfiguration;
+  *grid = stack.back().grid;
+  *block = stack.back().block;
+  *shared_bytes = stack.back().shared_bytes;
+  *stream = stack.back().stream;
+  stack.pop_back();
+  return hipSuccess;
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+hipError_t hipLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                           std::size_t shared_bytes, hipStream_t stream) {
+  return stream_call(stream, [&](Machine& device, Stream& queue) {
+    return launch(device, queue, function, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
+                  arguments, shared_bytes);
+  });
+}
+
+hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* function) {
+  return kernel_call(function, [&](Machine& device, const Program& program) {
+    const std::size_t limit = device.profile().shared_bytes;
+    hipFuncAttributes found{};
+    found.maxThreadsPerBlock = static_cast<int>(program.launch_bound);
+    found.sharedSizeBytes = program.shared_bytes;
+    found.localSizeBytes = program.frame_bytes;
+    found.maxDynamicSharedSizeBytes =
+        static_cast<int>(limit - std::min(limit, program.shared_bytes));
+    return answer(attributes, found);
+  });
+}
+
+/// AMD's devices need no opting in to their shared memory, so there is nothing to set.
+hipError_t hipFuncSetAttribute(const void* function, hipFuncAttribute attribute, int value) {
+  return kernel_call(function, [&](Machine& device, const Program& program) {
+    const bool too_much =
+        attribute == hipFuncAttributeMaxDynamicSharedMemorySize &&
+        (value < 0 || program.shared_bytes + value > device.profile().shared_bytes);
+    return too_much ? hipErrorInvalidValue : hipSuccess;
+  });
+}
+
+/// As threads and shared memory limit it. The emulator has no registers to run out of.
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
+                                                        int block_size, std::size_t shared_bytes) {
+  return kernel_call(function, [&](Machine& device, const Program& program) {
+    if (block_size <= 0) return hipErrorInvalidValue;
+    const std::size_t shared = std::max<std::size_t>(program.shared_bytes + shared_bytes, 1);
+    return answer(blocks, std::min<std::size_t>(kMaxThreadsPerMultiprocessor / block_size,
+                                                device.profile().shared_bytes / shared));
+  });
+}
+
+}  // extern "C"
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,69 @@
+// The process's one emulated device.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/emulator/checkers/bounds_checker.hpp"
+#include "harness/emulator/emulator.hpp"
+#include "harness/emulator/execution/executor.hpp"
+#include "harness/emulator/profile.hpp"
+#include "harness/emulator/runtime/registry.hpp"
+#include "harness/emulator/runtime/streams.hpp"
+
+namespace wavecheck::emulator {
+
+struct Machine {
+  Machine() { observers.add(bounds_checker); }
+
+  /// Held through every call of the API. Recursive, because a host function may call it too.
+  std::recursive_mutex mutex;
+
+  Config config;
+  const Profile* target = nullptr;  ///< Null until it is configured or `profile` is asked for.
+  const RuntimeProfile* runtime = &runtime_profiles().front();
+
+  GlobalMemory memory;
+  Registry registry;
+  Streams streams;
+  std::map<const void*, std::unique_ptr<StreamEvent>> events;  ///< By their handles.
+  BoundsChecker bounds_checker;
+  Observers observers;
+  Workspace workspace;
+
+  std::optional<std::string> fault_kind;  ///< While it is set, no work runs.
+  std::optional<Diagnostic> diagnostic;
+  std::string refusal;
+  std::vector<LaunchRecord> launches;
+
+  const Profile& profile();
+
+  /// Stops the device, and keeps the diagnostic if it is the first.
+  void fail(Diagnostic failure);
+
+  /// Queues work, which is skipped if the device has stopped by then. It may throw Fault.
+  void submit(Stream& stream, std::function<void()> work);
+
+  Allocation* allocate(std::size_t size, Owner owner);
+  void free(Allocation& allocation);
+
+  /// The live allocation that starts at `pointer`, or null.
+  [[nodiscard]] Allocation* allocation_at(const void* pointer) const;
+};
+
+/// It is never destroyed: other objects' destructors may free device memory as the process exits.
+Machine& machine();
+
+/// The calling thread's error state, as values of hipError_t.
+struct ThreadErrors {
+  int last = 0;    ///< For hipGetLastError.
+  int latest = 0;  ///< Of the latest call, whether it failed or not.
+};
+ThreadErrors& thread_errors();
+
+}  // namespace wavecheck::emulator

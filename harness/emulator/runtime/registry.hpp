@@ -1,0 +1,57 @@
+// What the host code of each loaded module has declared: its kernels and variables, known by the
+// addresses of their stand-ins on the host.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "harness/emulator/lowering/device_module.hpp"
+
+namespace wavecheck::emulator {
+
+class Registry {
+ public:
+  struct Symbol {
+    DeviceModule* module = nullptr;
+    std::string name;
+    std::shared_ptr<const Program> lowered = {};
+
+    /// Of a kernel; lowered at first use. Throws ModuleError.
+    const std::shared_ptr<const Program>& program() {
+      if (!lowered) lowered = module->lower(name);
+      return lowered;
+    }
+  };
+
+  DeviceModule& add_module(const std::byte* image, GlobalMemory& memory) {
+    return *modules_.emplace_back(std::make_unique<DeviceModule>(image, memory));
+  }
+
+  void remove_module(const DeviceModule* module) {
+    std::erase_if(symbols_, [&](const auto& entry) { return entry.second.module == module; });
+    std::erase_if(modules_, [&](const auto& each) { return each.get() == module; });
+  }
+
+  /// Every unit that instantiates a template kernel registers it. Any of them will do.
+  void add_symbol(const void* host_address, DeviceModule& module, std::string name) {
+    symbols_.emplace(host_address, Symbol{&module, std::move(name)});
+  }
+
+  [[nodiscard]] Symbol* find(const void* host_address) {
+    const auto found = symbols_.find(host_address);
+    return found == symbols_.end() ? nullptr : &found->second;
+  }
+
+  [[nodiscard]] DeviceModule* first_module() const {
+    return modules_.empty() ? nullptr : modules_.front().get();
+  }
+
+ private:
+  std::vector<std::unique_ptr<DeviceModule>> modules_;
+  std::unordered_multimap<const void*, Symbol> symbols_;
+};
+
+}  // namespace wavecheck::emulator

@@ -1,0 +1,144 @@
+#include "harness/emulator/runtime/transfers.hpp"
+
+#include <cstring>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace wavecheck::emulator {
+namespace {
+
+/// In a sampled run, a transfer on the device that is longer than this covers only its two ends.
+constexpr std::size_t kMaxUnsampledBytes = std::size_t{64} << 20;
+constexpr std::size_t kSampledEndBytes = std::size_t{64} << 10;
+
+/// One side of a transfer.
+class Side {
+ public:
+  Side(const Machine& device, const void* pointer)
+      // NOLINTNEXTLINE(*-const-cast): a source is only read.
+      : data_(static_cast<std::byte*>(const_cast<void*>(pointer))) {
+    if (const Allocation* found = device.memory.find(pointer)) serial_ = found->serial;
+  }
+
+  [[nodiscard]] bool on_device() const { return serial_ != 0; }
+
+  [[nodiscard]] bool holds(const Machine& device, std::size_t size) const {
+    if (!on_device()) return data_ != nullptr;
+    const Allocation* found = device.memory.find(data_);
+    return found != nullptr && !found->freed && found->serial == serial_ &&
+           found->contains(reinterpret_cast<std::uint64_t>(data_), size);
+  }
+
+  /// When the work runs, by which time another stream may have freed the memory.
+  [[nodiscard]] Allocation* allocation(const Machine& device) const {
+    if (!on_device()) return nullptr;
+    if (holds(device, 0)) return device.memory.find(data_);
+    Diagnostic diagnostic;
+    diagnostic.kind = "use-after-free";
+    diagnostic.what = "a copy or fill ran after its memory was freed";
+    throw Fault(std::move(diagnostic));
+  }
+
+  /// Readies a part for an access. `is_store` counts a write among the device's own stores.
+  [[nodiscard]] std::byte* open(const Machine& device, AccessKind kind, std::size_t begin,
+                                std::size_t size, bool is_store = false) const {
+    if (Allocation* target = allocation(device)) {
+      const std::size_t offset = data_ + begin - target->data;
+      for (Observer* observer : device.observers.all()) {
+        observer->on_transfer(*target, kind, offset, size);
+      }
+      if (target->lazy) target->lazy->touch(offset, size);
+      if (target->lazy && is_store) target->lazy->record_store(offset, size);
+      if (kind == AccessKind::kWrite && size == target->size) target->incomplete = false;
+    }
+    return data_ + begin;
+  }
+
+ private:
+  std::byte* data_;
+  std::uint64_t serial_ = 0;
+};
+
+void mark_incomplete(Allocation& allocation) {
+  allocation.incomplete = true;
+  if (allocation.lazy) allocation.lazy->forget_stores();
+}
+
+/// Calls `write(begin, size)` for all of a transfer to `target`, or for a sample of it.
+template <typename Write>
+void write_parts(Allocation* target, std::size_t size, bool sampled, const Write& write) {
+  if (!sampled || target == nullptr || size <= kMaxUnsampledBytes) {
+    write(0, size);
+    return;
+  }
+  mark_incomplete(*target);
+  write(0, kSampledEndBytes);
+  write(size - kSampledEndBytes, kSampledEndBytes);
+}
+
+void copy(const Machine& device, Side to, Side from, std::size_t size, bool sampled) {
+  const Allocation* source = from.allocation(device);
+  Allocation* target = to.allocation(device);
+  if (source != nullptr && source->incomplete && target != nullptr) {
+    mark_incomplete(*target);
+    return;
+  }
+  write_parts(target, size, sampled && source != nullptr,
+              [&](std::size_t begin, std::size_t bytes) {
+                const std::byte* in = from.open(device, AccessKind::kRead, begin, bytes);
+                std::memmove(to.open(device, AccessKind::kWrite, begin, bytes, source != nullptr),
+                             in, bytes);
+              });
+}
+
+}  // namespace
+
+hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* from,
+                       std::size_t size, bool will_wait) {
+  if (size == 0) return hipSuccess;
+  const Side target(device, to);
+  const Side source(device, from);
+  if (!target.holds(device, size) || !source.holds(device, size)) return hipErrorInvalidValue;
+
+  if (!source.on_device() && target.on_device() && !will_wait) {
+    const auto* bytes = static_cast<const std::byte*>(from);
+    device.submit(stream, [&device, target, staged = std::vector(bytes, bytes + size)] {
+      copy(device, target, Side(device, staged.data()), staged.size(), false);
+    });
+    return hipSuccess;
+  }
+  device.submit(stream, [&device, target, source, size, sampled = device.config.sampled] {
+    copy(device, target, source, size, sampled);
+  });
+  if (target.on_device() && !will_wait) return hipSuccess;
+  device.streams.run(stream);
+  return fault_status(device);
+}
+
+hipError_t submit_fill(Machine& device, Stream& stream, void* to, std::uint32_t value,
+                       std::size_t element_size, std::size_t count) {
+  if (count == 0) return hipSuccess;
+  const Side target(device, to);
+  std::size_t size = 0;
+  if (__builtin_mul_overflow(count, element_size, &size) || !target.on_device() ||
+      !target.holds(device, size)) {
+    return hipErrorInvalidValue;
+  }
+  device.submit(stream, [=, &device, sampled = device.config.sampled] {
+    write_parts(target.allocation(device), size, sampled,
+                [&](std::size_t begin, std::size_t bytes) {
+                  std::byte* out = target.open(device, AccessKind::kWrite, begin, bytes, true);
+                  if (element_size == 1) {
+                    std::memset(out, static_cast<int>(value), bytes);
+                    return;
+                  }
+                  for (std::size_t at = 0; at < bytes; at += element_size) {
+                    std::memcpy(out + at, &value, element_size);
+                  }
+                });
+  });
+  return hipSuccess;
+}
+
+}  // namespace wavecheck::emulator

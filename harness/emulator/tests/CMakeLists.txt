@@ -1,0 +1,32 @@
+add_executable(launch_rules_tests launch_rules_test.cpp)
+target_link_libraries(launch_rules_tests PRIVATE wavecheck_launch_rules GTest::gtest_main)
+gtest_discover_tests(launch_rules_tests TEST_PREFIX emulator.)
+
+# The host side of a suite is compiled once for AMD's headers and once for NVIDIA's.
+function(wavecheck_add_emulator_suite suite flavor)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "KERNELS;TESTS")
+  string(REGEX REPLACE "^(emu-.*|amd)$" hip headers ${flavor})
+  set(host emulator_${suite}_host_${headers})
+  if(NOT TARGET ${host})
+    add_library(${host} OBJECT ${arg_TESTS})
+    target_compile_options(${host} PRIVATE -O0)  # GoogleTest's macros are slow to optimise.
+    target_link_libraries(${host} PRIVATE GTest::gtest)
+    if(flavor STREQUAL "cuda")
+      target_link_libraries(${host} PRIVATE wavecheck::cuda_runtime)
+    else()
+      target_link_libraries(${host} PRIVATE wavecheck::hip_headers)
+    endif()
+  endif()
+
+  set(program emulator_${suite}_${flavor})
+  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${arg_KERNELS})
+  add_executable(${program} ${objects})
+  target_link_libraries(${program} PRIVATE ${host} GTest::gtest_main ${CMAKE_DL_LIBS})
+  wavecheck_link_hip_runtime(${program} FLAVOR ${flavor})
+  gtest_discover_tests(${program} TEST_PREFIX emulator.${flavor}.)
+endfunction()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS WAVECHECK_GPU_FLAVORS)
+  wavecheck_add_emulator_suite(portable ${flavor}
+    KERNELS portable_kernels.hip TESTS portable_test.cpp)
+endforeach()

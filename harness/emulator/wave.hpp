@@ -1,0 +1,149 @@
+// The state of a running launch, as operations change it and observers see it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "harness/emulator/dim3.hpp"
+#include "harness/emulator/memory/global_memory.hpp"
+#include "harness/emulator/program.hpp"
+
+namespace wavecheck::emulator {
+
+class Observers;
+
+inline constexpr int kMaxLanes = 64;
+
+/// Bit i stands for lane i.
+using LaneMask = std::uint64_t;
+
+constexpr LaneMask lane_bit(int lane) {
+  return LaneMask{1} << lane;
+}
+constexpr LaneMask first_lanes(int count) {
+  return count == kMaxLanes ? ~LaneMask{0} : lane_bit(count) - 1;
+}
+constexpr int first_lane(LaneMask lanes) {
+  return std::countr_zero(lanes);
+}
+constexpr int last_lane(LaneMask lanes) {
+  return kMaxLanes - 1 - std::countl_zero(lanes);
+}
+
+template <typename Visit>
+void for_each_lane(LaneMask lanes, const Visit& visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(first_lane(lanes));
+}
+
+/// One value for each lane, of 4 or 8 bytes; `T` must have the size that was written. A value that
+/// all lanes share is kept once, so that arithmetic on such values costs one operation a wave.
+/// What inactive lanes hold means nothing.
+class Register {
+ public:
+  [[nodiscard]] bool uniform() const { return form_ != Form::kVarying; }
+
+  template <typename T>
+  [[nodiscard]] T get(int lane) const {
+    return data<T>()[uniform() ? 0 : lane];
+  }
+
+  /// The value of a uniform register.
+  template <typename T>
+  [[nodiscard]] T scalar() const {
+    return *data<T>();
+  }
+
+  /// The lanes of a register that is not uniform.
+  template <typename T>
+  [[nodiscard]] const T* varying() const {
+    return data<T>();
+  }
+
+  /// The lanes as an array, which a uniform value is first spread over.
+  template <typename T>
+  [[nodiscard]] const T* read() {
+    if (form_ == Form::kScalar) {
+      std::fill_n(data<T>(), kMaxLanes, scalar<T>());
+      form_ = Form::kSpread;
+    }
+    return data<T>();
+  }
+
+  /// The lanes as an array to assign to. They keep their values only if `read` came first.
+  template <typename T>
+  [[nodiscard]] T* write() {
+    form_ = Form::kVarying;
+    return data<T>();
+  }
+
+  template <typename T>
+  void set_uniform(T value) {
+    *data<T>() = value;
+    form_ = Form::kScalar;
+  }
+
+ private:
+  enum class Form : std::uint8_t { kScalar, kSpread, kVarying };
+
+  template <typename T>
+  [[nodiscard]] T* data() {
+    return reinterpret_cast<T*>(bytes_.data());
+  }
+  template <typename T>
+  [[nodiscard]] const T* data() const {
+    return reinterpret_cast<const T*>(bytes_.data());
+  }
+
+  Form form_ = Form::kScalar;
+  alignas(32) std::array<std::byte, kMaxLanes * sizeof(std::uint64_t)> bytes_ = {};
+};
+
+/// The sum, the AND and the OR of what a block's threads gave to `__syncthreads_count` and its kin,
+/// in the order of `VoteKind`.
+using Vote = std::array<std::uint32_t, 3>;
+inline constexpr Vote kEmptyVote = {0, ~0U, 0};
+
+struct Launch {
+  const Program& program;
+  const GlobalMemory& memory;
+  const Observers& observers;
+  Dim3 grid;
+  Dim3 block;
+  std::uint64_t stream = 0;  ///< The stream's number; the null stream's is 0.
+  std::span<const std::byte> arguments = {};
+  std::vector<Region> locals = {};  ///< One for each of the program's.
+  Vote open_vote = kEmptyVote;
+  Vote closed_vote = kEmptyVote;
+
+  /// The allocation or variable whose window holds `address`, or null.
+  [[nodiscard]] const Region* find(std::uint64_t address) const {
+    if (!is_local_address(address)) return memory.find(address);
+    const std::uint64_t number = local_number(address);
+    return number < locals.size() && locals[number].in_window(address) ? &locals[number] : nullptr;
+  }
+};
+
+struct Wave {
+  Register* registers = nullptr;
+  Launch* launch = nullptr;
+  int width = 0;
+  LaneMask active = 0;  ///< The lanes that run the current operation. Never 0 while one runs.
+  LaneMask live = 0;    ///< The lanes that have not returned.
+  Dim3 block;
+  int index = 0;  ///< Within the block.
+  /// Which register file and private memory it uses. Waves that never overlap share them.
+  int slot = 0;
+  std::uint32_t position = 0;      ///< The basic block that runs now, or next.
+  LaneMask* waiting = nullptr;     ///< The lanes that wait at each basic block.
+  Register* thread_ids = nullptr;  ///< x, y and z.
+
+  Register& operator[](Reg reg) { return registers[reg]; }
+  const Register& operator[](Reg reg) const { return registers[reg]; }
+};
+
+}  // namespace wavecheck::emulator
