@@ -94,9 +94,10 @@ function(_wavecheck_hip_object out flavor source)
   elseif(flavor STREQUAL "amd")
     list(APPEND compile -O3 ${host})
   else()
-    # The two sides must agree on the unit's identity, which names its internal symbols.
+    # Each unit needs an identity of its own, the same on both sides, to name its symbols. With
+    # --cuda-host-only the driver of clang 19 drops it, hence -Xclang.
     string(MD5 unit "${source}")
-    list(APPEND compile -O2 -cuid=${unit} ${short_paths})
+    list(APPEND compile -O2 -cuid=${unit} -Xclang -cuid=${unit} ${short_paths})
     # IR as -O2 would see it, but not optimised: the passes would remove the faults we look for.
     set(embeds "${stem}.bc")
     _wavecheck_compile_rule("${embeds}" "${input}" DEPENDS ${arg_DEPENDS}
