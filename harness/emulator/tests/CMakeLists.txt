@@ -30,3 +30,27 @@ foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS WAVECHECK_GPU_FLAVORS)
   wavecheck_add_emulator_suite(portable ${flavor}
     KERNELS portable_kernels.hip TESTS portable_test.cpp)
 endforeach()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
+  wavecheck_add_emulator_suite(amd ${flavor}
+    KERNELS amd_kernels.hip TESTS execution_test.cpp faults_test.cpp runtime_test.cpp)
+  target_compile_definitions(emulator_amd_host_hip PRIVATE
+    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
+  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES portable_kernels.hip)
+  add_executable(emulator_speed_${flavor} EXCLUDE_FROM_ALL speed.cpp ${objects})
+  target_link_libraries(emulator_speed_${flavor} PRIVATE GTest::gtest_main fmt::fmt-header-only)
+  wavecheck_link_hip_runtime(emulator_speed_${flavor} FLAVOR ${flavor})
+endforeach()
+
+# A preloaded library comes first in every look-up, which is the hardest case for our symbols. Were
+# the tests to reach AMD's runtime, they would skip or fail.
+if(WAVECHECK_EMULATOR AND TARGET wavecheck::amd_runtime)
+  list(GET WAVECHECK_DEFAULT_EMU_FLAVORS 0 flavor)
+  add_test(NAME emulator.BindsBesideAmdsRuntime COMMAND emulator_portable_${flavor})
+  set_tests_properties(emulator.BindsBesideAmdsRuntime PROPERTIES
+    ENVIRONMENT "LD_PRELOAD=${WAVECHECK_AMD_RUNTIME}"
+    FAIL_REGULAR_EXPRESSION "SKIPPED|cannot be preloaded")
+endif()

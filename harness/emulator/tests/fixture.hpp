@@ -1,0 +1,45 @@
+#pragma once
+
+#include <fstream>
+#include <string>
+
+#include "harness/emulator/emulator.hpp"
+#include "harness/emulator/tests/amd_kernels.hpp"
+#include "harness/emulator/tests/support.hpp"
+
+namespace wavecheck::emulator::tests {
+
+/// Each test starts on a device that has its default configuration and no errors.
+class Emulated : public testing::Test {
+  void SetUp() override {
+    configure({});
+    reset();
+  }
+};
+
+inline Config with_runtime(const char* name) {
+  Config config;
+  config.runtime = name;
+  return config;
+}
+
+/// Waits for the device, which must have faulted, and makes it usable again.
+inline Diagnostic expect_fault(hipError_t error = hipErrorIllegalAddress) {
+  EXPECT_EQ(hipDeviceSynchronize(), error);
+  Diagnostic diagnostic = take_diagnostic().value_or(Diagnostic());
+  reset();
+  return diagnostic;
+}
+
+/// The line of amd_kernels.hip that ends in the comment `mark`.
+inline unsigned marked_line(const std::string& mark) {
+  std::ifstream source(WAVECHECK_EMULATOR_TESTS_DIR "/amd_kernels.hip");
+  std::string line;
+  for (unsigned number = 1; std::getline(source, line); ++number) {
+    if (line.ends_with("// " + mark)) return number;
+  }
+  ADD_FAILURE() << "no line is marked " << mark;
+  return 0;
+}
+
+}  // namespace wavecheck::emulator::tests
