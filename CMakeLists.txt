@@ -18,6 +18,10 @@ set(WAVECHECK_MODULES_DIR "${PROJECT_BINARY_DIR}/modules")
 set(WAVECHECK_WARNINGS -Wall -Wextra)
 
 add_compile_options(${WAVECHECK_WARNINGS})
+# Most of the build's time goes into optimising code that never runs in a loop. A file that does
+# the work of each element asks for WAVECHECK_HOT.
+string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(WAVECHECK_HOT "$<$<CONFIG:Release>:-O3>")
 include_directories("${PROJECT_SOURCE_DIR}")
 
 find_program(WAVECHECK_CCACHE ccache)

@@ -1,4 +1,4 @@
-# The small libraries, from the system or CMAKE_PREFIX_PATH: fmt::fmt-header-only,
+# The small libraries, from the system or CMAKE_PREFIX_PATH: fmt::fmt,
 # nlohmann_json::nlohmann_json, CLI11::CLI11, rapidcheck, GTest::gtest_main, GTest::gmock.
 
 find_package(Threads REQUIRED)

@@ -1,0 +1,17 @@
+// Case files on disk.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "harness/case/case_json.hpp"
+
+namespace wavecheck {
+
+/// Throws UsageError, naming the file and the line or key, if it cannot be read as a case.
+SavedCase read_case_file(const std::filesystem::path& file);
+
+/// A case file's text: a line for each key and for each tensor.
+std::string case_file_text(const SavedCase& saved);
+
+}  // namespace wavecheck

@@ -1,0 +1,50 @@
+// The stored form of a case. docs/cases.md describes it.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "harness/case/case.hpp"
+
+namespace wavecheck {
+
+/// Keeps keys in the order written, which is the order in which people read them.
+using Json = nlohmann::ordered_json;
+
+/// Raise it, and migrate older cases in `read_saved_case`, when a stored case would change meaning.
+inline constexpr int kCaseFormat = 1;
+
+/// What a case runs against, and under which rules.
+struct Setup {
+  std::string target = {};
+  std::string device = {};
+  std::string limits = {};
+  std::string runtime = {};
+
+  bool operator==(const Setup&) const = default;
+};
+
+/// What a case file or a token holds. All but the case may be empty.
+struct SavedCase {
+  Case subject;
+  Setup setup = {};  ///< Where it failed.
+  std::string property = {};
+  std::string kind = {};
+  std::string note = {};
+  std::vector<std::string> devices = {};  ///< Globs. If any are given, runs use it only on those.
+
+  bool operator==(const SavedCase&) const = default;
+};
+
+Json to_json(const Case& subject);
+Json to_json(const SavedCase& saved);
+
+/// Throws UsageError, naming the key, for anything but a case of a known format. Whether the case
+/// fits its operator is for `admit` to say.
+SavedCase read_saved_case(const Json& json);
+
+/// Text that is valid JSON whatever bytes the strings hold. A negative `indent` gives one line.
+std::string json_text(const Json& json, int indent = -1);
+
+}  // namespace wavecheck

@@ -1,0 +1,44 @@
+// Tensor data. An element is a function of the case's data seed, the tensor's name and the
+// element's coordinates, made with integer and exactly rounded arithmetic alone. So it is the same
+// under any compiler, libtorch or device, it can be computed on its own, and it stays put when the
+// shape around it shrinks. Stored cases depend on these values: they never change.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "harness/case/host_tensor.hpp"
+#include "harness/case/signature.hpp"
+
+namespace wavecheck {
+
+class TensorData {
+ public:
+  TensorData(const Case& subject, const TensorParameter& parameter);
+
+  /// An element's counter is the wrapping sum of its coordinates times these. They are 0 along
+  /// expanded axes.
+  [[nodiscard]] const std::vector<std::uint64_t>& weights() const { return weights_; }
+
+  /// Stores the elements that have these counters, one after another.
+  void generate(std::span<const std::uint64_t> counters, std::byte* elements) const;
+
+  [[nodiscard]] HostTensor whole() const;
+
+ private:
+  [[nodiscard]] double number(std::uint64_t counter) const;
+
+  TensorSpec spec_;
+  Fill fill_;
+  ValueMode mode_;
+  std::uint64_t key_;
+  std::uint64_t nonfinite_period_;
+  std::vector<std::uint64_t> weights_;
+  Integers offsets_;
+};
+
+/// Every tensor of a case that is not streamed.
+HostTensors make_inputs(const Signature& signature, const Case& subject);
+
+}  // namespace wavecheck

@@ -1,0 +1,37 @@
+// Integer formulas over a case's dimensions and attributes. Signatures give shapes with them, so a
+// relation such as "the table is no wider than the head" holds by construction.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/case/case.hpp"
+
+namespace wavecheck {
+
+/// Integers, names, + - *, parentheses, and sum(x), max(x) and len(x) of a list x.
+class Expression {
+ public:
+  /// Implicit, so that a shape reads {"s", "2 * pairs"}. Throws UsageError for a malformed formula.
+  Expression(const char* text);  // NOLINT(google-explicit-constructor)
+
+  /// Saturates instead of overflowing.
+  [[nodiscard]] std::int64_t evaluate(const Case& subject) const;
+  [[nodiscard]] bool mentions(std::string_view name) const;
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  enum class Kind : std::uint8_t { number, name, sum, max, len, add, subtract, multiply };
+  struct Step {
+    Kind kind;
+    std::int64_t number = 0;
+    std::string name = {};
+  };
+  class Parser;
+
+  std::string text_;
+  std::vector<Step> steps_;  ///< In postfix order.
+};
+
+}  // namespace wavecheck

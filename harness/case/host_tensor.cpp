@@ -1,0 +1,48 @@
+#include "harness/case/host_tensor.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "harness/case/numeric.hpp"
+
+namespace wavecheck {
+
+HostTensor::HostTensor(DType dtype, Integers shape)
+    : dtype(dtype), shape(std::move(shape)), bytes(element_count(this->shape) * size_of(dtype)) {}
+
+HostTensor::HostTensor(DType dtype, Integers shape, std::span<const double> values)
+    : HostTensor(dtype, std::move(shape)) {
+  narrow(values.first(count()), dtype, bytes.data());
+}
+
+std::vector<double> HostTensor::widened() const {
+  std::vector<double> values(count());
+  widen(bytes.data(), dtype, values);
+  return values;
+}
+
+std::string HostTensor::element_text(std::size_t index) const {
+  const std::byte* data = element(index).data();
+  if (dtype == DType::i64) {
+    std::int64_t whole = 0;
+    std::memcpy(&whole, data, sizeof whole);
+    return std::to_string(whole);
+  }
+  std::array<double, 2> parts{};
+  if (dtype == DType::c128) {
+    widen(data, DType::f64, parts);
+    return fmt::format("{}{:+}i", parts[0], parts[1]);
+  }
+  widen(data, dtype, std::span(parts).first(1));
+  return number_text(parts[0], dtype);
+}
+
+std::string number_text(double value, DType dtype) {
+  if (!is_floating(dtype) || dtype == DType::f64) return fmt::format("{}", value);
+  const int digits = 1 + static_cast<int>(std::ceil(info_of(dtype).precision * std::log10(2.0)));
+  return fmt::format("{:.{}g}", value, digits);
+}
+
+}  // namespace wavecheck

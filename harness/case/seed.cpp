@@ -1,0 +1,110 @@
+#include "harness/case/seed.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <charconv>
+
+#include "harness/case/hash.hpp"
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+namespace {
+
+constexpr unsigned kTierShift = 62;
+constexpr unsigned kClassShift = 56;
+constexpr std::uint64_t kClasses = 64;  // The sizes, then the marks of each oversized strength.
+static_assert(kSizes + 3 * kMarks == kClasses);
+constexpr std::size_t kHexDigits = 16;
+
+/// Of every 20 cases one is sparse and one sampled, so 200 cases reach every mark.
+constexpr std::uint64_t kOversizedPeriod = 20;
+constexpr std::uint64_t kSparsePlace = 4;
+constexpr std::uint64_t kSampledPlace = 9;
+/// A full case takes minutes, as long as thousands of the others.
+constexpr std::uint64_t kFullPeriod = 5000;
+
+std::uint64_t oversized_class(Strength strength, std::uint64_t turn) {
+  return kSizes + (static_cast<std::uint64_t>(strength) - 1) * kMarks + turn % kMarks;
+}
+
+int class_of(std::uint64_t bits) {
+  return static_cast<int>((bits >> kClassShift) % kClasses);
+}
+
+}  // namespace
+
+const std::vector<std::string>& tier_names() {
+  static const std::vector<std::string> names{"quick", "nightly", "release"};
+  return names;
+}
+
+const std::string& name_of(Tier tier) {
+  return tier_names()[static_cast<std::size_t>(tier)];
+}
+
+Tier Seed::tier() const {
+  return std::min(static_cast<Tier>(bits >> kTierShift), Tier::release);
+}
+
+Strength Seed::strength() const {
+  const int past_sizes = class_of(bits) - kSizes;
+  return past_sizes < 0 ? Strength::ordinary : static_cast<Strength>(1 + past_sizes / kMarks);
+}
+
+int Seed::size() const {
+  const int past_sizes = class_of(bits) - kSizes;
+  return past_sizes < 0 ? class_of(bits) : past_sizes % kMarks;
+}
+
+std::string Seed::text() const {
+  return fmt::format("{}/{}/{:016x}", op, kGeneratorVersion, bits);
+}
+
+Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier) {
+  const std::uint64_t random = mix(mix(run_seed, hash_text(op)), index);
+  std::uint64_t size_class = mix(random) % kSizes;
+  if (index % kOversizedPeriod == kSparsePlace) {
+    size_class = oversized_class(Strength::sparse, index / kOversizedPeriod);
+  } else if (index % kOversizedPeriod == kSampledPlace) {
+    size_class = oversized_class(Strength::sampled, index / kOversizedPeriod);
+  } else if (tier != Tier::quick && (index + 1) % kFullPeriod == 0) {
+    size_class = oversized_class(Strength::full, random);
+  }
+  const std::uint64_t low = random & ((std::uint64_t{1} << kClassShift) - 1);
+  return {op, static_cast<std::uint64_t>(tier) << kTierShift | size_class << kClassShift | low};
+}
+
+bool looks_like_seed(std::string_view text) {
+  const std::size_t first = text.find('/');
+  const std::size_t last = text.rfind('/');
+  if (first == 0 || first == std::string_view::npos || last <= first + 1) return false;
+  return std::ranges::all_of(text.substr(first + 1, last - first - 1),
+                             [](char c) { return std::isdigit(static_cast<unsigned char>(c)); });
+}
+
+Seed parse_seed(std::string_view text) {
+  const auto damaged = [&] {
+    return UsageError(fmt::format("damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits",
+                                  printable(text), kGeneratorVersion, kHexDigits));
+  };
+  if (!looks_like_seed(text)) throw damaged();
+  const std::size_t first = text.find('/');
+  const std::size_t last = text.rfind('/');
+  const std::string_view version = text.substr(first + 1, last - first - 1);
+  if (version != std::to_string(kGeneratorVersion)) {
+    throw UsageError(fmt::format(
+        "the seed is from generator version {}, and this is version {}; replay the finding's token",
+        version, kGeneratorVersion));
+  }
+  const std::string_view digits = text.substr(last + 1);
+  Seed seed{std::string(text.substr(0, first))};
+  const char* end = digits.data() + digits.size();
+  if (digits.size() != kHexDigits ||
+      std::from_chars(digits.data(), end, seed.bits, 16).ptr != end) {
+    throw damaged();
+  }
+  return seed;
+}
+
+}  // namespace wavecheck

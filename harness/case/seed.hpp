@@ -1,0 +1,48 @@
+// A seed: the short name of a generated case, such as rope_2d/1/1f3a61c2e07b44d1.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/case/case.hpp"
+
+namespace wavecheck {
+
+/// Raise it with any change to what a seed generates. The golden-case test fails until you do.
+inline constexpr int kGeneratorVersion = 1;
+
+enum class Tier : std::uint8_t { quick, nightly, release };
+const std::vector<std::string>& tier_names();
+const std::string& name_of(Tier tier);
+
+/// An ordinary case has a size below this, and an oversized one a mark below `kMarks`.
+inline constexpr int kSizes = 40;
+inline constexpr int kMarks = 8;
+
+/// The top byte of `bits` holds the tier, the strength and the size; the rest is random.
+struct Seed {
+  std::string op;
+  std::uint64_t bits = 0;
+
+  bool operator==(const Seed&) const = default;
+
+  [[nodiscard]] Tier tier() const;
+  [[nodiscard]] Strength strength() const;
+  /// Of an ordinary case, its size. Of an oversized one, which threshold it aims at.
+  [[nodiscard]] int size() const;
+  [[nodiscard]] std::string text() const;
+};
+
+/// The seed of a run's case. Jobs, shards, devices, order and filters have no part in it. Oversized
+/// cases come at fixed indices and take the thresholds in turn, so no run misses one by bad luck.
+Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier);
+
+/// Whether `text` has the form OP/NUMBER/REST.
+bool looks_like_seed(std::string_view text);
+
+/// Throws UsageError for a damaged seed, or one of another generator version.
+Seed parse_seed(std::string_view text);
+
+}  // namespace wavecheck

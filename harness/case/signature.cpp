@@ -1,0 +1,187 @@
+#include "harness/case/signature.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+namespace {
+
+void require(bool holds, const std::string& complaint) {
+  if (!holds) throw UsageError(complaint);
+}
+
+template <typename Map, typename Declared>
+void require_declared(const Map& given, const Declared& declared, std::string_view what) {
+  for (const auto& entry : given) find_named(declared, what, entry.first);
+}
+
+void check_dimension(const Dimension& dim, const Case& subject) {
+  const Integers extents =
+      dim.entries ? subject.list(dim.name) : Integers{subject.integer(dim.name)};
+  if (dim.entries) {
+    require(std::ssize(extents) >= dim.entries->least,
+            fmt::format("'{}' needs at least {} entries", dim.name, dim.entries->least));
+  }
+  for (const std::int64_t extent : extents) {
+    require(extent >= dim.least,
+            fmt::format("'{}' must be at least {}, not {}", dim.name, dim.least, extent));
+  }
+}
+
+void check_attribute(const Attribute& attribute, Case& subject) {
+  const std::string& name = attribute.name;
+  if (attribute.is_option) subject.attributes.try_emplace(name, attribute.choices.front());
+  switch (attribute.kind) {
+    case Attribute::Kind::choice:
+      require(contains(attribute.choices, subject.value(name)),
+              fmt::format("'{}' cannot be {}", name, value_text(subject.value(name))));
+      break;
+    case Attribute::Kind::real: {
+      const Value real = subject.real(name);
+      const auto [least, most] = std::ranges::minmax(attribute.choices);
+      require(least <= real && real <= most, fmt::format("'{}' must lie between {} and {}", name,
+                                                         value_text(least), value_text(most)));
+      subject.attributes[name] = real;
+      break;
+    }
+    case Attribute::Kind::axes: {
+      const std::int64_t rank = std::ssize(subject.list(attribute.of));
+      for (const std::int64_t axis : subject.list(name)) {
+        require(axis >= -rank && axis < rank,
+                fmt::format("'{}' names axis {} of a tensor of rank {}", name, axis, rank));
+      }
+      break;
+    }
+    case Attribute::Kind::per_axis: {
+      const std::size_t wanted = std::max<std::size_t>(subject.list(attribute.of).size(), 1);
+      require(subject.list(name).size() == wanted,
+              fmt::format("'{}' needs {} entries to match '{}'", name, wanted, attribute.of));
+      break;
+    }
+  }
+}
+
+void check_tensor(const Signature& signature, const TensorSpec& tensor, bool streamed) {
+  constexpr std::size_t kLargestRank = 8;
+  require(tensor.shape.size() <= kLargestRank,
+          fmt::format("'{}' has more than {} axes", tensor.name, kLargestRank));
+  const Integers strides = strides_of(tensor.layout, tensor.shape);
+  const bool expanded = std::ranges::any_of(tensor.layout.axes, &AxisLayout::expanded);
+  require(!expanded || signature.may_expand(signature.tensor(tensor.name)),
+          fmt::format("'{}' cannot be expanded", tensor.name));
+  require(span_of(tensor.shape, dense_strides(tensor.shape)) <= kLargestOrdinaryCount || streamed,
+          fmt::format("'{}' has more than {} elements, so the strength must be sampled or full",
+                      tensor.name, kLargestOrdinaryCount));
+}
+
+}  // namespace
+
+Attribute flag_option(std::string name) {
+  return {
+      .name = std::move(name), .choices = {std::int64_t{0}, std::int64_t{1}}, .is_option = true};
+}
+
+const TensorParameter& Signature::tensor(std::string_view name) const {
+  return find_named(tensors, "tensor", name);
+}
+
+bool Signature::overwrites(std::string_view tensor) const {
+  return std::ranges::find(results, tensor, &ResultParameter::of) != results.end();
+}
+
+bool Signature::may_expand(const TensorParameter& tensor) const {
+  return tensor.fill != Fill::offsets && !overwrites(tensor.name);
+}
+
+Integers evaluate(const Shape& shape, const Case& subject) {
+  Integers extents;
+  for (const Expression& extent : shape) {
+    const auto dim = subject.dims.find(extent.text());
+    const auto* list = dim == subject.dims.end() ? nullptr : std::get_if<Integers>(&dim->second);
+    if (list != nullptr) {
+      extents.insert(extents.end(), list->begin(), list->end());
+    } else {
+      extents.push_back(extent.evaluate(subject));
+    }
+  }
+  return extents;
+}
+
+DType dtype_of(const std::string& type, const Case& subject) {
+  const auto variable = subject.types.find(type);
+  return variable == subject.types.end() ? dtype_named(type) : variable->second;
+}
+
+std::vector<DType> choices_for(const TypeVariable& variable, const Case& subject) {
+  std::vector<DType> choices = variable.choices;
+  if (!variable.or_same_as.empty()) choices.push_back(dtype_of(variable.or_same_as, subject));
+  return choices;
+}
+
+bool within_limits(const Signature& signature, const Case& subject) {
+  return std::ranges::all_of(signature.limits, [&](const Limit& limit) {
+    return limit.formula.evaluate(subject) <= limit.most;
+  });
+}
+
+bool has_backward(const Signature& signature, const Case& subject) {
+  return !signature.gradients.empty() &&
+         is_floating(dtype_of(signature.gradients[0].type, subject));
+}
+
+Case settle(const Signature& signature, Case subject) {
+  for (const TypeVariable& variable : signature.types) {
+    const std::vector<DType> choices = choices_for(variable, subject);
+    DType& dtype = subject.types[variable.name];
+    if (!contains(choices, dtype)) dtype = choices.back();
+  }
+  std::vector<TensorSpec> tensors;
+  bool sparse = false;
+  for (const TensorParameter& parameter : signature.tensors) {
+    if (!parameter.gradient_of.empty() && !has_backward(signature, subject)) continue;
+    TensorSpec& tensor = tensors.emplace_back();
+    tensor.name = parameter.name;
+    tensor.dtype = dtype_of(parameter.type, subject);
+    tensor.shape = evaluate(parameter.shape, subject);
+    const auto before = std::ranges::find(subject.tensors, parameter.name, &TensorSpec::name);
+    if (before != subject.tensors.end()) tensor.layout = canonical(before->layout, tensor.shape);
+    sparse |= std::ranges::any_of(tensor.layout.axes, &AxisLayout::far_stride);
+  }
+  subject.tensors = std::move(tensors);
+  if (!subject.is_streamed()) subject.strength = sparse ? Strength::sparse : Strength::ordinary;
+  return subject;
+}
+
+Case admit(const Signature& signature, Case subject) {
+  require_declared(subject.dims, signature.dims, "dimension");
+  require_declared(subject.types, signature.types, "type variable");
+  require_declared(subject.attributes, signature.attributes, "attribute");
+  for (const Dimension& dim : signature.dims) check_dimension(dim, subject);
+  for (const TypeVariable& variable : signature.types) {
+    const DType dtype = subject.types.try_emplace(variable.name, variable.choices[0]).first->second;
+    require(contains(choices_for(variable, subject), dtype),
+            fmt::format("{} cannot be {} in {}", variable.name, name_of(dtype), signature.name));
+  }
+  for (const Attribute& attribute : signature.attributes) check_attribute(attribute, subject);
+  for (const Limit& limit : signature.limits) {
+    require(limit.formula.evaluate(subject) <= limit.most,
+            fmt::format("{} must be at most {}", limit.formula.text(), limit.most));
+  }
+  Case settled = settle(signature, subject);
+  for (const TensorSpec& given : subject.tensors) {
+    const TensorSpec& tensor = settled.tensor(given.name);
+    // A shape is there for the reader, and may be left out. One that was edited must not be
+    // ignored.
+    require(given.shape.empty() || (given.shape == tensor.shape && given.dtype == tensor.dtype),
+            fmt::format("'{}' is given as {} {}, but \"types\" and \"dims\" make it {} {}",
+                        given.name, name_of(given.dtype), list_text(given.shape),
+                        name_of(tensor.dtype), list_text(tensor.shape)));
+  }
+  for (const TensorSpec& tensor : settled.tensors) {
+    check_tensor(signature, tensor, settled.is_streamed());
+  }
+  return settled;
+}
+
+}  // namespace wavecheck

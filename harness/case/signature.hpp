@@ -1,0 +1,139 @@
+// An operator's signature, as data. One generator, one shrinker and one validator read it.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/case/case.hpp"
+#include "harness/case/expression.hpp"
+
+namespace wavecheck {
+
+/// Both ends are included.
+struct Interval {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+};
+
+/// A free extent. Any value from `least` up is inside the contract.
+struct Dimension {
+  std::string name;
+  std::int64_t least = 0;
+  /// Cases are drawn up to this, or as far as their size allows.
+  std::int64_t usual_most = std::numeric_limits<std::int64_t>::max();
+  bool grows = false;  ///< Oversized cases may reach their size along it.
+  /// For a dimension whose 0 is an everyday value and not an empty tensor, such as spare rows.
+  int zero_percent = 0;
+  /// Makes it a list of extents, with this many entries.
+  std::optional<Interval> entries = std::nullopt;
+};
+
+/// A dtype that several tensors share. The first choice is the one that cases shrink to.
+struct TypeVariable {
+  std::string name;
+  std::vector<DType> choices;
+  std::string or_same_as = {};  ///< An earlier variable whose value is a choice too.
+};
+
+struct Attribute {
+  enum class Kind : std::uint8_t {
+    choice,   ///< One of `choices`. The first is the default.
+    real,     ///< A number between the least and the largest of `choices`, favouring those.
+    axes,     ///< A list of axes of the list dimension `of`: negative, repeated or none.
+    per_axis  ///< An integer for each entry of the axes `of`, or one when that list is empty.
+  };
+
+  std::string name;
+  Kind kind = Kind::choice;
+  std::vector<Value> choices = {};
+  std::string of = {};
+  std::int64_t magnitude = 0;  ///< How far from 0 a `per_axis` integer is drawn.
+  /// A keyword argument: a target that lacks it gets only the default.
+  bool is_option = false;
+};
+
+/// An option that is off by default.
+Attribute flag_option(std::string name);
+
+/// What a tensor's elements stand for, which decides how a value mode fills it.
+enum class Fill : std::uint8_t {
+  data,
+  angle,     ///< Radians.
+  unit,      ///< A sine or cosine: at most 1 in size, except in the small-integer mode.
+  position,  ///< Any integer.
+  offsets,   ///< 0, then the running sums of the list dimension `of`.
+};
+
+/// Formulas for the extents. A list dimension's bare name stands for all its entries.
+using Shape = std::vector<Expression>;
+
+struct TensorParameter {
+  std::string name;
+  std::string type;  ///< A type variable, or a dtype such as "fp32".
+  Shape shape;
+  Fill fill = Fill::data;
+  std::string of = {};
+  /// Makes it the upstream gradient of that result, which only the backward pass is given.
+  std::string gradient_of = {};
+};
+
+struct ResultParameter {
+  std::string name;
+  std::string type;
+  Shape shape;
+  /// Of a forward result: the argument that it overwrites, if any. Of a backward result: the
+  /// argument whose gradient it is.
+  std::string of = {};
+  /// Strides that the result has while the flag `strides_when` is set. Otherwise they are free.
+  std::string strides_when = {};
+  Shape strides = {};
+};
+
+/// A formula that the contract keeps at or below `most`.
+struct Limit {
+  Expression formula;
+  std::int64_t most;
+};
+
+struct Signature {
+  std::string name;
+  std::string summary;
+  std::vector<Dimension> dims;
+  std::vector<TypeVariable> types;
+  std::vector<Attribute> attributes = {};
+  std::vector<TensorParameter> tensors = {};  ///< The first is the main one: it sizes a case.
+  std::vector<ResultParameter> results = {};
+  std::vector<ResultParameter> gradients = {};
+  std::vector<Limit> limits = {};
+  /// Results are copies of input elements, and are compared bit for bit.
+  bool moves_data = false;
+
+  [[nodiscard]] const TensorParameter& tensor(std::string_view name) const;
+  [[nodiscard]] const std::vector<ResultParameter>& results_of(Pass pass) const {
+    return pass == Pass::forward ? results : gradients;
+  }
+  [[nodiscard]] bool overwrites(std::string_view tensor) const;
+  /// Whether axes of the tensor may have stride 0.
+  [[nodiscard]] bool may_expand(const TensorParameter& tensor) const;
+};
+
+Integers evaluate(const Shape& shape, const Case& subject);
+/// `type` is a type variable of the case, or the name of a dtype.
+DType dtype_of(const std::string& type, const Case& subject);
+std::vector<DType> choices_for(const TypeVariable& variable, const Case& subject);
+bool within_limits(const Signature& signature, const Case& subject);
+/// Whether the case has a backward pass: the operator has gradients, in a floating dtype.
+bool has_backward(const Signature& signature, const Case& subject);
+
+/// Recomputes what follows from the dimensions, types and attributes: the list of tensors, their
+/// dtypes and shapes, canonical layouts, and whether the case is sparse. Call it after any edit.
+Case settle(const Signature& signature, Case subject);
+
+/// Settles a case that came from outside, with omitted options at their defaults. Throws UsageError
+/// if it is outside the contract.
+Case admit(const Signature& signature, Case subject);
+
+}  // namespace wavecheck
