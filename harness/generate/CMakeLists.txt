@@ -1,0 +1,2 @@
+add_library(wavecheck_generate STATIC attributes.cpp dimensions.cpp generator.cpp layouts.cpp shrink.cpp)
+target_link_libraries(wavecheck_generate PUBLIC wavecheck_case rapidcheck)

@@ -1,0 +1,56 @@
+// Single draws, for use inside rc::gen::exec. Make one draw a statement: compilers differ in the
+// order in which they evaluate arguments, and a seed must mean one case under all of them.
+#pragma once
+
+#include <rapidcheck.h>
+
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <numeric>
+#include <utility>
+
+namespace wavecheck::draw {
+
+/// Uniform, with both ends included.
+inline std::int64_t between(std::int64_t least, std::int64_t most) {
+  // inRange covers its whole range only at the nominal size.
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(least, most + 1));
+}
+
+inline bool chance(int percent) {
+  return between(0, 99) < percent;
+}
+
+template <typename Range>
+std::size_t index_in(const Range& items) {
+  return between(0, std::ssize(items) - 1);
+}
+
+template <typename Range>
+auto one_of(const Range& items) {
+  return *std::next(std::begin(items), static_cast<std::ptrdiff_t>(index_in(items)));
+}
+
+inline std::int64_t one_of(std::initializer_list<std::int64_t> items) {
+  return one_of<std::initializer_list<std::int64_t>>(items);
+}
+
+template <typename Item>
+Item weighted(std::initializer_list<std::pair<int, Item>> choices) {
+  int total = 0;
+  for (const auto& choice : choices) total += choice.first;
+  std::int64_t ticket = between(0, total - 1);
+  const auto* choice = choices.begin();
+  while ((ticket -= choice->first) >= 0) ++choice;
+  return choice->second;
+}
+
+template <typename Range>
+void shuffle(Range& items) {
+  for (auto last = std::ssize(items) - 1; last > 0; --last) {
+    std::swap(items[last], items[between(0, last)]);
+  }
+}
+
+}  // namespace wavecheck::draw

@@ -1,0 +1,115 @@
+#include "harness/generate/generator.hpp"
+
+#include "harness/generate/draw.hpp"
+#include "harness/generate/parts.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// A threshold that an oversized case aims at.
+struct Mark {
+  std::int64_t limit;
+  bool in_bytes = false;
+  bool just_under = false;
+};
+
+constexpr std::int64_t k2To31 = std::int64_t{1} << 31;
+constexpr std::int64_t k2To32 = std::int64_t{1} << 32;
+
+/// Those that catch most come first. The largest pass 2^32 threads at several elements a thread.
+constexpr std::array<Mark, kMarks> kThresholds{{{k2To32},
+                                                {k2To31},
+                                                {k2To32 + k2To31},
+                                                {.limit = k2To32, .in_bytes = true},
+                                                {8 * k2To32},
+                                                {.limit = k2To32, .just_under = true},
+                                                {.limit = k2To31, .in_bytes = true},
+                                                {.limit = k2To31, .just_under = true}}};
+
+/// The main tensor of a full case is really held in memory; the others only take addresses.
+constexpr std::int64_t kMostFullBytes = k2To32;
+constexpr std::int64_t kMostReservedBytes = 32 * k2To32;
+
+/// Elements in an oversized case before it grows, or in a sparse one.
+constexpr std::int64_t kOversizedBudget = 1024;
+constexpr int kEmptyPercent = 5;
+constexpr int kAlignedPercent = 35;
+
+/// Sizes are spread evenly over the exponents from 2^5 up.
+std::int64_t budget_for(const Seed& seed) {
+  if (seed.strength() != Strength::ordinary) return kOversizedBudget;
+  constexpr int kLeast = 5;
+  const int most = seed.tier() == Tier::quick ? 16 : 20;
+  return std::int64_t{1} << (kLeast + seed.size() * (most - kLeast + 1) / kSizes);
+}
+
+std::int64_t elements_at(const Mark& mark, DType dtype, Strength strength) {
+  const auto size = static_cast<std::int64_t>(size_of(dtype));
+  const std::int64_t most = strength == Strength::full ? kMostFullBytes : kMostReservedBytes;
+  return std::min(mark.in_bytes ? mark.limit / size : mark.limit, most / size);
+}
+
+/// Spreads one tensor at random, and each other one half the time.
+void make_sparse(const Mark& mark, Case& subject) {
+  std::vector<TensorSpec*> tensors;
+  tensors.reserve(subject.tensors.size());
+  for (TensorSpec& tensor : subject.tensors) tensors.push_back(&tensor);
+  draw::shuffle(tensors);
+  bool done = false;
+  for (TensorSpec* tensor : tensors) {
+    if (done && draw::chance(50)) continue;
+    done |= draw::far_stride(elements_at(mark, tensor->dtype, Strength::sparse), *tensor);
+  }
+}
+
+Case draw_case(const Signature& signature, const Seed& seed) {
+  Case subject;
+  subject.op = signature.name;
+  subject.strength = seed.strength();
+  const bool ordinary = subject.strength == Strength::ordinary;
+  draw::Plan plan{budget_for(seed)};
+  plan.empty = ordinary && draw::chance(kEmptyPercent);
+  plan.aligned = draw::chance(kAlignedPercent);
+
+  subject.data_seed = draw::between(0, UINT32_MAX);
+  subject.schedule_seed = draw::between(0, UINT32_MAX);
+  subject.values = draw::weighted<ValueMode>({{40, ValueMode::normal},
+                                              {30, ValueMode::integers},
+                                              {15, ValueMode::wide},
+                                              {15, ValueMode::nonfinite}});
+  for (const TypeVariable& variable : signature.types) {
+    const DType dtype = draw::one_of(choices_for(variable, subject));
+    subject.types[variable.name] = dtype;
+  }
+  draw::list_lengths(signature, ordinary ? 0 : 1, subject);
+  draw::shape_attributes(signature, subject);
+  draw::extents(signature, plan, subject);
+
+  const Mark& mark = kThresholds.at(seed.size() % kMarks);
+  if (subject.is_streamed()) {
+    const DType dtype = dtype_of(signature.tensors.front().type, subject);
+    draw::grow(signature, elements_at(mark, dtype, subject.strength), mark.just_under, subject);
+  }
+  draw::axis_attributes(signature, subject);
+  subject = settle(signature, subject);
+  draw::layouts(signature, plan, subject);
+  if (seed.strength() == Strength::sparse) make_sparse(mark, subject);
+  return settle(signature, subject);
+}
+
+}  // namespace
+
+Case generate_case(const Signature& signature, const Seed& seed) {
+  const rc::Gen<Case> cases = rc::gen::exec([&] {
+    // A shape may offer no axis for a far stride. A signature that never does gets ordinary cases.
+    constexpr int kTries = 8;
+    Case subject = draw_case(signature, seed);
+    for (int tries = 1; tries < kTries && subject.strength != seed.strength(); ++tries) {
+      subject = draw_case(signature, seed);
+    }
+    return subject;
+  });
+  return cases(rc::Random(seed.bits), rc::kNominalSize).value();
+}
+
+}  // namespace wavecheck

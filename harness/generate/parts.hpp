@@ -1,0 +1,40 @@
+// The steps of drawing a case, in the order in which generator.cpp takes them. Each fills in its
+// part of `subject`, and is called inside rc::gen::exec.
+#pragma once
+
+#include "harness/case/signature.hpp"
+
+namespace wavecheck::draw {
+
+/// What the parts of one case agree on.
+struct Plan {
+  std::int64_t budget = 0;  ///< The most elements in a tensor, before any oversizing.
+  bool empty = false;       ///< One extent is 0.
+  /// Most rows and addresses suit 16-byte accesses. Independent draws would rarely line up for a
+  /// kernel's vector path, and more rarely miss it by one tensor.
+  bool aligned = false;
+};
+
+/// Sets every dimension to its plainest extent, and draws how many entries the lists have.
+void list_lengths(const Signature& signature, std::int64_t least_entries, Case& subject);
+
+/// The attributes that shapes may depend on: all but the `per_axis` ones.
+void shape_attributes(const Signature& signature, Case& subject);
+
+void extents(const Signature& signature, const Plan& plan, Case& subject);
+
+/// Grows dimensions until the main tensor has just reached `count` elements, or with `just_under`
+/// is one step short of that.
+void grow(const Signature& signature, std::int64_t count, bool just_under, Case& subject);
+
+/// The `per_axis` attributes, which aim at the extents.
+void axis_attributes(const Signature& signature, Case& subject);
+
+/// A layout for each tensor of a settled case.
+void layouts(const Signature& signature, const Plan& plan, Case& subject);
+
+/// Gives one axis of the tensor a stride that puts its last entry past `offset` elements. Returns
+/// false if no axis can take it.
+bool far_stride(std::int64_t offset, TensorSpec& tensor);
+
+}  // namespace wavecheck::draw

@@ -1,0 +1,39 @@
+// A slot is one extent that can be drawn or shrunk: a dimension, or an entry of a list dimension.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/case/signature.hpp"
+
+namespace wavecheck {
+
+struct Slot {
+  const Dimension* dim = nullptr;
+  std::optional<std::size_t> entry = std::nullopt;
+
+  [[nodiscard]] std::int64_t& in(Case& subject) const {
+    Value& value = subject.dims.at(dim->name);
+    return entry ? std::get<Integers>(value).at(*entry) : std::get<std::int64_t>(value);
+  }
+  [[nodiscard]] std::int64_t of(const Case& subject) const {
+    return entry ? subject.list(dim->name).at(*entry) : subject.integer(dim->name);
+  }
+  /// The plainest extent that does not by itself make a tensor empty.
+  [[nodiscard]] std::int64_t plainest() const {
+    return std::max<std::int64_t>(dim->least, dim->zero_percent > 0 ? 0 : 1);
+  }
+};
+
+inline std::vector<Slot> slots_of(const Signature& signature, const Case& subject) {
+  std::vector<Slot> slots;
+  for (const Dimension& dim : signature.dims) {
+    if (!dim.entries) slots.push_back({&dim});
+    for (std::size_t i = 0; dim.entries && i < subject.list(dim.name).size(); ++i) {
+      slots.push_back({&dim, i});
+    }
+  }
+  return slots;
+}
+
+}  // namespace wavecheck
