@@ -1,0 +1,18 @@
+// The two comparisons that several properties share.
+#pragma once
+
+#include <string>
+
+#include "harness/trial/trial.hpp"
+
+namespace wavecheck {
+
+/// Holds the pass's results to the reference: shape, dtype, promised strides and values.
+Outcome agrees_with_reference(Trial& trial, Pass pass);
+
+/// Holds the trial's own run to `other`, which had the same values: bit for bit if the target says
+/// it is bit-exact, and otherwise within the bound of each. `context` leads the message.
+void require_agreement(Trial& trial, Pass pass, Execution& other, const std::string& kind,
+                       const std::string& context);
+
+}  // namespace wavecheck

@@ -1,0 +1,82 @@
+#include "harness/properties/check.hpp"
+
+#include "harness/case/names.hpp"
+#include "harness/properties/property.hpp"
+
+namespace wavecheck {
+namespace {
+
+std::vector<Property>& registry() {
+  static std::vector<Property> list;
+  return list;
+}
+
+bool applies(const Property& property, Pass pass, const Trial& trial) {
+  const Case& subject = trial.subject();
+  if (!contains(property.passes, pass)) return false;
+  if (pass == Pass::backward &&
+      !(trial.support().has_backward && has_backward(trial.signature(), subject))) {
+    return false;
+  }
+  if (property.needs == Property::Needs::tensors) return !subject.is_streamed();
+  return property.needs == Property::Needs::launch || subject.strength != Strength::sampled ||
+         trial.bench().device.info().runs_samples;
+}
+
+/// Returns false if the case is over.
+bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) {
+  Outcome outcome = Outcome::failed;
+  try {
+    outcome = property.check(trial, pass);
+  } catch (const Unavailable& reason) {
+    verdict.message = reason.what();
+    return true;
+  } catch (const Failure& failure) {
+    verdict.property = property.name;
+    verdict.kind = failure.kind();
+    verdict.site = failure.site();
+    verdict.message = failure.what();
+  }
+  if (outcome != Outcome::skipped) {
+    verdict.properties[property.name] = std::max(verdict.properties[property.name], outcome);
+  }
+  verdict.outcome = std::max(verdict.outcome, outcome);
+  return outcome != Outcome::failed;
+}
+
+}  // namespace
+
+PropertyRegistration::PropertyRegistration(Property property) {
+  const auto place = std::ranges::upper_bound(registry(), property.rank, {}, &Property::rank);
+  registry().insert(place, std::move(property));
+}
+
+const std::vector<Property>& properties() {
+  return registry();
+}
+
+Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
+                   const std::vector<std::string>& selected,
+                   const std::function<void(const std::string&)>& announce) {
+  const DType dtype = subject.tensors.front().dtype;
+  if (!supports(bench.target.operators().at(subject.op), dtype)) {
+    return {.message = "the target does not support " + std::string(name_of(dtype))};
+  }
+  Verdict verdict{.message = "no selected property applies"};
+  Trial trial(bench, op, subject);
+  bool going = true;
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    for (const Property& property : properties()) {
+      const bool wanted = selected.empty() || contains(selected, property.name);
+      if (!going || !wanted || !applies(property, pass, trial)) continue;
+      announce(property.name);
+      going = apply(property, pass, trial, verdict);
+    }
+  }
+  if (going && verdict.outcome != Outcome::skipped) verdict.message.clear();
+  verdict.most_blocks = trial.most_blocks();
+  verdict.bound_used = trial.bound_used();
+  return verdict;
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,19 @@
+// Runs the properties on one case.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/properties/verdict.hpp"
+#include "harness/trial/execution.hpp"
+
+namespace wavecheck {
+
+/// Checks a settled case, forward and then backward, up to its first failure. An empty `selected`
+/// means every property. `announce` hears of each before it runs, so that a crash can be placed.
+Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
+                   const std::vector<std::string>& selected,
+                   const std::function<void(const std::string&)>& announce);
+
+}  // namespace wavecheck

@@ -1,0 +1,102 @@
+#include "harness/properties/laws.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/properties/property.hpp"
+#include "harness/trial/compare.hpp"
+
+namespace wavecheck {
+namespace {
+
+Outcome check_adjoint(Trial& original) {
+  if (element_count(original.subject().tensors.front().shape) == 0) return Outcome::skipped;
+  Trial& trial = original.smoothed();
+  const Signature& signature = trial.signature();
+  const auto product = [&](const std::string& input, Pass pass) {
+    const ResultParameter& result = signature.results_of(pass).front();
+    BoundedSum sum;
+    sum.add(trial.inputs().at(input).widened(), trial.run(pass).values(result).widened(),
+            trial.expected(pass, result));
+    return sum;
+  };
+  const std::string& y = signature.results.front().name;
+  const std::string& grad =
+      std::ranges::find(signature.tensors, y, &TensorParameter::gradient_of)->name;
+  const ResultParameter& dx = signature.gradients.front();
+  const BoundedSum forward = product(grad, Pass::forward);
+  const BoundedSum backward = product(dx.of, Pass::backward);
+  const double tolerance = forward.tolerance + backward.tolerance;
+  if (std::isfinite(tolerance) && !(std::abs(forward.sum - backward.sum) <= tolerance)) {
+    throw Failure(
+        "adjoint", dx.name,
+        fmt::format("<{}, {}> is {:.6g}, but <{}, {}> is {:.6g}; they may differ by {:.2g}", y,
+                    grad, forward.sum, dx.of, dx.name, backward.sum, tolerance));
+  }
+  return forward.resolves(tolerance) ? Outcome::passed : Outcome::inconclusive;
+}
+
+/// The bound on the way back, plus twice the worst bound in the row on the way there.
+std::vector<double> round_trip_tolerance(const Expected& there, const Expected& back,
+                                         std::size_t row) {
+  std::vector<double> tolerance = back.tolerance;
+  for (std::size_t start = 0; start < tolerance.size(); start += row) {
+    const double carried = 2 * std::ranges::max(std::span(there.tolerance).subspan(start, row));
+    for (double& bound : std::span(tolerance).subspan(start, row)) bound += carried;
+  }
+  return tolerance;
+}
+
+Outcome check_inverse(Trial& trial, const std::function<void(Case&)>& invert) {
+  const ResultParameter& result = trial.signature().results.front();
+  const std::string& name = trial.signature().tensors.front().name;
+  const HostTensor& original = trial.inputs().at(name);
+  if (original.count() == 0) return Outcome::skipped;
+
+  Case inverse = with_dense_layouts(trial.subject());
+  invert(inverse);
+  HostTensors inputs = trial.inputs();
+  inputs[name] = trial.run(Pass::forward).values(result);
+  Trial back = trial.variant(inverse, std::move(inputs));
+
+  Expected expected{{}, {}, original};
+  if (!trial.signature().moves_data) {
+    expected = {original.widened(),
+                round_trip_tolerance(trial.expected(Pass::forward, result),
+                                     back.expected(Pass::forward, result), original.shape.back())};
+  }
+  Comparison comparison(name, /*signed_zeros=*/true);
+  comparison.add(back.run(Pass::forward).values(result), expected);
+  comparison.conclude("inverse", "after the call and its inverse");
+  return Outcome::passed;
+}
+
+Outcome check(Trial& trial, Pass pass) {
+  Outcome outcome = Outcome::skipped;
+  for (const Law& law : trial.op().laws) {
+    if (law.pass == pass) outcome = std::max(outcome, law.check(trial));
+  }
+  return outcome;
+}
+
+const PropertyRegistration kLaws({
+    .name = "laws",
+    .summary = "The operator's own identities hold, such as its inverse and its adjoint.",
+    .rank = 80,
+    .check = check,
+});
+
+}  // namespace
+
+Law adjoint_law() {
+  return {Pass::backward, check_adjoint};
+}
+
+Law inverse_law(std::function<void(Case&)> invert) {
+  return {Pass::forward,
+          [invert = std::move(invert)](Trial& trial) { return check_inverse(trial, invert); }};
+}
+
+}  // namespace wavecheck

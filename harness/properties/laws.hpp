@@ -1,0 +1,17 @@
+// Laws that many operators obey. An operator lists its own in its declaration.
+#pragma once
+
+#include <functional>
+
+#include "harness/trial/operator.hpp"
+
+namespace wavecheck {
+
+/// For an operator that is linear in its main tensor x: <f(x), grad> = <x, backward(grad)>.
+Law adjoint_law();
+
+/// For an operator that another call undoes. `invert` edits the attributes to make that call. The
+/// second call must pass on an error in a row of its input no more than twice as large.
+Law inverse_law(std::function<void(Case&)> invert);
+
+}  // namespace wavecheck

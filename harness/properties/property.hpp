@@ -1,0 +1,37 @@
+// A property: one check that applies to every operator it makes sense for. Add one by writing a
+// file in this folder with a PropertyRegistration.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/case/errors.hpp"
+#include "harness/trial/trial.hpp"
+
+namespace wavecheck {
+
+struct Property {
+  std::string name;
+  std::string summary;
+  /// Within a pass, lower ranks run first. A case stops at its first failure, so the property that
+  /// would name a fault best comes early.
+  int rank = 0;
+  std::vector<Pass> passes = {Pass::forward, Pass::backward};
+  /// What it needs of a case and a device.
+  enum class Needs : std::uint8_t {
+    launch,   ///< Any case.
+    results,  ///< Results that mean something: not a sampled case on a device that cannot sample.
+    tensors,  ///< Whole tensors on the host: no streamed case.
+  } needs = Needs::tensors;
+  /// Throws Failure if the property does not hold.
+  Outcome (*check)(Trial&, Pass) = nullptr;
+};
+
+struct PropertyRegistration {
+  explicit PropertyRegistration(Property property);
+};
+
+/// Sorted by rank.
+const std::vector<Property>& properties();
+
+}  // namespace wavecheck

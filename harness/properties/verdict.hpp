@@ -1,0 +1,33 @@
+// What came of checking one case.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "harness/trial/outcome.hpp"
+
+namespace wavecheck {
+
+struct Verdict {
+  Outcome outcome = Outcome::skipped;
+  std::map<std::string, Outcome> properties = {};  ///< Those that ran.
+
+  // Of a failure. See `Failure` for the site.
+  std::string property = {};
+  std::string kind = {};
+  std::string site = {};
+  /// What failed, or why the case was skipped.
+  std::string message = {};
+
+  std::uint64_t most_blocks = 0;  ///< In one launch, where the device can tell.
+  double bound_used = 0;          ///< The largest error, as a share of its element's bound.
+
+  /// Whether both failed in the same way, which is what shrinking must keep.
+  [[nodiscard]] bool fails_like(const Verdict& other) const {
+    return outcome == Outcome::failed && other.outcome == outcome && property == other.property &&
+           kind == other.kind && site == other.site;
+  }
+};
+
+}  // namespace wavecheck

@@ -1,0 +1,54 @@
+#include "harness/targets/target_name.hpp"
+
+#include <fstream>
+
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+namespace {
+
+constexpr std::string_view kFaultPrefix = "fault:";
+
+}  // namespace
+
+std::vector<TargetEntry> planted_faults(const std::filesystem::path& modules) {
+  std::vector<TargetEntry> faults;
+  std::ifstream list(modules / "faults.txt");
+  for (TargetEntry fault;
+       std::getline(list, fault.name, '\t') && std::getline(list, fault.summary);) {
+    faults.push_back(fault);
+  }
+  return faults;
+}
+
+std::vector<TargetEntry> named_targets(const std::filesystem::path& modules) {
+  std::vector<TargetEntry> targets{{"hip", "The HIP kernels in kernels/. The default."}};
+  for (const TargetEntry& fault : planted_faults(modules)) {
+    targets.push_back({std::string(kFaultPrefix) + fault.name, fault.summary});
+  }
+  return targets;
+}
+
+bool is_path_target(const std::string& target) {
+  return target.find_first_of("/.") != std::string::npos;
+}
+
+void check_target(const std::string& target, const std::filesystem::path& modules) {
+  if (!is_path_target(target)) {
+    index_of_name("target", target, names_of(named_targets(modules)));
+  } else if (std::error_code error; !std::filesystem::is_regular_file(target, error)) {
+    throw UsageError("the target '" + printable(target) + "' is not a file");
+  }
+}
+
+std::string module_name(const std::string& target) {
+  return target.starts_with(kFaultPrefix) ? "fault-" + target.substr(kFaultPrefix.size()) : target;
+}
+
+std::filesystem::path module_file(const std::string& target, const std::filesystem::path& modules,
+                                  const std::string& flavor) {
+  if (is_path_target(target)) return std::filesystem::absolute(target);
+  return modules / flavor / (module_name(target) + ".so");
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,102 @@
+#include "harness/trial/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "harness/case/errors.hpp"
+#include "harness/case/numeric.hpp"
+#include "harness/trial/execution.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// A check is conclusive if it would notice an error of this share of the sum's usual size.
+constexpr double kResolution = 0.1;
+
+bool is_exactly(double actual, double expected, bool signed_zeros) {
+  if (std::isnan(expected)) return std::isnan(actual);
+  return actual == expected && (!signed_zeros || std::signbit(actual) == std::signbit(expected));
+}
+
+}  // namespace
+
+bool is_poison(const HostTensor& tensor, std::size_t index, std::byte poison) {
+  return std::ranges::all_of(tensor.element(index), [&](std::byte byte) { return byte == poison; });
+}
+
+void Comparison::add(const HostTensor& actual, const Expected& expected) {
+  add(actual, expected, [&](std::int64_t index) { return coordinates_of(index, actual.shape); });
+}
+
+void Comparison::add(const HostTensor& actual, const Expected& expected, const Locator& locate) {
+  if (actual.bytes.empty()) return;
+  compared_ += static_cast<std::int64_t>(actual.count());
+  if (expected.bits) {
+    if (std::memcmp(actual.bytes.data(), expected.bits->bytes.data(), actual.bytes.size()) == 0)
+      return;
+    for (std::size_t i = 0; i < actual.count(); ++i) {
+      if (!std::ranges::equal(actual.element(i), expected.bits->element(i))) {
+        note_off(actual, expected, i, locate);
+      }
+    }
+    return;
+  }
+  const std::vector<double> values = actual.widened();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double tolerance = expected.tolerance[i];
+    const double error = std::abs(values[i] - expected.value[i]);
+    if (std::isinf(tolerance)) continue;
+    if (tolerance == 0 ? !is_exactly(values[i], expected.value[i], signed_zeros_)
+                       : !(error <= tolerance)) {
+      note_off(actual, expected, i, locate);
+    } else if (error > bound_used_ * tolerance) {
+      bound_used_ = error / tolerance;
+    }
+  }
+}
+
+void Comparison::note_off(const HostTensor& actual, const Expected& expected, std::size_t index,
+                          const Locator& locate) {
+  if (off_++ > 0) return;
+  const std::string where = name_ + list_text(locate(static_cast<std::int64_t>(index)));
+  std::string wanted = expected.bits ? expected.bits->element_text(index)
+                                     : number_text(expected.value[index], actual.dtype);
+  const double tolerance = expected.tolerance_at(index);
+  if (tolerance > 0) wanted += fmt::format(" +/- {:.2g}", tolerance);
+  // A lone byte equals the poison by chance too often to tell.
+  first_is_poison_ =
+      size_of(actual.dtype) > 1 && is_poison(actual, index, result_poison(Round::first));
+  first_ = first_is_poison_
+               ? fmt::format("{} was never written, expected {}", where, wanted)
+               : fmt::format("{} is {}, expected {}", where, actual.element_text(index), wanted);
+}
+
+void Comparison::conclude(const std::string& kind, const std::string& context) const {
+  if (off_ == 0) return;
+  throw Failure(
+      first_is_poison_ ? "unwritten" : kind, name_,
+      fmt::format("{}{}{}; {} of {} elements {} off", context, context.empty() ? "" : ", ", first_,
+                  off_, compared_, off_ == 1 ? "is" : "are"));
+}
+
+void BoundedSum::add(const std::vector<double>& weights, const std::vector<double>& values,
+                     const Expected& expected) {
+  const double own_roundoff = static_cast<double>(values.size() + 2) * unit_roundoff(DType::f64);
+  const std::vector<double> wanted = expected.values();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    sum += weights[i] * values[i];
+    // From the reference and not from the target, whose wild values must not widen the bound.
+    const double term = weights[i] * wanted[i];
+    tolerance += std::abs(weights[i]) * expected.tolerance_at(i) + own_roundoff * std::abs(term);
+    squares += term * term;
+  }
+}
+
+bool BoundedSum::resolves(double total_tolerance) const {
+  return total_tolerance <= kResolution * std::sqrt(squares);
+}
+
+}  // namespace wavecheck

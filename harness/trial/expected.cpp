@@ -1,0 +1,53 @@
+#include "harness/trial/expected.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "harness/case/numeric.hpp"
+
+namespace wavecheck {
+
+Integers Selection::shape() const {
+  if (!is_box) return {along.empty() ? 1 : std::ssize(along.front())};
+  Integers extents;
+  for (const Integers& axis : along) extents.push_back(std::ssize(axis));
+  return extents;
+}
+
+Integers Selection::coordinates(std::int64_t index) const {
+  Integers result = is_box ? coordinates_of(index, shape()) : Integers(along.size(), index);
+  for (std::size_t axis = 0; axis < along.size(); ++axis) result[axis] = along[axis][result[axis]];
+  return result;
+}
+
+Expected expected_from(Estimate estimate, DType arithmetic, DType storage) {
+  if (estimate.bits) return {{}, {}, std::move(estimate.bits)};
+  const double step_roundoff = unit_roundoff(arithmetic);
+  const double store_roundoff = unit_roundoff(storage);
+  // Below the smallest normal number, a rounding errs by a fixed amount and not by a share.
+  const double step_floor = smallest_normal(arithmetic);
+  const double store_floor = smallest_normal(storage);
+  const double step_ceiling = largest_finite(arithmetic);
+  const double store_ceiling = largest_finite(storage);
+
+  std::vector<double> tolerance(estimate.value.size());
+  double steps = 0;
+  double growth = 0;  // (1 + u)^steps - 1
+  for (std::size_t i = 0; i < tolerance.size(); ++i) {
+    if (estimate.steps[i] != steps) {
+      steps = estimate.steps[i];
+      growth = std::expm1(steps * std::log1p(step_roundoff));
+    }
+    const double magnitude = estimate.magnitude[i];
+    const double before_store = growth * (magnitude + step_floor) + estimate.slack[i];
+    const double reach = std::abs(estimate.value[i]) + before_store;
+    const double bound = before_store + store_roundoff * std::max(reach, store_floor);
+    // Written so that a NaN anywhere leaves the element unconstrained.
+    const bool in_range = magnitude + before_store <= step_ceiling && reach <= store_ceiling;
+    if (steps == 0 && std::isfinite(magnitude)) continue;
+    tolerance[i] = in_range ? bound : std::numeric_limits<double>::infinity();
+  }
+  return {std::move(estimate.value), std::move(tolerance)};
+}
+
+}  // namespace wavecheck

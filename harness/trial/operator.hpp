@@ -1,0 +1,43 @@
+// An operator: a contract that targets are held to. Declare one in a file in property_tests/:
+//
+//   const OperatorRegistration kScale({signature(), scale_reference(), {adjoint_law()}});
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harness/case/signature.hpp"
+#include "harness/trial/oracle.hpp"
+#include "harness/trial/outcome.hpp"
+
+namespace wavecheck {
+
+class Trial;
+
+/// An identity that the operator's results obey. `check` throws Failure if it is broken.
+struct Law {
+  Pass pass;  ///< The last pass that it needs.
+  std::function<Outcome(Trial&)> check;
+};
+
+struct Operator {
+  Signature signature;
+  std::shared_ptr<const Oracle> oracle;
+  std::vector<Law> laws = {};
+};
+
+/// Define one at namespace scope for each operator.
+struct OperatorRegistration {
+  explicit OperatorRegistration(Operator op);
+};
+
+/// Sorted by name.
+const std::vector<Operator>& operators();
+
+/// Throws UsageError, which suggests the nearest name.
+const Operator& operator_named(const std::string& name);
+
+}  // namespace wavecheck

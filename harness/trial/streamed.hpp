@@ -1,0 +1,13 @@
+// Checking a result that is too large to hold, against values computed from the index.
+#pragma once
+
+#include "harness/trial/compare.hpp"
+#include "harness/trial/trial.hpp"
+
+namespace wavecheck {
+
+/// Compares every element of a full case's result, or what a sampled case's blocks wrote.
+void compare_streamed(const Trial& trial, Pass pass, const DeviceTensor& result,
+                      Comparison& comparison);
+
+}  // namespace wavecheck

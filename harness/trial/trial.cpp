@@ -1,0 +1,88 @@
+#include "harness/trial/trial.hpp"
+
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+
+Trial::Trial(const Bench& bench, const Operator& op, Case subject,
+             std::optional<HostTensors> inputs)
+    : bench_(bench), op_(op), subject_(std::move(subject)) {
+  if (inputs) {
+    inputs_ = std::move(*inputs);
+  } else if (!subject_.is_streamed()) {
+    inputs_ = make_inputs(op.signature, subject_);
+  }
+}
+
+const Support& Trial::support() const {
+  return bench_.target.operators().at(subject_.op);
+}
+
+Question Trial::question(Pass pass) const {
+  const DType storage = subject_.tensors.front().dtype;
+  const bool in_storage = storage == DType::f64 || support().rounds_each_step;
+  return {signature(), subject_, pass, in_storage && is_floating(storage) ? storage : DType::f32};
+}
+
+Execution& Trial::run(Pass pass, Round round) {
+  const std::pair key{pass, round};
+  if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
+  if (subject_.is_streamed()) runs_.clear();
+  Execution& execution =
+      runs_.try_emplace(key, bench_, signature(), subject_, inputs_, pass, round).first->second;
+  for (const LaunchShape& launch : execution.launches()) {
+    most_blocks_ = std::max(most_blocks_, launch.blocks);
+  }
+  return execution;
+}
+
+const Expected& Trial::expected(Pass pass, const ResultParameter& result) {
+  const std::vector<ResultParameter>& results = signature().results_of(pass);
+  std::vector<Expected>& known = expected_[pass];
+  if (known.empty()) {
+    const Question asked = question(pass);
+    for (Estimate& estimate : op_.oracle->estimate(asked, inputs_)) {
+      const DType storage = dtype_of(results.at(known.size()).type, subject_);
+      known.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
+    }
+  }
+  return known.at(index_of_name("result", result.name, names_of(results)));
+}
+
+Trial Trial::variant(Case subject, HostTensors inputs) const {
+  return {bench_, op_, settle(signature(), std::move(subject)), std::move(inputs)};
+}
+
+Trial& Trial::smoothed() {
+  if (smoothed_) return *smoothed_;
+  Case smooth = subject_;
+  smooth.values = ValueMode::normal;
+  for (const TypeVariable& variable : signature().types) {
+    if (variable.name != signature().tensors.front().type) continue;
+    DType& widest = smooth.types[variable.name];
+    for (const DType dtype : variable.choices) {
+      if (supports(support(), dtype) && info_of(dtype).precision > info_of(widest).precision) {
+        widest = dtype;
+      }
+    }
+  }
+  smooth = settle(signature(), std::move(smooth));
+  if (smooth == subject_) return *this;
+  smoothed_ = std::make_unique<Trial>(bench_, op_, std::move(smooth));
+  return *smoothed_;
+}
+
+Case adapted_to(const Support& support, const Signature& signature, Case subject) {
+  for (const Attribute& attribute : signature.attributes) {
+    if (attribute.is_option && !contains(support.options, attribute.name)) {
+      subject.attributes[attribute.name] = attribute.choices.front();
+    }
+  }
+  return settle(signature, std::move(subject));
+}
+
+bool supports(const Support& support, DType dtype) {
+  return !support.dtypes || contains(*support.dtypes, dtype);
+}
+
+}  // namespace wavecheck

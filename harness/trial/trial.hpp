@@ -1,0 +1,69 @@
+// One case on one target. Properties ask it for runs and references, and it makes each only once.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "harness/trial/execution.hpp"
+#include "harness/trial/expected.hpp"
+
+namespace wavecheck {
+
+class Trial {
+ public:
+  /// `subject` is settled, and the target implements its operator. Without `inputs`, the tensors
+  /// hold the case's own data.
+  Trial(const Bench& bench, const Operator& op, Case subject,
+        std::optional<HostTensors> inputs = std::nullopt);
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() = default;
+
+  [[nodiscard]] const Bench& bench() const { return bench_; }
+  [[nodiscard]] const Operator& op() const { return op_; }
+  [[nodiscard]] const Signature& signature() const { return op_.signature; }
+  [[nodiscard]] const Case& subject() const { return subject_; }
+  [[nodiscard]] const Support& support() const;
+  [[nodiscard]] const HostTensors& inputs() const { return inputs_; }
+  [[nodiscard]] Question question(Pass pass) const;
+
+  /// Of a streamed case only one pass is kept at a time.
+  Execution& run(Pass pass, Round round = Round::first);
+
+  /// What the result should be. Not for a streamed case.
+  const Expected& expected(Pass pass, const ResultParameter& result);
+
+  /// Another case, or other data, for the same operator and target.
+  [[nodiscard]] Trial variant(Case subject, HostTensors inputs) const;
+
+  /// This case with normal values, in the widest floating dtype that the target has: where sums
+  /// over whole tensors are most exact.
+  Trial& smoothed();
+
+  /// The most blocks in a launch of the case's own runs.
+  [[nodiscard]] std::uint64_t most_blocks() const { return most_blocks_; }
+
+  /// The largest error seen against the reference, as a share of its bound.
+  [[nodiscard]] double bound_used() const { return bound_used_; }
+  void note_bound_used(double share) { bound_used_ = std::max(bound_used_, share); }
+
+ private:
+  const Bench& bench_;
+  const Operator& op_;
+  Case subject_;
+  HostTensors inputs_;
+  std::map<std::pair<Pass, Round>, Execution> runs_;
+  std::map<Pass, std::vector<Expected>> expected_;
+  std::unique_ptr<Trial> smoothed_;
+  std::uint64_t most_blocks_ = 0;
+  double bound_used_ = 0;
+};
+
+/// The case with the options that the target lacks at their defaults.
+Case adapted_to(const Support& support, const Signature& signature, Case subject);
+
+/// Whether the target takes a main tensor of this dtype.
+bool supports(const Support& support, DType dtype);
+
+}  // namespace wavecheck
