@@ -1,0 +1,59 @@
+// The properties as GoogleTest suites: a suite for each operator, and in it a test for each
+// property. They are registered from the worker's catalogue, so a new operator or property needs
+// nothing here. The cases run in workers on the default devices, exactly as on the command line.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "harness/report/text.hpp"
+#include "harness/runner/run.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// Enough for two sparse and two sampled cases. The command line is the tool for a wider search.
+constexpr std::uint64_t kCases = 40;
+
+class PropertyTest : public testing::Test {
+ public:
+  explicit PropertyTest(RunOptions options) : options_(std::move(options)) {}
+
+  void TestBody() override {
+    RunListener quiet;
+    const Report report = run(Installation::here(), options_, quiet);
+    EXPECT_EQ(report.status(), Status::passed)
+        << heading_text(report) << findings_text(report) << summary_text(report);
+  }
+
+ private:
+  RunOptions options_;
+};
+
+std::string identifier(std::string name) {
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+void register_suites() {
+  Worker worker(Installation::here(), {}, kDefaultTimeout);
+  for (const protocol::Entry& op : worker.catalog().operators) {
+    for (const protocol::Entry& property : worker.catalog().properties) {
+      const RunOptions options{.ops = {op.name},
+                               .properties = {property.name},
+                               .seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
+                               .cases = kCases};
+      testing::RegisterTest(op.name.c_str(), identifier(property.name).c_str(), nullptr, nullptr,
+                            __FILE__, __LINE__,
+                            [options]() -> testing::Test* { return new PropertyTest(options); });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wavecheck
+
+int main(int count, char** words) {
+  testing::InitGoogleTest(&count, words);
+  wavecheck::register_suites();
+  return RUN_ALL_TESTS();
+}

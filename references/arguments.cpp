@@ -1,0 +1,135 @@
+#include "references/arguments.hpp"
+
+#include <ATen/ops/arange.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+
+#include <cstring>
+#include <unordered_map>
+
+#include "harness/case/data.hpp"
+#include "harness/case/numeric.hpp"
+
+namespace wavecheck::references {
+namespace {
+
+at::ScalarType scalar_type(DType dtype) {
+  constexpr std::array kTypes{at::kFloat, at::kHalf, at::kBFloat16, at::kDouble,
+                              at::kByte,  at::kInt,  at::kLong,     at::kComplexDouble};
+  static_assert(kTypes.size() == kDTypes.size());
+  return kTypes.at(static_cast<std::size_t>(dtype));
+}
+
+at::Tensor copy_of(const void* elements, const Integers& shape, at::ScalarType type) {
+  at::Tensor tensor = at::empty(shape, type);
+  if (tensor.numel() > 0) std::memcpy(tensor.data_ptr(), elements, tensor.nbytes());
+  return tensor;
+}
+
+at::Tensor gather(const at::Tensor& tensor, const Coordinates& where) {
+  if (where.empty()) return tensor;
+  c10::List<std::optional<at::Tensor>> indices;
+  for (const at::Tensor& index : where) indices.push_back(index);
+  return tensor.index(indices);
+}
+
+/// int64 arithmetic wraps in libtorch, as the counters' own does.
+at::Tensor counters_of(const TensorData& data, const Coordinates& where) {
+  at::Tensor counters = at::zeros({}, at::kLong);
+  for (std::size_t axis = 0; axis < where.size(); ++axis) {
+    counters = counters + where[axis] * static_cast<std::int64_t>(data.weights()[axis]);
+  }
+  return counters.contiguous();
+}
+
+std::span<const std::uint64_t> span_of(const at::Tensor& counters) {
+  return {static_cast<const std::uint64_t*>(counters.data_ptr()),
+          static_cast<std::size_t>(counters.numel())};
+}
+
+bool row_is_finite(const TensorData& data, const TensorSpec& spec, std::uint64_t first) {
+  std::vector<std::uint64_t> counters(spec.shape.back());
+  for (std::size_t i = 0; i < counters.size(); ++i) counters[i] = first + i * data.weights().back();
+  HostTensor row(spec.dtype, {spec.shape.back()});
+  data.generate(counters, row.bytes.data());
+  return std::ranges::all_of(row.widened(), [](double value) { return std::isfinite(value); });
+}
+
+/// `values`, shaped to vary along one axis of a box.
+at::Tensor along_axis(const at::Tensor& values, std::size_t axis, std::size_t rank) {
+  Integers shape(rank, 1);
+  shape[axis] = values.numel();
+  return values.view(shape);
+}
+
+}  // namespace
+
+Arguments::Arguments(const Question& question, const HostTensors* inputs, bool raw)
+    : question_(question), inputs_(inputs), raw_(raw) {}
+
+at::Tensor Arguments::converted(const at::Tensor& stored) const {
+  return raw_ ? stored : stored.to(stored.is_floating_point() ? at::kDouble : at::kLong);
+}
+
+at::Tensor& Arguments::tensor(const std::string& name) {
+  at::Tensor& known = tensors_[name];
+  if (known.defined()) return known;
+  const auto convert = [&](const HostTensor& host) {
+    return converted(copy_of(host.bytes.data(), host.shape, scalar_type(host.dtype)));
+  };
+  known = inputs_ != nullptr
+              ? convert(inputs_->at(name))
+              : convert(TensorData(subject(), question_.signature.tensor(name)).whole());
+  return known;
+}
+
+at::Tensor Arguments::at(const std::string& name, const Coordinates& where) {
+  if (inputs_ != nullptr) return gather(tensor(name), where);
+  const TensorData data(subject(), question_.signature.tensor(name));
+  const at::Tensor counters = counters_of(data, where);
+  const at::Tensor stored = at::empty(counters.sizes(), scalar_type(subject().tensor(name).dtype));
+  data.generate(span_of(counters), static_cast<std::byte*>(stored.data_ptr()));
+  return converted(stored);
+}
+
+at::Tensor Arguments::finite_rows(const std::string& name, const Coordinates& rows) {
+  // A sum of zeros, unless an infinity or a NaN has made one of them NaN.
+  if (inputs_ != nullptr) return gather((tensor(name).detach() * 0).sum(-1) == 0, rows);
+  if (subject().values != ValueMode::nonfinite) return at::ones({}, at::kBool);
+  const TensorData data(subject(), question_.signature.tensor(name));
+  const at::Tensor counters = counters_of(data, rows);
+  const at::Tensor finite = at::empty(counters.sizes(), at::kBool);
+  std::unordered_map<std::uint64_t, bool> known;
+  bool* answer = finite.data_ptr<bool>();
+  for (const std::uint64_t first : span_of(counters)) {
+    const auto [entry, is_new] = known.try_emplace(first);
+    if (is_new) entry->second = row_is_finite(data, subject().tensor(name), first);
+    *answer++ = entry->second;
+  }
+  return finite;
+}
+
+double Arguments::smallest_factor() const {
+  return smallest_normal(question_.arithmetic);
+}
+
+Coordinates coordinates_of(const Selection& selection) {
+  Coordinates where;
+  for (const Integers& along : selection.along) {
+    const at::Tensor values = copy_of(along.data(), {std::ssize(along)}, at::kLong);
+    where.push_back(selection.is_box ? along_axis(values, where.size(), selection.along.size())
+                                     : values);
+  }
+  return where;
+}
+
+Coordinates coordinates_of(const Integers& shape) {
+  Coordinates where;
+  for (const std::int64_t extent : shape) {
+    where.push_back(along_axis(at::arange(extent, at::kLong), where.size(), shape.size()));
+  }
+  return where;
+}
+
+}  // namespace wavecheck::references

@@ -1,0 +1,51 @@
+// An operator's arguments, as its reference sees them.
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/trial/oracle.hpp"
+
+namespace wavecheck::references {
+
+/// An int64 tensor for each axis. They broadcast together, as indices do.
+using Coordinates = std::vector<at::Tensor>;
+
+/// Floating tensors come as fp64 and index tensors as int64, unless `raw` keeps every dtype.
+class Arguments {
+ public:
+  /// Without `inputs`, elements are computed from their coordinates as they are asked for.
+  Arguments(const Question& question, const HostTensors* inputs, bool raw);
+
+  [[nodiscard]] const Case& subject() const { return question_.subject; }
+
+  /// The whole tensor. In a streamed case, only for one that is small.
+  at::Tensor& tensor(const std::string& name);
+  /// The elements at `where`.
+  at::Tensor at(const std::string& name, const Coordinates& where);
+  /// Whether the row along the last axis is all finite, for each of `rows`, which has a coordinate
+  /// for every other axis.
+  at::Tensor finite_rows(const std::string& name, const Coordinates& rows);
+
+  /// The least factor that keeps its relative accuracy in the target's arithmetic.
+  [[nodiscard]] double smallest_factor() const;
+
+ private:
+  [[nodiscard]] at::Tensor converted(const at::Tensor& stored) const;
+
+  const Question& question_;
+  const HostTensors* inputs_;
+  bool raw_;
+  std::map<std::string, at::Tensor> tensors_;
+};
+
+/// The coordinates of a selection's elements.
+Coordinates coordinates_of(const Selection& selection);
+/// The coordinates of every element of a shape.
+Coordinates coordinates_of(const Integers& shape);
+
+}  // namespace wavecheck::references
