@@ -1,0 +1,101 @@
+#include "harness/cli/commands.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include "harness/case/names.hpp"
+#include "harness/cli/console.hpp"
+#include "harness/devices/catalog.hpp"
+#include "harness/emulator/profile.hpp"
+#include "harness/report/folder.hpp"
+#include "harness/report/text.hpp"
+#include "harness/targets/target_name.hpp"
+
+namespace wavecheck {
+namespace {
+
+namespace fs = std::filesystem;
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr const char* kDefaultOut = "wavecheck-out";
+
+void save(const Report& report, const fs::path& folder) {
+  std::fflush(stdout);  // If the disk is full, the findings are at least in the log.
+  prepare_folder(folder);
+  const auto earlier = write_folder(report, folder);
+  if (earlier)
+    fmt::print("an earlier run's files were moved to {}\n", printable(earlier->string()));
+  fmt::print("report: {}\n", printable((folder / "report.json").string()));
+}
+
+template <typename Entries>
+Rows rows_of(const Entries& entries) {
+  Rows rows;
+  for (const auto& entry : entries) rows.push_back({entry.name, entry.summary});
+  return rows;
+}
+
+Rows device_rows() {
+  Rows rows;
+  for (const DeviceName& device : known_devices()) {
+    const emulator::Profile* profile = emulator::find_profile(device.target);
+    const std::string present =
+        profile == nullptr
+            ? "present"
+            : fmt::format("{}, emulated, wave size {}", profile->product, profile->wave_size);
+    rows.push_back({device.text(), why_absent(device).value_or(present)});
+  }
+  return rows;
+}
+
+Rows listing(const std::string& what) {
+  index_of_name("list", what, {"ops", "targets", "devices", "properties", "faults"});
+  const Installation installation = Installation::here();
+  if (what == "targets") return rows_of(named_targets(installation.modules));
+  if (what == "faults") return rows_of(planted_faults(installation.modules));
+  if (what == "devices") return device_rows();
+  Worker worker(installation, {}, kDefaultTimeout);
+  return rows_of(what == "ops" ? worker.catalog().operators : worker.catalog().properties);
+}
+
+}  // namespace
+
+Status do_run(const RunOptions& options, const std::string& out) {
+  const std::string name =
+      fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::gmtime(std::time(nullptr)), options.seed);
+  prepare_folder(out.empty() ? kDefaultOut : out);
+  Console console;
+  const Report report = run(Installation::here(), options, console);
+  console.clear_line();
+  fmt::print("{}{}", findings_text(report), summary_text(report));
+  save(report, out.empty() ? fs::path(kDefaultOut) / name : fs::path(out));
+  return report.status();
+}
+
+Status do_replay(const ReplayOptions& options, const std::string& out) {
+  if (!out.empty()) prepare_folder(out);
+  Replayed replayed;
+  try {
+    replayed = replay(Installation::here(), options);
+  } catch (const Unavailable& reason) {
+    throw Unavailable(std::string("cannot run here: ") + reason.what());
+  }
+  const Report& report = replayed.report;
+  fmt::print("{}", findings_text(report));
+  if (report.findings.empty()) {
+    fmt::print("{}\n", replayed.subject.op);
+    for (const std::string& line : describe(replayed.subject)) fmt::print("  {}\n", line);
+  }
+  fmt::print("{}\n", printable(replayed.answer));
+  for (const std::string& line : replayed.differences)
+    fmt::print("  unlike the original run, {}\n", printable(line));
+  if (!out.empty()) save(report, out);
+  return replayed.status;
+}
+
+Status do_list(const std::string& what) {
+  fmt::print("{}", table_text(listing(what), 2));
+  return Status::passed;
+}
+
+}  // namespace wavecheck

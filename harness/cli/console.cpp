@@ -1,0 +1,53 @@
+#include "harness/cli/console.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "harness/report/text.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// A log gets a line this often at first, and later whenever the run has grown by a tenth, up to
+/// the longest silence that CI systems put up with.
+constexpr Seconds kShortestLogPeriod{5};
+constexpr Seconds kLongestLogPeriod{120};
+
+std::string progress_text(const RunProgress& progress) {
+  const std::string done = progress.total ? fmt::format("{} of {}", progress.done, *progress.total)
+                                          : std::to_string(progress.done);
+  return fmt::format("{:.0f} s: {} {}, {} failed", progress.elapsed.count(),
+                     progress.shrinking ? "shrinking, done for" : "checked",
+                     done + (progress.shrinking ? " results" : " cases"), progress.failed);
+}
+
+}  // namespace
+
+Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void Console::started(const Report& report) {
+  fmt::print("{}", heading_text(report));
+  std::fflush(stdout);
+}
+
+void Console::progressed(const RunProgress& progress) {
+  if (is_terminal_) {
+    fmt::print(stderr, "\r\x1b[K{}", progress_text(progress));
+    line_shown_ = true;
+  } else if (progress.elapsed - last_shown_ >=
+             std::clamp(last_shown_ / 10, kShortestLogPeriod, kLongestLogPeriod)) {
+    fmt::print(stderr, "{}\n", progress_text(progress));
+    last_shown_ = progress.elapsed;
+  }
+}
+
+void Console::failed(const Verdict& verdict, const std::string& command) {
+  clear_line();
+  fmt::print(stderr, "{} in {}: {}\n", verdict.kind, verdict.property, command);
+}
+
+void Console::clear_line() {
+  if (std::exchange(line_shown_, false)) fmt::print(stderr, "\r\x1b[K");
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,90 @@
+#include "harness/report/json.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/case/token.hpp"
+
+namespace wavecheck {
+namespace {
+
+Json to_json(const Counts& counts) {
+  return {{"cases", counts.total()},
+          {"passed", counts.passed},
+          {"failed", counts.failed},
+          {"skipped", counts.skipped},
+          {"inconclusive", counts.inconclusive}};
+}
+
+Json to_json(const Result& result) {
+  Json json{{"op", result.op}, {"device", result.device}};
+  json.update(to_json(result.counts));
+  json["saved"] = result.saved;
+  json["properties"] = Json::object();
+  for (const auto& [name, counts] : result.properties) json["properties"][name] = to_json(counts);
+  json["skip_reasons"] = result.skip_reasons;
+  json["empty"] = result.empty;
+  json["several_blocks"] = result.several_blocks;
+  json["strengths"] = result.strengths;
+  json["bound_used"] = result.bound_used;
+  json["digest"] = fmt::format("{:016x}", result.digest);
+  return json;
+}
+
+Json to_json(const Report& report, const Finding& finding) {
+  const SavedCase& saved = finding.saved;
+  const Origin& origin = finding.origin;
+  return {{"op", saved.subject.op},
+          {"target", saved.setup.target},
+          {"device", saved.setup.device},
+          {"property", saved.property},
+          {"kind", saved.kind},
+          {"message", finding.message},
+          {"seed", origin.seed ? Json(origin.seed->text()) : Json()},
+          {"index", origin.index ? Json(*origin.index) : Json()},
+          {"token", encode_token(saved)},
+          {"replay", replay_command(report, finding)},
+          {"case", to_json(saved.subject)},
+          {"description", describe(saved.subject)},
+          {"shrink_steps", finding.shrink_steps},
+          {"flaky", finding.flaky},
+          {"passes_when", finding.passes_when},
+          {"cases", finding.cases},
+          {"other_kinds", finding.other_kinds},
+          {"files", finding.files}};
+}
+
+}  // namespace
+
+std::string report_json(const Report& report) {
+  Json json{{"format", kReportFormat},
+            {"wavecheck", version()},
+            {"libtorch", report.libtorch},
+            {"target", report.target},
+            {"tier", name_of(report.tier)},
+            {"seed", report.seed ? Json(*report.seed) : Json()},
+            {"complete", report.shortfall().empty()},
+            {"shortfall", report.shortfall()},
+            {"seconds", report.seconds},
+            {"devices", Json::array()},
+            {"summary", to_json(report.summary())},
+            {"results", Json::array()},
+            {"findings", Json::array()}};
+  for (const DeviceRecord& device : report.devices) {
+    json["devices"].push_back({{"name", device.name},
+                               {"product", device.product},
+                               {"runtime", device.runtime},
+                               {"wave_size", device.wave_size}});
+  }
+  for (const Result& result : report.results) json["results"].push_back(to_json(result));
+  for (const Finding& finding : report.findings)
+    json["findings"].push_back(to_json(report, finding));
+  return json_text(json, 2) + "\n";
+}
+
+std::string version() {
+  return WAVECHECK_VERSION;
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,82 @@
+#include "harness/report/report.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/case/names.hpp"
+#include "harness/case/token.hpp"
+#include "harness/targets/target_name.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// Below this, a target that declines nearly everything would pass on next to no evidence.
+constexpr std::uint64_t kLeastCheckedPercent = 2;
+
+std::string command(std::vector<std::string> words, const Report& report) {
+  words.insert(words.end(), report.replay_options.begin(), report.replay_options.end());
+  std::string line = "./wavecheck replay";
+  for (const std::string& word : words) line += " " + shell_word(word);
+  return line;
+}
+
+}  // namespace
+
+void Counts::add(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::skipped: ++skipped; break;
+    case Outcome::passed: ++passed; break;
+    case Outcome::inconclusive: ++inconclusive; break;
+    case Outcome::failed: ++failed; break;
+  }
+}
+
+Counts& Counts::operator+=(const Counts& other) {
+  passed += other.passed;
+  failed += other.failed;
+  skipped += other.skipped;
+  inconclusive += other.inconclusive;
+  return *this;
+}
+
+Counts Report::summary() const {
+  Counts sum;
+  for (const Result& result : results) sum += result.counts;
+  return sum;
+}
+
+std::string Report::shortfall() const {
+  if (!stopped.empty()) return stopped;
+  if (summary().total() == 0) return "no case ran";
+  for (const Result& result : results) {
+    const Counts& counts = result.counts;
+    const std::uint64_t checked = counts.passed + counts.failed;
+    if (100 * checked >= kLeastCheckedPercent * counts.total()) continue;
+    return fmt::format("{} on {} had only {} of its {} cases checked", result.op, result.device,
+                       checked, counts.total());
+  }
+  return {};
+}
+
+Status Report::status() const {
+  if (!findings.empty() && stopped.empty()) return Status::findings;
+  return shortfall().empty() ? Status::passed : Status::incomplete;
+}
+
+std::string replay_command(const Report& report, const Finding& finding) {
+  std::vector<std::string> words{encode_token(finding.saved)};
+  const std::string& target = finding.saved.setup.target;
+  if (is_path_target(target)) words.insert(words.end(), {"--target", target});
+  return command(words, report);
+}
+
+std::string origin_command(const Report& report, const Origin& origin, const Setup& setup) {
+  std::vector<std::string> words{origin.seed ? origin.seed->text() : origin.file, "--target",
+                                 setup.target, "--device", setup.device};
+  if (!setup.limits.empty()) words.insert(words.end(), {"--limits", setup.limits});
+  if (!setup.runtime.empty()) words.insert(words.end(), {"--runtime", setup.runtime});
+  for (const std::string& property : report.properties)
+    words.insert(words.end(), {"--property", property});
+  return command(words, report);
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,143 @@
+#include "harness/report/text.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+namespace {
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+bool is_twin(const Finding& a, const Finding& b) {
+  return a.saved.subject == b.saved.subject && a.saved.property == b.saved.property &&
+         a.saved.kind == b.saved.kind;
+}
+
+std::string provenance(const Finding& finding) {
+  std::vector<std::string> parts;
+  if (finding.origin.index) parts.push_back(fmt::format("case {}", *finding.origin.index));
+  if (!finding.origin.file.empty()) parts.emplace_back("saved case");
+  if (finding.shrink_steps > 0)
+    parts.push_back("shrunk in " + counted(finding.shrink_steps, "step"));
+  if (finding.flaky) parts.emplace_back("flaky: it passed when run again");
+  return parts.empty() ? "" : fmt::format("    {}", fmt::join(parts, ", "));
+}
+
+std::string finding_text(const Report& report, const Finding& finding,
+                         const std::vector<std::string>& other_devices) {
+  const SavedCase& saved = finding.saved;
+  std::vector<std::string> lines = describe(saved.subject);
+  std::istringstream message(saved.kind + ": " + finding.message);
+  for (std::string line; std::getline(message, line);) lines.push_back(line);
+  const auto add_list = [&](std::string_view label, const std::vector<std::string>& items) {
+    if (!items.empty()) lines.push_back(fmt::format("{}: {}", label, fmt::join(items, "; ")));
+  };
+  add_list("passes when", finding.passes_when);
+  if (finding.cases > 1) {
+    lines.push_back(fmt::format("seen in {}{}{}", counted(finding.cases, "case"),
+                                finding.other_kinds.empty() ? "" : ", also as ",
+                                fmt::join(finding.other_kinds, ", ")));
+  }
+  add_list("saved cases that fail", finding.files);
+  add_list("also on", other_devices);
+  lines.push_back("replay: " + replay_command(report, finding));
+  if (finding.origin.seed || !finding.origin.file.empty()) {
+    lines.push_back("as first found: " + origin_command(report, finding.origin, saved.setup));
+  }
+  std::string text =
+      fmt::format("FAIL {}  {}  {}  {}{}\n", saved.subject.op, saved.property,
+                  printable(saved.setup.target), saved.setup.device, provenance(finding));
+  for (const std::string& line : lines) text += "  " + printable(line) + "\n";
+  return text + "\n";
+}
+
+std::string verdict_line(const Report& report) {
+  const Counts counts = report.summary();
+  const std::string tally =
+      fmt::format("{} in {:.1f} s: {} passed, {} failed, {} skipped, {} inconclusive",
+                  counted(counts.total(), "case"), report.seconds, counts.passed, counts.failed,
+                  counts.skipped, counts.inconclusive);
+  if (report.status() == Status::passed) return "PASS  " + tally;
+  if (report.status() == Status::findings) {
+    return fmt::format("FAIL  {} from {}", counted(report.findings.size(), "finding"), tally);
+  }
+  return fmt::format("INCOMPLETE  {}; {}", printable(report.shortfall()), tally);
+}
+
+}  // namespace
+
+std::string heading_text(const Report& report) {
+  std::string text =
+      fmt::format("seed {}  tier {}  target {}  libtorch {}\n", report.seed.value_or(0),
+                  name_of(report.tier), printable(report.target), report.libtorch);
+  for (const DeviceRecord& device : report.devices) {
+    text += fmt::format("{}: {}, wave size {}, {}\n", device.name, device.product, device.wave_size,
+                        device.runtime);
+  }
+  return text + "\n";
+}
+
+std::string findings_text(const Report& report) {
+  std::string text;
+  for (auto finding = report.findings.begin(); finding != report.findings.end(); ++finding) {
+    const auto twin = [&](const Finding& other) { return is_twin(*finding, other); };
+    if (std::any_of(report.findings.begin(), finding, twin)) continue;
+    std::vector<std::string> other_devices;
+    for (auto later = finding + 1; later != report.findings.end(); ++later) {
+      if (twin(*later)) other_devices.push_back(later->saved.setup.device);
+    }
+    text += finding_text(report, *finding, other_devices);
+  }
+  return text;
+}
+
+std::string summary_text(const Report& report) {
+  std::vector<std::vector<std::string>> rows{{"operator", "device", "cases", "passed", "failed",
+                                              "skipped", "inconclusive", "sparse", "sampled",
+                                              "full"}};
+  std::map<std::string, std::uint64_t> skip_reasons;
+  for (const Result& result : report.results) {
+    const Counts& counts = result.counts;
+    auto& row = rows.emplace_back(std::vector{result.op, result.device});
+    for (const auto count :
+         {counts.total(), counts.passed, counts.failed, counts.skipped, counts.inconclusive}) {
+      row.push_back(std::to_string(count));
+    }
+    for (const Strength strength : {Strength::sparse, Strength::sampled, Strength::full}) {
+      const auto ran = result.strengths.find(name_of(strength));
+      row.push_back(std::to_string(ran == result.strengths.end() ? 0 : ran->second));
+    }
+    for (const auto& [reason, count] : result.skip_reasons) skip_reasons[reason] += count;
+  }
+  std::string text = table_text(rows, 2);
+  for (const auto& [reason, count] : skip_reasons) {
+    text += fmt::format("skipped {}: {}\n", counted(count, "case"), printable(reason));
+  }
+  return text + "\n" + verdict_line(report) + "\n";
+}
+
+std::string table_text(const std::vector<std::vector<std::string>>& rows,
+                       std::size_t text_columns) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      text += i < text_columns ? fmt::format("{:<{}}  ", row[i], widths[i])
+                               : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace wavecheck

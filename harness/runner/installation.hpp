@@ -1,0 +1,29 @@
+// Where the parts of this build lie.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/case/case_json.hpp"
+
+namespace wavecheck {
+
+struct Installation {
+  std::filesystem::path worker;
+  std::filesystem::path modules;
+  std::filesystem::path fixtures;
+
+  /// That of the running program, which lies in the build's bin folder.
+  static Installation here();
+
+  /// Checks the names in setups that differ only in their device, and brings the libraries that
+  /// they need up to date. Returns the setups with those names in full. Throws UsageError or
+  /// Unavailable.
+  [[nodiscard]] std::vector<Setup> prepare(std::vector<Setup> setups) const;
+
+  /// `setup` on each device that is used when none is named.
+  [[nodiscard]] std::vector<Setup> on_default_devices(const Setup& setup) const;
+};
+
+}  // namespace wavecheck

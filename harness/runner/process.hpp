@@ -1,0 +1,41 @@
+// Child processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/runner/channel.hpp"
+
+namespace wavecheck {
+
+/// A worker process. It has a process group of its own, so Ctrl-C reaches only the supervisor, and
+/// whatever a target starts ends with it.
+class Process {
+ public:
+  explicit Process(const std::filesystem::path& program);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { end(); }
+
+  Channel& channel() { return channel_; }
+
+  /// Kills it if it still runs, and says how it ended: "SIGSEGV", "exit status 1".
+  std::string end();
+
+  /// The last lines that it has printed since `forget_output`.
+  [[nodiscard]] std::string output_tail() const;
+  void forget_output();
+
+ private:
+  Descriptor output_;
+  Channel channel_{Descriptor()};
+  pid_t pid_ = 0;
+};
+
+/// Runs a command to its end, with its output on our standard error. Returns whether it succeeded.
+bool run_command(std::vector<std::string> words);
+
+}  // namespace wavecheck

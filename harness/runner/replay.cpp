@@ -1,0 +1,151 @@
+#include "harness/runner/replay.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/case/case_file.hpp"
+#include "harness/case/names.hpp"
+#include "harness/case/token.hpp"
+#include "harness/runner/ledger.hpp"
+#include "harness/runner/run.hpp"
+#include "harness/targets/target_name.hpp"
+
+namespace wavecheck {
+namespace {
+
+struct Recording {
+  Origin origin;
+  SavedCase saved;  ///< Empty for a seed.
+};
+
+Recording read_recording(std::string what) {
+  std::error_code error;
+  if (std::filesystem::exists(what, error)) return {{.file = what}, read_case_file(what)};
+  what.erase(0, what.find_first_not_of(" \t\r\n"));
+  what.erase(what.find_last_not_of(" \t\r\n") + 1);
+  if (looks_like_token(what)) return {{}, decode_token(what)};
+  if (looks_like_seed(what) && !what.ends_with(".json")) return {{parse_seed(what)}, {}};
+  constexpr std::size_t kLongestEcho = 100;
+  throw UsageError(
+      fmt::format("'{}' is not a seed (OPERATOR/{}/DIGITS), a token (wc1...) or an existing file",
+                  printable(what.substr(0, kLongestEcho)), kGeneratorVersion));
+}
+
+Setup choose_setup(const Installation& installation, const Setup& recorded, Setup setup) {
+  if (setup.target.empty() && is_path_target(recorded.target)) {
+    throw UsageError(fmt::format(
+        "the case was found in a file, which is loaded only if you name it: add --target {}",
+        shell_word(recorded.target)));
+  }
+  if (setup.target.empty()) setup.target = recorded.target.empty() ? "hip" : recorded.target;
+  if (setup.device.empty()) setup.device = recorded.device;
+  if (setup.device.empty()) setup = installation.on_default_devices(setup).front();
+  // The recorded rules carry over to any device that can follow them.
+  if (setup.limits.empty() && setup.device.starts_with("cuda")) setup.limits = recorded.limits;
+  if (setup.runtime.empty() && (setup.device.starts_with("emu") || !setup.limits.empty()))
+    setup.runtime = recorded.runtime;
+  return installation.prepare({setup}).front();
+}
+
+std::vector<std::string> differences(const SavedCase& recorded, const Setup& setup,
+                                     const Case& subject) {
+  std::vector<std::string> lines;
+  const auto compare = [&](std::string_view what, const std::string& now, const std::string& then) {
+    if (now == then) return;
+    lines.push_back(fmt::format("{} is {}, and was {}", what, now.empty() ? "not set" : now,
+                                then.empty() ? "not set" : then));
+  };
+  if (!recorded.setup.target.empty()) compare("the target", setup.target, recorded.setup.target);
+  if (!recorded.setup.device.empty()) {
+    compare("the device", setup.device, recorded.setup.device);
+    compare("--limits", setup.limits, recorded.setup.limits);
+    compare("--runtime", setup.runtime, recorded.setup.runtime);
+  }
+  for (const auto& [name, value] : recorded.subject.attributes) {
+    compare(name + ", which this target lacks,", value_text(subject.value(name)),
+            value_text(value));
+  }
+  if (recorded.subject.is_streamed())
+    compare("the strength", name_of(subject.strength), name_of(recorded.subject.strength));
+  return lines;
+}
+
+Status status_for(const Verdict& verdict) {
+  if (verdict.outcome == Outcome::failed) return Status::findings;
+  const auto passed = [](const auto& property) { return property.second == Outcome::passed; };
+  return std::ranges::any_of(verdict.properties, passed) ? Status::passed : Status::incomplete;
+}
+
+std::string answer_for(const Verdict& verdict, const SavedCase& recorded, const Setup& setup) {
+  const std::string where = fmt::format("{} on {}", setup.target, setup.device);
+  std::vector<std::string> ran;
+  for (const auto& [property, outcome] : verdict.properties) {
+    ran.push_back(property + (outcome == Outcome::inconclusive ? " (inconclusive)" : ""));
+  }
+  if (verdict.outcome == Outcome::skipped) return "cannot run here: " + verdict.message;
+  if (verdict.outcome != Outcome::failed) {
+    const bool any_passed = status_for(verdict) == Status::passed;
+    return fmt::format("{}: {}, checked by {}", any_passed ? "passes" : "inconclusive", where,
+                       fmt::join(ran, ", "));
+  }
+  if (recorded.kind.empty() ||
+      (recorded.property == verdict.property && recorded.kind == verdict.kind)) {
+    return "reproduced: " + where;
+  }
+  return fmt::format("fails differently: {}; it was {} in {}", where, recorded.kind,
+                     recorded.property);
+}
+
+/// The property that failed goes first, so that a fault which an earlier one sees cannot stand in
+/// for it.
+protocol::Checked check(Worker& worker, const Case& subject, const SavedCase& recorded,
+                        const ReplayOptions& options) {
+  if (options.properties.empty() &&
+      contains(names_of(worker.catalog().properties), recorded.property)) {
+    protocol::Checked checked = worker.check(subject, {recorded.property});
+    const Outcome outcome = checked.verdict.outcome;
+    if (outcome == Outcome::failed || outcome == Outcome::skipped) return checked;
+  }
+  return worker.check(subject, options.properties);
+}
+
+}  // namespace
+
+Replayed replay(const Installation& installation, const ReplayOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto [origin, recorded] = read_recording(options.what);
+  const Setup setup = choose_setup(installation, recorded.setup, options.setup);
+  Worker worker(installation, setup, options.timeout);
+  const protocol::Catalog catalog = worker.catalog();
+  for (const std::string& property : options.properties)
+    find_named(catalog.properties, "property", property);
+
+  Case subject = worker.resolve(origin.seed ? protocol::Source(*origin.seed) : recorded.subject);
+  // Where sampling checks only the launch, a wrong value can be seen again only in full.
+  if (subject.strength == Strength::sampled && !catalog.runs_samples &&
+      !recorded.property.empty() && recorded.property != "launch") {
+    subject.strength = Strength::full;
+  }
+  const protocol::Checked checked = check(worker, subject, recorded, options);
+
+  Replayed replayed{{.target = setup.target,
+                     .libtorch = catalog.libtorch,
+                     .devices = {worker.device()},
+                     .replay_options = timeout_words(options.timeout),
+                     .properties = options.properties,
+                     .results = {{subject.op, setup.device}}},
+                    subject,
+                    status_for(checked.verdict),
+                    answer_for(checked.verdict, recorded, setup),
+                    differences(recorded, setup, subject)};
+  Report& report = replayed.report;
+  Ledger(report.results, [](const Result&, const FailedCase&) {
+  }).add({{0, 0, origin, subject}, checked, subject});
+  if (checked.verdict.outcome == Outcome::failed) {
+    report.findings.push_back(finding_from(
+        shrink(worker, subject, checked.verdict, options.shrink_budget), origin, setup));
+  }
+  report.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
+  return replayed;
+}
+
+}  // namespace wavecheck

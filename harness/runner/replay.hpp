@@ -1,0 +1,28 @@
+// Runs one case again, from its seed, its token or its file.
+#pragma once
+
+#include "harness/runner/shrink_loop.hpp"
+
+namespace wavecheck {
+
+struct ReplayOptions {
+  std::string what;  ///< A seed, a token, or the path of a case file.
+  Setup setup = {};  ///< What is given here replaces what was recorded.
+  std::vector<std::string> properties = {};
+  Seconds timeout = kDefaultTimeout;
+  int shrink_budget = 0;
+};
+
+struct Replayed {
+  Report report;  ///< Of the one case.
+  Case subject = {};
+  Status status = Status::incomplete;
+  /// "reproduced", "fails differently", "passes", "inconclusive" or "cannot run here", with detail.
+  std::string answer = {};
+  std::vector<std::string> differences = {};  ///< From the run that recorded the case.
+};
+
+/// Throws UsageError for what cannot be read, and Unavailable if the device or target is missing.
+Replayed replay(const Installation& installation, const ReplayOptions& options);
+
+}  // namespace wavecheck

@@ -1,0 +1,83 @@
+#include "harness/runner/shrink_loop.hpp"
+
+#include <algorithm>
+
+#include "harness/runner/stop.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// What one try takes from the budget: about what it costs in time.
+int cost_of(const Case& subject, const Verdict& verdict) {
+  constexpr int kRestart = 10;
+  constexpr int kLongWait = 150;
+  if (verdict.kind == "hang" || subject.strength == Strength::full) return kLongWait;
+  return verdict.kind == "crash" ? kRestart : 1;
+}
+
+class Search {
+ public:
+  Search(Worker& worker, Shrunk& best, int budget)
+      : worker_(worker), best_(best), budget_(budget) {}
+
+  void run() {
+    best_.flaky = !attempt(best_.subject).fails_like(best_.verdict);
+    if (best_.flaky) return;
+    while (sweep()) {
+    }
+    for (Move& move : worker_.moves(best_.subject)) {
+      if (move.condition.empty() || (budget_ <= 0 && cost_of(move.result, best_.verdict) > 1))
+        continue;
+      if (attempt(move.result).outcome == Outcome::passed) best_.cures.push_back(std::move(move));
+    }
+  }
+
+ private:
+  /// After a success it goes on from the same place in the new list. Starting again would retry
+  /// every earlier move at each step of a bisection.
+  bool sweep() {
+    const int steps_before = best_.steps;
+    std::vector<Move> moves = worker_.moves(best_.subject);
+    for (std::size_t next = 0; next < moves.size() && budget_ > 0;) {
+      Verdict verdict = attempt(moves[next].result);
+      if (!verdict.fails_like(best_.verdict)) {
+        ++next;
+        continue;
+      }
+      best_.subject = std::move(moves[next].result);
+      best_.verdict = std::move(verdict);
+      ++best_.steps;
+      moves = worker_.moves(best_.subject);
+    }
+    return best_.steps > steps_before;
+  }
+
+  Verdict attempt(const Case& subject) {
+    const auto known = std::ranges::find(tried_, subject, &std::pair<Case, Verdict>::first);
+    if (known != tried_.end()) return known->second;
+    Verdict verdict = worker_.check(subject, {best_.verdict.property}).verdict;
+    budget_ -= cost_of(subject, verdict);
+    tried_.emplace_back(subject, verdict);
+    return verdict;
+  }
+
+  Worker& worker_;
+  Shrunk& best_;
+  int budget_;
+  std::vector<std::pair<Case, Verdict>> tried_;
+};
+
+}  // namespace
+
+Shrunk shrink(Worker& worker, const Case& subject, const Verdict& verdict, int budget) {
+  Shrunk best{subject, verdict};
+  if (budget <= 0) return best;
+  try {
+    Search(worker, best, budget).run();
+  } catch (const Abandoned&) {
+    best.cures.clear();  // Half a list would mislead.
+  }
+  return best;
+}
+
+}  // namespace wavecheck

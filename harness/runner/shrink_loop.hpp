@@ -1,0 +1,26 @@
+// Makes a failing case as simple as it can be while it still fails in the same way.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/runner/worker.hpp"
+
+namespace wavecheck {
+
+/// In runs of the failing property. It is not in seconds, so the result is the same on any machine.
+inline constexpr int kDefaultShrinkBudget = 600;
+
+struct Shrunk {
+  Case subject;
+  Verdict verdict;
+  int steps = 0;
+  bool flaky = false;
+  /// Moves from the shrunk case that have a condition, and that make the property pass.
+  std::vector<Move> cures = {};
+};
+
+/// If a stop is requested, it returns what it has.
+Shrunk shrink(Worker& worker, const Case& subject, const Verdict& verdict, int budget);
+
+}  // namespace wavecheck

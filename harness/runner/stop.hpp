@@ -1,0 +1,18 @@
+// Ctrl-C and SIGTERM, which end a run early with what it has.
+#pragma once
+
+#include <stdexcept>
+
+namespace wavecheck {
+
+/// The first such signal only sets `stop_requested`. A second one ends the process.
+void catch_stop_signals();
+bool stop_requested();
+
+/// A wait for a worker was given up, and its case has no verdict.
+class Abandoned : public std::runtime_error {
+ public:
+  Abandoned() : std::runtime_error("it was interrupted") {}
+};
+
+}  // namespace wavecheck

@@ -1,0 +1,137 @@
+#include "harness/runner/worker.hpp"
+
+#include <fmt/format.h>
+
+#include <mutex>
+
+#include "harness/case/errors.hpp"
+#include "harness/runner/stop.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// For requests in which no target runs. Loading libtorch from a cold network disk takes this long.
+constexpr Seconds kHarnessTimeout{300};
+/// A full case is some hundred thousand times the work of the others.
+constexpr int kFullTimeoutFactor = 100;
+/// How soon a wait notices that it should give up.
+constexpr std::chrono::milliseconds kWaitSlice{100};
+
+/// A full case takes gigabytes, so the workers take turns at them.
+std::mutex full_case_turn;
+
+Strength strength_of(const protocol::Source& source) {
+  const Seed* seed = std::get_if<Seed>(&source);
+  return seed != nullptr ? seed->strength() : std::get<Case>(source).strength;
+}
+
+[[noreturn]] void throw_refusal(const protocol::Refusal& refusal) {
+  switch (refusal.cause) {
+    case protocol::Refusal::Cause::usage: throw UsageError(refusal.message);
+    case protocol::Refusal::Cause::unavailable: throw Unavailable(refusal.message);
+    case protocol::Refusal::Cause::internal: break;
+  }
+  throw std::runtime_error("wavecheck itself failed: " + refusal.message);
+}
+
+}  // namespace
+
+protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& give_up) {
+  // Counted in slices and not by the clock, so that a suspended run does not wake up to a hang.
+  Seconds waited{0};
+  std::optional<std::string> line;
+  while (!(line = process_->channel().receive(kWaitSlice))) {
+    waited += kWaitSlice;
+    const bool died = process_->channel().closed();
+    const bool abandoned = stop_requested() || (give_up && give_up());
+    if (!died && !abandoned && waited < limit) continue;
+    const std::unique_ptr<Process> process = std::move(process_);
+    const std::string ending = process->end();
+    if (abandoned) throw Abandoned();
+    std::string output = process->output_tail();
+    if (!output.empty()) output = "; it last printed:\n" + output;
+    if (died)
+      throw Lost{"crash", ending, fmt::format("the worker ended with {}{}", ending, output)};
+    throw Lost{"hang", "",
+               fmt::format("there was no answer within {:g} s{}", limit.count(), output)};
+  }
+  protocol::Response response = protocol::decode_response(*line);
+  if (const auto* refusal = std::get_if<protocol::Refusal>(&response)) throw_refusal(*refusal);
+  return response;
+}
+
+protocol::Response Worker::ask(const protocol::Request& request) {
+  process_->channel().send(protocol::encode(request));
+  try {
+    return receive(kHarnessTimeout, {});
+  } catch (const Lost& lost) {
+    throw Unavailable("outside any case, " + lost.message);
+  }
+}
+
+const protocol::Catalog& Worker::catalog() {
+  if (process_) return catalog_;
+  process_ = std::make_unique<Process>(installation_.worker);
+  try {
+    catalog_ =
+        std::get<protocol::Catalog>(ask(protocol::Open{setup_, installation_.modules.string()}));
+  } catch (...) {
+    process_.reset();
+    throw;
+  }
+  return catalog_;
+}
+
+DeviceRecord Worker::device() {
+  const protocol::Catalog& known = catalog();
+  return {setup_.device, known.product, known.runtime, known.wave_size};
+}
+
+Case Worker::resolve(const protocol::Source& source) {
+  catalog();
+  return std::get<Case>(ask(protocol::Resolve{source}));
+}
+
+std::vector<Move> Worker::moves(const Case& subject) {
+  catalog();
+  return std::get<std::vector<Move>>(ask(protocol::Shrink{subject}));
+}
+
+protocol::Checked Worker::check(const protocol::Source& source,
+                                const std::vector<std::string>& properties,
+                                const std::function<bool()>& give_up) {
+  const Strength strength = strength_of(source);
+  std::unique_lock turn(full_case_turn, std::defer_lock);
+  if (strength == Strength::full) turn.lock();
+  if (stop_requested()) throw Abandoned();
+  catalog();
+  process_->forget_output();
+  process_->channel().send(
+      protocol::encode(protocol::Request(protocol::Check{source, properties})));
+  const Seconds limit = strength == Strength::full ? kFullTimeoutFactor * timeout_ : timeout_;
+  std::string property;
+  try {
+    while (true) {
+      // Until the first property starts, the time is the harness's own.
+      protocol::Response response = receive(property.empty() ? kHarnessTimeout : limit, give_up);
+      if (const auto* progress = std::get_if<protocol::Progress>(&response)) {
+        property = progress->property;
+        continue;
+      }
+      auto& checked = std::get<protocol::Checked>(response);
+      if (!checked.healthy) process_.reset();
+      return std::move(checked);
+    }
+  } catch (const Lost& lost) {
+    if (property.empty()) property = properties.empty() ? "launch" : properties.front();
+    return {{Outcome::failed,
+             {{property, Outcome::failed}},
+             property,
+             lost.kind,
+             lost.site,
+             lost.message},
+            strength};
+  }
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,86 @@
+#include "harness/worker/server.hpp"
+
+#include "harness/case/names.hpp"
+#include "harness/devices/catalog.hpp"
+#include "harness/generate/generator.hpp"
+#include "harness/properties/check.hpp"
+#include "harness/properties/property.hpp"
+#include "harness/targets/module_target.hpp"
+#include "harness/targets/target_name.hpp"
+#include "references/references.hpp"
+
+namespace wavecheck {
+
+using protocol::Refusal;
+
+void Server::serve(const protocol::Request& request) {
+  try {
+    send_(std::visit([this](const auto& held) { return this->answer(held); }, request));
+  } catch (const UsageError& error) {
+    send_(Refusal{Refusal::Cause::usage, error.what()});
+  } catch (const Unavailable& error) {
+    send_(Refusal{Refusal::Cause::unavailable, error.what()});
+  } catch (const std::exception& error) {
+    const std::string what = error.what();  // libtorch adds a stack trace.
+    send_(Refusal{Refusal::Cause::internal, what.substr(0, what.find('\n'))});
+  }
+}
+
+protocol::Response Server::answer(const protocol::Open& open) {
+  protocol::Catalog catalog{{}, {}, libtorch_version()};
+  for (const Operator& op : operators())
+    catalog.operators.push_back({op.signature.name, op.signature.summary});
+  for (const Property& property : properties())
+    catalog.properties.push_back({property.name, property.summary});
+  if (open.setup.device.empty()) return catalog;
+
+  // The device comes first: its library is the runtime that the target's kernels register with.
+  device_ = open_device(parse_device(open.setup.device), open.modules);
+  const DeviceInfo& info = device_->info();
+  target_ = load_module_target(module_file(open.setup.target, open.modules, info.flavor));
+  bench_.emplace(Bench{*device_, *target_, open.setup});
+  for (const auto& entry : target_->operators()) {
+    catalog.implemented.push_back(operator_named(entry.first).signature.name);
+  }
+  catalog.product = info.product;
+  catalog.runtime = info.runtime;
+  catalog.wave_size = info.wave_size;
+  catalog.runs_samples = info.runs_samples;
+  return catalog;
+}
+
+Case Server::case_for(const protocol::Source& source) const {
+  const Seed* seed = std::get_if<Seed>(&source);
+  const Signature& signature =
+      operator_named(seed != nullptr ? seed->op : std::get<Case>(source).op).signature;
+  Case subject =
+      seed != nullptr ? generate_case(signature, *seed) : admit(signature, std::get<Case>(source));
+  if (!target_ || !target_->operators().contains(subject.op)) return subject;
+  const Support& support = target_->operators().at(subject.op);
+  return adapted_to(support, signature, std::move(subject));
+}
+
+protocol::Response Server::answer(const protocol::Resolve& resolve) {
+  return case_for(resolve.source);
+}
+
+protocol::Response Server::answer(const protocol::Check& check) {
+  const Case subject = case_for(check.source);
+  if (!target_ || !target_->operators().contains(subject.op)) {
+    throw Unavailable("the target does not implement " + subject.op);
+  }
+  const auto announce = [this](const std::string& property) {
+    send_(protocol::Progress{property});
+  };
+  Verdict verdict =
+      check_case(*bench_, operator_named(subject.op), subject, check.properties, announce);
+  const TensorSpec& main = subject.tensors.front();
+  return protocol::Checked{std::move(verdict), subject.strength, main.dtype,
+                           element_count(main.shape) == 0, device_->healthy()};
+}
+
+protocol::Response Server::answer(const protocol::Shrink& shrink) {
+  return shrink_moves(operator_named(shrink.subject.op).signature, shrink.subject);
+}
+
+}  // namespace wavecheck
