@@ -42,12 +42,8 @@ include(cmake/KernelModules.cmake)
 foreach(folder IN ITEMS
     harness/case harness/emulator harness/devices harness/generate harness/targets
     harness/trial harness/properties references property_tests harness/report harness/runner
-    harness/worker harness/cli
-    kernels harness/tests)
-  file(GLOB present CONFIGURE_DEPENDS "${folder}/CMakeLists.txt")
-  if(present)
-    add_subdirectory(${folder})
-  endif()
+    harness/worker harness/cli kernels harness/tests)
+  add_subdirectory(${folder})
 endforeach()
 
 add_test(NAME Script.Setup COMMAND "${PROJECT_SOURCE_DIR}/scripts/tests/setup_test.sh")

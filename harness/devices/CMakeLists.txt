@@ -1,7 +1,7 @@
 add_library(wavecheck_devices STATIC catalog.cpp gpu_census.cpp)
 target_link_libraries(wavecheck_devices
   PUBLIC wavecheck_launch_rules
-  PRIVATE wavecheck_case fmt::fmt-header-only ${CMAKE_DL_LIBS})
+  PRIVATE wavecheck_case fmt::fmt ${CMAKE_DL_LIBS})
 set_property(SOURCE catalog.cpp PROPERTY COMPILE_DEFINITIONS
   "WAVECHECK_HAS_EMU=$<IF:$<BOOL:${WAVECHECK_EMULATOR}>,true,false>"
   "WAVECHECK_HAS_AMD=$<IF:$<TARGET_EXISTS:device-amd>,true,false>"
