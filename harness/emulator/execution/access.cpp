@@ -8,12 +8,21 @@ namespace {
 
 using std::uint64_t;
 
-bool is_progression(const uint64_t* pointers, int count, uint64_t step) {
+[[gnu::always_inline]] inline bool is_progression(const uint64_t* pointers, int count,
+                                                  uint64_t step) {
   uint64_t expected = pointers[0];
   if (pointers[count - 1] != expected + (step * (count - 1))) return false;
   uint64_t difference = 0;
+#pragma GCC unroll 16
   for (int i = 0; i < count; ++i, expected += step) difference |= pointers[i] ^ expected;
   return difference == 0;
+}
+
+/// A whole wave gets a loop of constant length, which the compiler unrolls.
+bool is_contiguous(const uint64_t* pointers, int count, uint64_t size) {
+  if (count == kMaxLanes) return is_progression(pointers, kMaxLanes, size);
+  if (count == kMaxLanes / 2) return is_progression(pointers, kMaxLanes / 2, size);
+  return is_progression(pointers, count, size);
 }
 
 /// Finds the bounds on 32-bit distances from the first pointer, because vector units compare those
@@ -43,7 +52,7 @@ void bound_pointers(MemoryAccess& access) {
   const auto* pointers = access.pointers->varying<uint64_t>();
   const int count = last_lane(access.lanes) - first + 1;
   if (access.lanes == first_lanes(count) << first) {
-    access.contiguous = is_progression(pointers + first, count, access.size);
+    access.contiguous = is_contiguous(pointers + first, count, access.size);
     access.highest = pointers[first + count - 1];
     if (access.contiguous || bound_nearby(pointers + first, count, access)) return;
   }

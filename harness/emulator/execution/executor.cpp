@@ -67,6 +67,7 @@ void Executor::prepare_waves() {
 
   waves_.resize(count);
   order_.resize(count);
+  lanes_.resize(count);
   for (std::size_t index = 0; index < count; ++index) {
     const std::size_t slot = index % slots;
     waves_[index] = {.registers = workspace_.registers.data() + (slot * program_.register_count),
@@ -80,6 +81,11 @@ void Executor::prepare_waves() {
                      .waiting = workspace_.waiting.data() + (slot * program_.blocks.size()),
                      .thread_ids = workspace_.thread_ids.data() + (index * kAxes)};
     number_threads(waves_[index]);
+    const std::size_t threads = dispatch_.block.volume() - (index * width);
+    lanes_[index] = first_lanes(static_cast<int>(std::min<std::size_t>(width, threads)));
+  }
+  for (int axis = 0; axis < kAxes; ++axis) {
+    wrapped_ |= dispatch_.threads[axis] % dispatch_.block[axis] != 0;
   }
 }
 
@@ -127,8 +133,7 @@ void Executor::place_locals() {
 
 LaneMask Executor::threads_of(const Wave& wave) const {
   const Dim3 extents = dispatch_.block;
-  const auto threads = static_cast<int>(extents.x * extents.y * extents.z);
-  LaneMask lanes = first_lanes(std::min(wave.width, threads - (wave.index * wave.width)));
+  LaneMask lanes = lanes_[wave.index];
   for (int axis = 0; axis < kAxes; ++axis) {
     const std::uint32_t left = dispatch_.threads[axis] - (wave.block[axis] * extents[axis]);
     if (left >= extents[axis]) continue;
@@ -142,7 +147,7 @@ LaneMask Executor::threads_of(const Wave& wave) const {
 void Executor::start(Wave& wave, Dim3 block) {
   wave.block = block;
   wave.position = 0;
-  wave.active = wave.live = threads_of(wave);
+  wave.active = wave.live = wrapped_ ? threads_of(wave) : lanes_[wave.index];
   if (const std::size_t bytes = program_.frame_bytes * wave.width; bytes != 0) {
     std::memset(workspace_.frames.data() + (bytes * wave.slot), kUnsetByte, bytes);
   }

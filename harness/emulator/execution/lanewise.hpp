@@ -31,12 +31,14 @@ inline LaneMask true_lanes(Register& condition, int width) {
   LaneMask lanes = 0;
 #if defined(__SSE2__)
   // NOLINTBEGIN(portability-simd-intrinsics): compilers do not find this form by themselves.
-  for (int lane = 0; lane < width; lane += 16) {
+  const auto sixteen = [values](int lane) {
     const auto* four = reinterpret_cast<const __m128i*>(values + lane);
     const __m128i bytes =
         _mm_packs_epi16(_mm_packs_epi32(four[0], four[1]), _mm_packs_epi32(four[2], four[3]));
-    lanes |= static_cast<LaneMask>(_mm_movemask_epi8(_mm_slli_epi16(bytes, 7))) << lane;
-  }
+    return static_cast<LaneMask>(_mm_movemask_epi8(_mm_slli_epi16(bytes, 7))) << lane;
+  };
+  lanes = sixteen(0) | sixteen(16);
+  if (width == kMaxLanes) lanes |= sixteen(32) | sixteen(48);
   // NOLINTEND(portability-simd-intrinsics)
 #else
   for (int lane = 0; lane < width; ++lane) lanes |= LaneMask{values[lane] & 1U} << lane;

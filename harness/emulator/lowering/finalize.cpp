@@ -34,6 +34,17 @@ void for_each_register(std::vector<Exit>& exits, const Visit& visit) {
   }
 }
 
+/// Lanes that take no exit end, so a jump to a block that only returns can go.
+void drop_jumps_to_returns(Program& program) {
+  for (BasicBlock& block : std::views::reverse(program.blocks)) {
+    while (!block.exits.empty()) {
+      const BasicBlock& target = program.blocks[block.exits.back().target];
+      if (!target.ops.empty() || !target.exits.empty() || target.ends_in_barrier) break;
+      block.exits.pop_back();
+    }
+  }
+}
+
 void drop_unused(Program& program) {
   std::vector<bool> used(program.register_count);
   const auto use = [&](Reg reg) { used[reg] = true; };
@@ -131,6 +142,7 @@ void pack_registers(Program& program) {
 }  // namespace
 
 void finalize(Program& program) {
+  drop_jumps_to_returns(program);
   drop_unused(program);
   pack_registers(program);
   for (Op& op : program.prologue) op.run = find_handler(op);

@@ -199,8 +199,6 @@ void Pipeline::prepare(llvm::Function& function) {
     started_.erase(&function);
     throw ModuleError("cannot read the device code: " + llvm::toString(std::move(error)));
   }
-  // A promise that every loop ends would let an endless one be taken for a short one.
-  function.removeFnAttr(llvm::Attribute::MustProgress);
   split_double_results(function);
   mark_unset_variables(function);
   inline_calls(function);

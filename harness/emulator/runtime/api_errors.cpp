@@ -17,6 +17,7 @@ hipError_t fault_status(const Machine& device) {
 hipError_t record_status(const Machine& device, hipError_t status) {
   ThreadErrors& errors = thread_errors();
   errors.latest = status;
+  if (status == hipErrorNotReady) return status;  // An answer, not a failure.
   if (status != hipSuccess || device.runtime->success_clears_error) errors.last = status;
   return status;
 }

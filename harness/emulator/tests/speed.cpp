@@ -1,8 +1,9 @@
-// Prints how fast the emulator runs on one core, with bounds checks. Each figure is a best of five.
+// Prints the processor time that the emulator takes, with bounds checks: the best of ten runs.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
+#include <limits>
 
 #include "harness/emulator/tests/portable_kernels.hpp"
 #include "harness/emulator/tests/support.hpp"
@@ -12,16 +13,14 @@ namespace {
 
 template <typename Work>
 void report(const char* what, double count, const Work& work) {
-  using Clock = std::chrono::steady_clock;
-  auto best = Clock::duration::max();
-  for (int run = 0; run < 5; ++run) {
-    const auto start = Clock::now();
+  std::clock_t best = std::numeric_limits<std::clock_t>::max();
+  for (int run = 0; run < 10; ++run) {
+    const std::clock_t start = std::clock();
     work();
     EXPECT_EQ(hipDeviceSynchronize(), hipSuccess);
-    best = std::min(best, Clock::now() - start);
+    best = std::min(best, std::clock() - start);
   }
-  fmt::print("{:9.2f} ns {}\n", std::chrono::duration<double, std::nano>(best).count() / count,
-             what);
+  fmt::print("{:9.2f} ns {}\n", 1e9 * static_cast<double>(best) / CLOCKS_PER_SEC / count, what);
 }
 
 TEST(Speed, Report) {
