@@ -24,7 +24,7 @@ class Unavailable : public std::runtime_error {
 class Failure : public std::runtime_error {
  public:
   /// `kind` is one of those in docs/findings.md. `site` tells causes of one kind apart and holds
-  /// nothing that changes with the case's size: a result's name, or a source file and line.
+  /// nothing that changes with the case's size: a tensor's name, or a source file and line.
   Failure(std::string kind, std::string site, const std::string& message)
       : std::runtime_error(message), kind_(std::move(kind)), site_(std::move(site)) {}
 

@@ -117,10 +117,14 @@ void extents(const Signature& signature, const Plan& plan, Case& subject) {
   std::erase_if(outer, [&](const Slot& slot) {
     return !slot.dim->grows || (plan.aligned && is_inner(signature, subject, slot));
   });
-  if (!outer.empty() && (chance(70) || main_count(signature, subject) == 0)) {
+  if (!outer.empty() && chance(70)) {
     const Slot slot = one_of(outer);
     const auto choices = affordable(signature, plan, slot, boundary_extents(), subject);
-    slot.in(subject) = std::max(choices.empty() ? 1 : extent(choices, true), slot.dim->least);
+    if (!choices.empty()) slot.in(subject) = std::max(extent(choices, true), slot.dim->least);
+  }
+  // Extents that are often 0 may all have been, and only the plan decides that a case is empty.
+  for (const Slot& slot : outer) {
+    if (slot.of(subject) == 0 && main_count(signature, subject) == 0) slot.in(subject) = 1;
   }
   std::erase_if(slots, [](const Slot& slot) { return slot.dim->least > 0; });
   if (plan.empty && !slots.empty()) {

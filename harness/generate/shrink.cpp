@@ -29,6 +29,11 @@ void erase_entry(Value& list, std::size_t index) {
   entries.erase(entries.begin() + static_cast<std::ptrdiff_t>(index));
 }
 
+std::int64_t twists(const Layout& layout) {
+  const auto plain = std::ranges::count(layout.axes, AxisLayout{});
+  return std::ssize(layout.axes) - plain + (layout.order.empty() ? 0 : 1);
+}
+
 class Shrinker {
  public:
   Shrinker(const Signature& signature, const Case& subject)
@@ -183,6 +188,13 @@ class Shrinker {
     };
     edit([](Layout& l) { l.axes.clear(); });
     edit([](Layout& l) { l.order.clear(); });
+    // Several twists together often do no more than one plain one on the last axis.
+    if (twists(layout) > 1) {
+      edit([&](Layout& l) {
+        l = {{}, std::vector<AxisLayout>(subject_.tensors[index].shape.size())};
+        l.axes.back().step = 2;
+      });
+    }
     for (const std::int64_t offset : {0, 1}) {
       if (layout.offset > offset) edit([&](Layout& l) { l.offset = offset; });
     }

@@ -33,6 +33,7 @@ bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) 
     return true;
   } catch (const Failure& failure) {
     verdict.property = property.name;
+    verdict.pass = pass;
     verdict.kind = failure.kind();
     verdict.site = failure.site();
     verdict.message = failure.what();
@@ -57,7 +58,7 @@ const std::vector<Property>& properties() {
 
 Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
                    const std::vector<std::string>& selected,
-                   const std::function<void(const std::string&)>& announce) {
+                   const std::function<void(const std::string&, Pass)>& announce) {
   const DType dtype = subject.tensors.front().dtype;
   if (!supports(bench.target.operators().at(subject.op), dtype)) {
     return {.message = "the target does not support " + std::string(name_of(dtype))};
@@ -69,7 +70,7 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
     for (const Property& property : properties()) {
       const bool wanted = selected.empty() || contains(selected, property.name);
       if (!going || !wanted || !applies(property, pass, trial)) continue;
-      announce(property.name);
+      announce(property.name, pass);
       going = apply(property, pass, trial, verdict);
     }
   }

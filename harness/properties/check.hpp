@@ -14,6 +14,6 @@ namespace wavecheck {
 /// means every property. `announce` hears of each before it runs, so that a crash can be placed.
 Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
                    const std::vector<std::string>& selected,
-                   const std::function<void(const std::string&)>& announce);
+                   const std::function<void(const std::string&, Pass)>& announce);
 
 }  // namespace wavecheck

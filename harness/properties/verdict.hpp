@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "harness/case/case.hpp"
 #include "harness/trial/outcome.hpp"
 
 namespace wavecheck {
@@ -15,6 +16,7 @@ struct Verdict {
 
   // Of a failure. See `Failure` for the site.
   std::string property = {};
+  Pass pass = Pass::forward;
   std::string kind = {};
   std::string site = {};
   /// What failed, or why the case was skipped.
@@ -26,7 +28,7 @@ struct Verdict {
   /// Whether both failed in the same way, which is what shrinking must keep.
   [[nodiscard]] bool fails_like(const Verdict& other) const {
     return outcome == Outcome::failed && other.outcome == outcome && property == other.property &&
-           kind == other.kind && site == other.site;
+           pass == other.pass && kind == other.kind && site == other.site;
   }
 };
 

@@ -18,7 +18,7 @@ struct Cause {
 /// A worker's death says too little of its cause to be put down to a failure of another kind.
 bool comparable(const Verdict& a, const Verdict& b) {
   const auto is_death = [](const Verdict& v) { return v.kind == "crash" || v.kind == "hang"; };
-  return a.property == b.property && (a.kind == b.kind || (!is_death(a) && !is_death(b)));
+  return a.pass == b.pass && (a.kind == b.kind || (!is_death(a) && !is_death(b)));
 }
 
 class Diagnosis {
@@ -68,9 +68,9 @@ class Diagnosis {
       const std::vector<Move> moves = worker_.moves(example.subject);
       return std::ranges::all_of(cause.cures, [&](const std::string& cure) {
         const auto move = std::ranges::find(moves, cure, &Move::condition);
-        return move != moves.end() &&
-               worker_.check(move->result, {example.verdict.property}).verdict.outcome !=
-                   Outcome::failed;
+        if (move == moves.end()) return false;
+        const Verdict after = worker_.check(move->result, {example.verdict.property}).verdict;
+        return !after.fails_like(example.verdict);
       });
     } catch (const Abandoned&) {
       return alike;

@@ -1,6 +1,6 @@
 // From the failing cases of one operator on one device to a finding for each cause.
 //
-// Two failures of one property have the same cause if what cures the first, such as a dense
+// Two failures in one pass have the same cause if what cures the first, such as a dense
 // gradient, also cures the second. Where nothing cures the first, they have it if they look alike.
 #pragma once
 
@@ -16,7 +16,7 @@ struct FailedCase {
   Verdict verdict;
 };
 
-/// Failures that look alike: they have one property, kind and site.
+/// Failures that look alike: they have one property, pass, kind and site.
 struct Symptom {
   std::vector<FailedCase> examples;  ///< The first few, and every saved case.
   std::uint64_t cases = 0;

@@ -75,7 +75,8 @@ void Ledger::note_failure(std::size_t result, FailedCase failed) {
   std::vector<Symptom>& symptoms = symptoms_[result];
   auto symptom = std::ranges::find_if(symptoms, [&](const Symptom& known) {
     const Verdict& first = known.examples.front().verdict;
-    return first.property == verdict.property && first.kind == verdict.kind &&
+    return first.property == verdict.property && first.pass == verdict.pass &&
+           first.kind == verdict.kind &&
            (first.site == verdict.site || symptoms.size() >= kMostSymptoms);
   });
   if (symptom == symptoms.end()) {

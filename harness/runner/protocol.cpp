@@ -16,8 +16,8 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Move>) {
     return std::tie(m.result, m.condition, m.is_particular);
   } else if constexpr (std::is_same_v<Type, Verdict>) {
-    return std::tie(m.outcome, m.properties, m.property, m.kind, m.site, m.message, m.most_blocks,
-                    m.bound_used);
+    return std::tie(m.outcome, m.properties, m.property, m.pass, m.kind, m.site, m.message,
+                    m.most_blocks, m.bound_used);
   } else if constexpr (std::is_same_v<Type, Open>) {
     return std::tie(m.setup, m.modules);
   } else if constexpr (std::is_same_v<Type, Resolve>) {
@@ -32,7 +32,7 @@ auto fields(Message& m) {
     return std::tie(m.operators, m.properties, m.libtorch, m.implemented, m.product, m.runtime,
                     m.wave_size, m.runs_samples);
   } else if constexpr (std::is_same_v<Type, Progress>) {
-    return std::tie(m.property);
+    return std::tie(m.property, m.pass);
   } else if constexpr (std::is_same_v<Type, Checked>) {
     return std::tie(m.verdict, m.strength, m.dtype, m.empty, m.healthy);
   } else if constexpr (std::is_same_v<Type, Refusal>) {

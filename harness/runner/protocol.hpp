@@ -57,6 +57,7 @@ struct Catalog {
 /// Comes before each property of a Check.
 struct Progress {
   std::string property;
+  Pass pass = Pass::forward;
 };
 /// Answers Check.
 struct Checked {

@@ -28,7 +28,10 @@ class Search {
     for (Move& move : worker_.moves(best_.subject)) {
       if (move.condition.empty() || (budget_ <= 0 && cost_of(move.result, best_.verdict) > 1))
         continue;
-      if (attempt(move.result).outcome == Outcome::passed) best_.cures.push_back(std::move(move));
+      Outcome outcome = attempt(move.result).outcome;
+      // The move may leave the property nothing to check, as a dense tensor does for `layout`.
+      if (outcome == Outcome::skipped) outcome = worker_.check(move.result, {}).verdict.outcome;
+      if (outcome == Outcome::passed) best_.cures.push_back(std::move(move));
     }
   }
 

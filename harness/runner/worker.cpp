@@ -109,13 +109,14 @@ protocol::Checked Worker::check(const protocol::Source& source,
   process_->channel().send(
       protocol::encode(protocol::Request(protocol::Check{source, properties})));
   const Seconds limit = strength == Strength::full ? kFullTimeoutFactor * timeout_ : timeout_;
-  std::string property;
+  protocol::Progress step;
   try {
     while (true) {
       // Until the first property starts, the time is the harness's own.
-      protocol::Response response = receive(property.empty() ? kHarnessTimeout : limit, give_up);
+      protocol::Response response =
+          receive(step.property.empty() ? kHarnessTimeout : limit, give_up);
       if (const auto* progress = std::get_if<protocol::Progress>(&response)) {
-        property = progress->property;
+        step = *progress;
         continue;
       }
       auto& checked = std::get<protocol::Checked>(response);
@@ -123,10 +124,12 @@ protocol::Checked Worker::check(const protocol::Source& source,
       return std::move(checked);
     }
   } catch (const Lost& lost) {
-    if (property.empty()) property = properties.empty() ? "launch" : properties.front();
+    // With no property under way, it was the last call's damage, or a kill from outside.
+    if (step.property.empty()) step.property = properties.empty() ? "launch" : properties.front();
     return {{Outcome::failed,
-             {{property, Outcome::failed}},
-             property,
+             {{step.property, Outcome::failed}},
+             step.property,
+             step.pass,
              lost.kind,
              lost.site,
              lost.message},

@@ -69,8 +69,8 @@ protocol::Response Server::answer(const protocol::Check& check) {
   if (!target_ || !target_->operators().contains(subject.op)) {
     throw Unavailable("the target does not implement " + subject.op);
   }
-  const auto announce = [this](const std::string& property) {
-    send_(protocol::Progress{property});
+  const auto announce = [this](const std::string& property, Pass pass) {
+    send_(protocol::Progress{property, pass});
   };
   Verdict verdict =
       check_case(*bench_, operator_named(subject.op), subject, check.properties, announce);

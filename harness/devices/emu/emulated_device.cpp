@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kLargeAllocation = std::size_t{16} << 20;
 
 Failure fault_failure(const emulator::Diagnostic& fault) {
+  // One slip strays from the same buffer on the vector path and on the scalar one.
+  if (fault.memory) return {fault.kind, fault.memory->label, fault.message()};
   const emulator::SourceLocation& source = fault.source;
   return {fault.kind,
           source.file.empty() ? fault.kernel : fmt::format("{}:{}", source.file, source.line),

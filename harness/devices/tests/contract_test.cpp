@@ -249,9 +249,10 @@ TEST_F(DeviceContract, BoundsChecksNameTheBufferAndTheLine) {
 
   device->begin({});
   launch(1, kThreads, *buffer, 11);
-  EXPECT_THAT([&] { finish(); },
-              Throws<Failure>(Property(&Failure::site,
-                                       testing::StartsWith("harness/devices/tests/probe.hip:"))));
+  EXPECT_THAT([&] { finish(); }, fails_with("out-of-bounds", "harness/devices/tests/probe.hip:"));
+  device->begin({});
+  launch(1, kThreads, *buffer, 11);
+  EXPECT_THAT([&] { finish(); }, Throws<Failure>(Property(&Failure::site, "short_one")));
 }
 
 /// Exits with 0 if a wild access is a Failure, and `healthy` then tells the truth.

@@ -1,0 +1,22 @@
+# Tests are quicker to compile than to optimise.
+add_compile_options(-O0)
+
+function(add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 120)
+endfunction()
+
+add_test_program(case_tests FOLDERS case LIBRARIES wavecheck_case rapidcheck)
+add_test_program(harness_tests FOLDERS generate properties references
+  LIBRARIES wavecheck_generate wavecheck_properties wavecheck_operators wavecheck::torch)
+
+add_library(misbehaving_module MODULE support/misbehaving_module.cpp)
+add_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES wavecheck_runner)
+add_dependencies(end_to_end_tests wavecheck misbehaving_module)
+target_compile_definitions(end_to_end_tests PRIVATE
+  WAVECHECK_PROGRAM="$<TARGET_FILE:wavecheck>"
+  MISBEHAVING_MODULE="$<TARGET_FILE:misbehaving_module>")

@@ -1,0 +1,95 @@
+// Planted faults are found, shrunk small and replayed.
+#include "harness/tests/end_to_end/program.hpp"
+
+namespace wavecheck {
+namespace {
+
+using testing::HasSubstr;
+
+struct Planted {
+  std::string name;
+  std::string op;
+  std::string property;
+  std::string cure;
+  std::int64_t most_elements;  ///< In the shrunk case's main tensor.
+};
+
+void PrintTo(const Planted& fault, std::ostream* out) {
+  *out << fault.name;
+}
+
+class Fault : public Program, public testing::WithParamInterface<Planted> {
+ protected:
+  static std::string target() {
+    return "--no-fixtures --target fault:" + GetParam().name + amd_like();
+  }
+};
+
+// These are the first cases of the default run, so it finds whatever they find.
+TEST_P(Fault, IsCaughtForTwentyRunSeeds) {
+  for (int seed = 1; seed <= 20; ++seed) {
+    const Ended ended =
+        run(target() + "--cases 10 --jobs 1 --shrink-budget 0 --seed " + std::to_string(seed));
+    EXPECT_EQ(ended.status, 1) << ended.out << ended.err;
+  }
+}
+
+TEST_P(Fault, IsShrunkAndReplaysFromTokenSeedAndFile) {
+  const Planted& fault = GetParam();
+  const Ended found = run(target() + "--cases 30 --seed 1 --op " + fault.op);
+  ASSERT_EQ(found.status, 1) << found.out << found.err;
+  const auto& findings = found.report["findings"];
+  const auto finding = *std::ranges::find(findings, fault.property, [](const auto& f) {
+    return f["property"].template get<std::string>();
+  });
+  EXPECT_THAT(finding["passes_when"].get<std::vector<std::string>>(),
+              testing::Contains(fault.cure));
+  EXPECT_THAT(found.out, HasSubstr("replay: " + finding["replay"].get<std::string>()));
+  const auto& tensors = finding["case"]["tensors"];
+  EXPECT_LE(element_count(tensors[tensors.contains("x") ? "x" : "t"]["shape"]), fault.most_elements)
+      << found.out;
+  std::filesystem::rename(scratch / "out/cases", scratch / "kept");
+
+  const std::string token = "./wavecheck replay " + finding["token"].get<std::string>();
+  const Ended again = shell(token + " --out out");
+  EXPECT_EQ(again.status, 1);
+  EXPECT_THAT(again.out, HasSubstr("reproduced"));
+  EXPECT_EQ(again.report["findings"][0]["message"], finding["message"]);
+
+  const Ended mended = shell(token + " --target hip");
+  EXPECT_EQ(mended.status, 0) << mended.out << mended.err;
+  EXPECT_THAT(mended.out, HasSubstr("the target is hip, and was fault:" + fault.name));
+
+  EXPECT_EQ(
+      shell("$(sed -n 's/^  as first found: //p' <<'END' | head -n 1\n" + found.out + "END\n)")
+          .status,
+      1);
+  EXPECT_EQ(shell("./wavecheck replay $(ls kept/* | head -n 1)").status, 1);
+  EXPECT_EQ(run(target() + "--cases 0 --saved kept --op " + fault.op).status, 1);
+  if (device() == "emu:gfx942") {
+    EXPECT_THAT(shell(token + " --device emu:gfx1100").out, HasSubstr("reproduced"));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Planted, Fault,
+    testing::Values(Planted{"roll-grid-overflow", "roll", "launch", "the tensors are small",
+                            4294966785},
+                    Planted{"rope-last-stride", "rope", "launch", "t is dense", 4},
+                    Planted{"rope-expanded-grad", "rope_2d", "gradient", "grad is dense", 8}));
+
+TEST_F(Program, TheSavedRollsLieOnBothSidesOfTheGridLimit) {
+  const auto replay = [&](const std::string& file, const std::string& target) {
+    return shell("./wavecheck replay " +
+                 shell_word((Installation::here().fixtures / "regressions" / file).string()) +
+                 amd_like() + "--target " + target);
+  };
+  EXPECT_EQ(replay("roll-grid-just-fits.json", "fault:roll-grid-overflow").status, 0);
+  const Ended refused = replay("roll-grid-overflow.json", "fault:roll-grid-overflow");
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.out, HasSubstr("launch-error"));
+  EXPECT_EQ(replay("roll-grid-overflow.json", "hip").status, 0);
+}
+
+}  // namespace
+}  // namespace wavecheck

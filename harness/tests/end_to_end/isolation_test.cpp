@@ -1,0 +1,82 @@
+// A target that crashes, hangs or throws costs a finding, never the run.
+#include "harness/tests/end_to_end/program.hpp"
+
+namespace wavecheck {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+class Misbehaving : public Program {
+ protected:
+  Ended run_as(const std::string& how, const std::string& arguments) {
+    std::filesystem::copy_file(MISBEHAVING_MODULE, scratch / "it's $(bad).so");
+    return shell(
+        "MISBEHAVE=" + how +
+        R"( ./wavecheck run --target "it's \$(bad).so" --op roll --property launch --no-fixtures --seed 1 --out out --device )" +
+        device() + " " + arguments);
+  }
+};
+
+TEST_F(Misbehaving, ACrashIsAFindingAndTheRunGoesOn) {
+  const Ended ended = run_as("crash", "--cases 8");
+  ASSERT_EQ(ended.status, 1) << ended.err;
+  EXPECT_EQ(ended.report["summary"]["cases"], 8);
+  EXPECT_GT(ended.report["summary"]["passed"], 0);
+  ASSERT_EQ(ended.report["findings"].size(), 1);
+  const auto& finding = ended.report["findings"][0];
+  EXPECT_EQ(finding["kind"], "crash");
+  EXPECT_EQ(finding["cases"], ended.report["summary"]["failed"]);
+  EXPECT_THAT(finding["case"]["dims"]["n"].get<Integers>(), ElementsAre(5));
+  EXPECT_THAT(ended.out, HasSubstr("SIGABRT"));
+  EXPECT_THAT(ended.out, HasSubstr("about to \\x1b[31mfall over"));
+  EXPECT_THAT(ended.err, HasSubstr(finding["seed"].get<std::string>()));
+
+  const Ended unnamed = shell("./wavecheck replay " + finding["token"].get<std::string>());
+  EXPECT_EQ(unnamed.status, 2);
+  EXPECT_THAT(unnamed.err, HasSubstr("loaded only if you name it"));
+  EXPECT_THAT(shell("MISBEHAVE=crash " + finding["replay"].get<std::string>()).out,
+              HasSubstr("reproduced"));
+}
+
+TEST_F(Misbehaving, ACleanExitIsACrashToo) {
+  const Ended ended = run_as("exit", "--cases 4 --shrink-budget 0");
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.out, HasSubstr("crash: the worker ended with exit status 0"));
+}
+
+TEST_F(Misbehaving, AHangIsAFindingAndFiveEndThatOperator) {
+  const Ended ended = run_as("hang", "--cases 40 --timeout 2 --shrink-budget 0");
+  ASSERT_EQ(ended.status, 1) << ended.err;
+  EXPECT_EQ(ended.report["findings"][0]["kind"], "hang");
+  EXPECT_EQ(ended.report["summary"]["cases"], 40);
+  EXPECT_EQ(ended.report["summary"]["failed"], 5);
+  EXPECT_THAT(ended.out, HasSubstr("the target had hung 5 times"));
+  EXPECT_THAT(ended.report["findings"][0]["replay"].get<std::string>(), HasSubstr("--timeout 2"));
+}
+
+TEST_F(Misbehaving, AnErrorMessageStaysText) {
+  const Ended ended = run_as("throw", "--cases 8");
+  EXPECT_EQ(ended.report["findings"][0]["kind"], "exception");
+  EXPECT_THAT(ended.report["findings"][0]["message"].get<std::string>(), HasSubstr("<b>bad\x1b"));
+  EXPECT_THAT(ended.out, Not(HasSubstr("\x1b")));
+}
+
+TEST_F(Misbehaving, AFailureThatDoesNotRepeatIsFlakyAndStillFails) {
+  const Ended ended = run_as("once", "--cases 8 --jobs 1");
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_EQ(ended.report["findings"][0]["flaky"], true);
+}
+
+TEST_F(Misbehaving, TwoCausesOfOneSymptomAreTwoFindings) {
+  const Ended ended = run_as("two-causes", "--cases 100");
+  std::vector<std::vector<std::string>> cures;
+  for (const auto& finding : ended.report["findings"]) cures.push_back(finding["passes_when"]);
+  EXPECT_THAT(cures,
+              testing::UnorderedElementsAre(ElementsAre("x is dense"), ElementsAre("x is fp32")))
+      << ended.out;
+}
+
+}  // namespace
+}  // namespace wavecheck

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "harness/case/errors.hpp"
+
+namespace wavecheck {
+
+/// Matches a callable that throws UsageError with `words` in its message.
+inline auto refuses_with(const std::string& words) {
+  return testing::ThrowsMessage<UsageError>(testing::HasSubstr(words));
+}
+
+}  // namespace wavecheck

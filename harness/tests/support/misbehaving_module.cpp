@@ -1,0 +1,43 @@
+// A target whose roll launches nothing, and misbehaves as the variable MISBEHAVE says when its
+// input has an axis longer than 4. Only the launch property is of use on it.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "harness/targets/module.hpp"
+
+namespace {
+
+namespace module = wavecheck::module;
+
+int roll(module::Call& call) {
+  const module::Tensor x = call.input("x");
+  call.output("y", x.dtype, x.rank, x.sizes.data(), nullptr);
+  const std::string how = std::getenv("MISBEHAVE");  // NOLINT(concurrency-mt-unsafe)
+  if (how == "two-causes") {
+    const bool empty = std::count(x.sizes.begin(), x.sizes.begin() + x.rank, 0) > 0;
+    const bool misaligned = !empty && reinterpret_cast<std::uintptr_t>(x.data) % 16 != 0;
+    if (misaligned || x.dtype == wavecheck::DType::bf16) throw std::runtime_error("no kernel");
+  }
+  if (*std::max_element(x.sizes.begin(), x.sizes.end()) <= 4) return 0;
+  if (how == "crash") {
+    std::puts("about to \x1b[31mfall over");
+    std::abort();
+  }
+  if (how == "exit") _exit(0);
+  if (how == "throw") throw std::runtime_error("<b>bad\x1b \xff</b>");
+  while (how == "hang") pause();  // NOLINT(bugprone-infinite-loop)
+  static bool has_failed = false;
+  if (how == "once" && !std::exchange(has_failed, true)) return 1;
+  return 0;
+}
+
+const module::Registration kRoll({"roll", roll});
+const module::Registration kNarrow({.op = "curope", .forward = roll, .dtypes = "uint8"});
+
+}  // namespace
