@@ -128,7 +128,11 @@ void TensorData::generate(std::span<const std::uint64_t> counters, std::byte* el
     std::array<double, 256> numbers;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (std::size_t done = 0; done < counters.size(); done += numbers.size()) {
       const std::size_t count = std::min(numbers.size(), counters.size() - done);
-      for (std::size_t i = 0; i < count; ++i) numbers[i] = number(counters[done + i]);
+      if (fill_ == Fill::data && mode_ == ValueMode::normal) {  // The bulk of a full case.
+        for (std::size_t i = 0; i < count; ++i) numbers[i] = bell(mix(key_ + counters[done + i]));
+      } else {
+        for (std::size_t i = 0; i < count; ++i) numbers[i] = number(counters[done + i]);
+      }
       narrow(std::span(numbers).first(count), spec_.dtype, elements + done * size_of(spec_.dtype));
     }
   }

@@ -50,6 +50,7 @@ class Oracle {
                                                        const HostTensors& inputs) const = 0;
 
   /// Some elements of the pass's one result, from inputs that are computed as they are needed.
+  /// Several threads may call it at once.
   [[nodiscard]] virtual Estimate estimate_at(const Question& question,
                                              const Selection& selection) const = 0;
 };

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "harness/case/errors.hpp"
+#include "harness/trial/pipeline.hpp"
 
 namespace wavecheck {
 namespace {
@@ -14,7 +15,9 @@ namespace {
 /// overrun and keeps the allocation's alignment.
 constexpr std::size_t kGuardBytes = 4096;
 /// Large enough to amortise a transfer, and small enough to stay in cache.
-constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
+constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
+/// No ordinary or sparse tensor has more, and their cases leave no core idle.
+constexpr std::size_t kFewPieces = 64;
 /// A smaller tensor of a sampled case is filled whole: it may hold offsets that a kernel follows.
 constexpr std::size_t kOnDemandBytes = std::size_t{1} << 20U;
 
@@ -49,16 +52,17 @@ Contents contents_of(TensorData data, DType dtype) {
           }};
 }
 
-void for_each_piece(const std::vector<ByteRange>& ranges, std::size_t element_bytes,
-                    const std::function<void(ByteRange)>& visit) {
+std::vector<ByteRange> pieces_of(const std::vector<ByteRange>& ranges, std::size_t element_bytes) {
+  std::vector<ByteRange> pieces;
   for (const ByteRange& range : ranges) {
     const std::size_t end =
         (range.offset + range.size + element_bytes - 1) / element_bytes * element_bytes;
     for (std::size_t at = range.offset / element_bytes * element_bytes; at < end;
          at += kPieceBytes) {
-      visit({at, std::min(kPieceBytes, end - at)});
+      pieces.push_back({at, std::min(kPieceBytes, end - at)});
     }
   }
+  return pieces;
 }
 
 Placement::Placement(Device& device, Plan plan, Contents contents)
@@ -86,12 +90,20 @@ Placement::Placement(Device& device, Plan plan, Contents contents)
     ranges_ = {{0, size}};
     view_.buffer = device.allocate(size, plan_.name);
   }
-  std::vector<std::byte> image;
-  for_each_piece(ranges_, element_bytes, [&](ByteRange piece) {
-    image.resize(piece.size);
-    fill(piece.offset, image);
-    view_.buffer->write(piece.offset, image);
-  });
+  const std::vector<ByteRange> pieces = pieces_of(ranges_, element_bytes);
+  pipeline(
+      pieces.size(), [&](std::size_t i) { return first_contents(pieces[i]); },
+      [&](std::size_t i, const std::vector<std::byte>& image) {
+        view_.buffer->write(pieces[i].offset, image);
+        return true;
+      },
+      /*in_parallel=*/pieces.size() > kFewPieces);
+}
+
+std::vector<std::byte> Placement::first_contents(ByteRange piece) const {
+  std::vector<std::byte> image(piece.size);
+  fill(piece.offset, image);
+  return image;
 }
 
 void Placement::fill(std::size_t offset, std::span<std::byte> bytes) const {
@@ -103,16 +115,21 @@ void Placement::fill(std::size_t offset, std::span<std::byte> bytes) const {
 }
 
 void Placement::verify() const {
-  for_each_piece(on_demand_ ? view_.buffer->written() : ranges_, size_of(view_.dtype),
-                 [this](ByteRange piece) { verify_piece(piece); });
+  const std::vector<ByteRange> pieces =
+      pieces_of(on_demand_ ? view_.buffer->written() : ranges_, size_of(view_.dtype));
+  pipeline(
+      pieces.size(), [&](std::size_t i) { return first_contents(pieces[i]); },
+      [&](std::size_t i, std::vector<std::byte> wanted) {
+        verify_piece(pieces[i], std::move(wanted));
+        return true;
+      },
+      /*in_parallel=*/!on_demand_ && pieces.size() > kFewPieces);
 }
 
-void Placement::verify_piece(ByteRange piece) const {
+void Placement::verify_piece(ByteRange piece, std::vector<std::byte> wanted) const {
   const std::size_t size = size_of(view_.dtype);
   std::vector<std::byte> actual(piece.size);
-  std::vector<std::byte> wanted(piece.size);
   view_.buffer->read(piece.offset, actual);
-  fill(piece.offset, wanted);
   if (plan_.writable) {
     walk(view_, std::vector<std::uint64_t>(view_.shape.size()), piece, [&](const ElementRun& run) {
       copy_elements(&wanted[run.offset * size], run.step, &actual[run.offset * size], run.step,

@@ -47,7 +47,8 @@ class Placement {
 
  private:
   void fill(std::size_t offset, std::span<std::byte> bytes) const;
-  void verify_piece(ByteRange piece) const;
+  [[nodiscard]] std::vector<std::byte> first_contents(ByteRange piece) const;
+  void verify_piece(ByteRange piece, std::vector<std::byte> wanted) const;
 
   Plan plan_;
   Contents contents_;
@@ -56,9 +57,7 @@ class Placement {
   std::vector<ByteRange> ranges_;  ///< What was filled: the elements, their gaps and the guards.
 };
 
-/// Calls `visit` on pieces of `ranges` that are small enough to hold, and that start and end on
-/// element boundaries.
-void for_each_piece(const std::vector<ByteRange>& ranges, std::size_t element_bytes,
-                    const std::function<void(ByteRange)>& visit);
+/// `ranges` in pieces that are small enough to hold, and that start and end on element boundaries.
+std::vector<ByteRange> pieces_of(const std::vector<ByteRange>& ranges, std::size_t element_bytes);
 
 }  // namespace wavecheck

@@ -3,15 +3,23 @@
 #include <algorithm>
 #include <numeric>
 
+#include "harness/trial/pipeline.hpp"
+
 namespace wavecheck {
 namespace {
 
 /// Elements in one question to the reference. Its temporaries then stay in the cache.
-constexpr std::int64_t kPartElements = std::int64_t{1} << 16;
+constexpr std::int64_t kPartElements = std::int64_t{1} << 18;
 /// A full case that is plainly wrong need not be read to its end.
 constexpr std::int64_t kEnoughOff = 1000;
 
-using Check = std::function<void(const HostTensor&, const Selection&)>;
+using Expect = std::function<Expected(const Selection&)>;
+
+void add(const HostTensor& actual, const Expected& expected, const Selection& selection,
+         Comparison& comparison) {
+  comparison.add(actual, expected,
+                 [&](std::int64_t index) { return selection.coordinates(index); });
+}
 
 /// A box whose elements lie together in memory: whole inner axes, then a part of one more.
 Integers box_shape(const DeviceTensor& result) {
@@ -27,39 +35,48 @@ Integers box_shape(const DeviceTensor& result) {
   return box;
 }
 
-void check_all(const DeviceTensor& result, const Check& check, const Comparison& comparison) {
+void check_all(const DeviceTensor& result, const Expect& expect, Comparison& comparison) {
+  struct Part {
+    DeviceTensor view;
+    Selection selection{{}, true};
+    Expected expected = {};
+  };
   const Integers box = box_shape(result);
   Integers grid(box.size());
   for (std::size_t a = 0; a < box.size(); ++a) grid[a] = (result.shape[a] + box[a] - 1) / box[a];
-  const std::int64_t boxes = element_count(grid);
-  for (std::int64_t n = 0; n < boxes && comparison.off() < kEnoughOff; ++n) {
-    const Integers place = coordinates_of(n, grid);
-    DeviceTensor part = result;
-    Selection selection{{}, true};
+  const auto predict = [&](std::size_t number) {
+    const Integers place = coordinates_of(static_cast<std::int64_t>(number), grid);
+    Part part{result};
     for (std::size_t a = 0; a < box.size(); ++a) {
       const std::int64_t first = place[a] * box[a];
-      part.shape[a] = std::min(box[a], result.shape[a] - first);
-      part.byte_offset += first * result.strides[a] * size_of(result.dtype);
-      Integers& along = selection.along.emplace_back(part.shape[a]);
+      part.view.shape[a] = std::min(box[a], result.shape[a] - first);
+      part.view.byte_offset += first * result.strides[a] * size_of(result.dtype);
+      Integers& along = part.selection.along.emplace_back(part.view.shape[a]);
       std::iota(along.begin(), along.end(), first);
     }
-    check(download(part), selection);
-  }
+    part.expected = expect(part.selection);
+    return part;
+  };
+  const auto compare = [&](std::size_t /*number*/, const Part& part) {
+    add(download(part.view), part.expected, part.selection, comparison);
+    return comparison.off() < kEnoughOff;
+  };
+  pipeline(element_count(grid), predict, compare, /*in_parallel=*/true);
 }
 
-void check_written(const DeviceTensor& result, const Check& check) {
+void check_written(const DeviceTensor& result, const Expect& expect, Comparison& comparison) {
   const std::size_t size = size_of(result.dtype);
   const std::vector<std::uint64_t> weights = row_major_weights(result.shape);
   HostTensor actual(result.dtype, {0});
   Selection selection{std::vector<Integers>(result.shape.size())};
   const auto flush = [&] {
     actual.shape = {static_cast<std::int64_t>(actual.count())};
-    if (actual.count() > 0) check(actual, selection);
+    if (actual.count() > 0) add(actual, expect(selection), selection, comparison);
     actual.bytes.clear();
     for (Integers& along : selection.along) along.clear();
   };
   std::vector<std::byte> image;
-  for_each_piece(result.buffer->written(), size, [&](ByteRange piece) {
+  for (const ByteRange& piece : pieces_of(result.buffer->written(), size)) {
     image.resize(piece.size);
     result.buffer->read(piece.offset, image);
     walk(result, weights, piece, [&](const ElementRun& run) {
@@ -74,7 +91,7 @@ void check_written(const DeviceTensor& result, const Check& check) {
       }
       if (actual.count() >= kPartElements) flush();
     });
-  });
+  }
   flush();
 }
 
@@ -84,15 +101,14 @@ void compare_streamed(const Trial& trial, Pass pass, const DeviceTensor& result,
                       Comparison& comparison) {
   if (element_count(result.shape) == 0) return;
   const Question question = trial.question(pass);
-  const Check check = [&](const HostTensor& actual, const Selection& selection) {
-    Estimate estimate = trial.op().oracle->estimate_at(question, selection);
-    comparison.add(actual, expected_from(std::move(estimate), question.arithmetic, result.dtype),
-                   [&](std::int64_t index) { return selection.coordinates(index); });
+  const Expect expect = [&](const Selection& selection) {
+    return expected_from(trial.op().oracle->estimate_at(question, selection), question.arithmetic,
+                         result.dtype);
   };
   if (trial.subject().strength == Strength::full) {
-    check_all(result, check, comparison);
+    check_all(result, expect, comparison);
   } else {
-    check_written(result, check);
+    check_written(result, expect, comparison);
   }
 }
 

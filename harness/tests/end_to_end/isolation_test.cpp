@@ -20,9 +20,9 @@ class Misbehaving : public Program {
 };
 
 TEST_F(Misbehaving, ACrashIsAFindingAndTheRunGoesOn) {
-  const Ended ended = run_as("crash", "--cases 8");
+  const Ended ended = run_as("crash", "--cases 20");
   ASSERT_EQ(ended.status, 1) << ended.err;
-  EXPECT_EQ(ended.report["summary"]["cases"], 8);
+  EXPECT_EQ(ended.report["summary"]["cases"], 20);
   EXPECT_GT(ended.report["summary"]["passed"], 0);
   ASSERT_EQ(ended.report["findings"].size(), 1);
   const auto& finding = ended.report["findings"][0];

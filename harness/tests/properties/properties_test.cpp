@@ -168,12 +168,12 @@ TEST_F(Properties, TheInverseLawsFail) {
 
 TEST_F(Properties, AFullCaseIsCheckedToItsLastElement) {
   const Case subject = roll(
-      R"("dims":{"n":[301,701]},"strength":"full","tensors":{"x":{"order":[1,0],"offset":1}})");
+      R"("dims":{"n":[601,701]},"strength":"full","tensors":{"x":{"order":[1,0],"offset":1}})");
   EXPECT_EQ(check(subject).outcome, Outcome::passed);
   spoil(Pass::backward, [](Answer& dx) { dx.values.back() += 1; });
   EXPECT_EQ(failure(subject), "gradient/mismatch");
-  EXPECT_THAT(last.message, HasSubstr("dx[300,700]"));
-  EXPECT_THAT(last.message, HasSubstr("1 of 211001"));
+  EXPECT_THAT(last.message, HasSubstr("dx[600,700]"));
+  EXPECT_THAT(last.message, HasSubstr("1 of 421301"));
 }
 
 TEST_F(Properties, ACaseThatCannotRunIsSkippedWithItsReason) {
