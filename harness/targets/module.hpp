@@ -38,6 +38,7 @@ struct Integers {
 /// has every argument of the forward call, and the upstream gradient.
 class Call {
  public:
+  [[nodiscard]] virtual bool has_input(const char* name) const = 0;  ///< Some are optional.
   [[nodiscard]] virtual Tensor input(const char* name) const = 0;
   [[nodiscard]] virtual std::int64_t integer(const char* name) const = 0;  ///< Flags are 0 or 1.
   [[nodiscard]] virtual double real(const char* name) const = 0;

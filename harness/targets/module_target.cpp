@@ -40,6 +40,9 @@ class ModuleCall final : public module::Call {
  public:
   explicit ModuleCall(const Request& request) : request_(request) {}
 
+  [[nodiscard]] bool has_input(const char* name) const override {
+    return request_.inputs.contains(name);
+  }
   [[nodiscard]] module::Tensor input(const char* name) const override {
     return plain_view(device_input(name));
   }
