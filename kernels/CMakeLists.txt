@@ -9,6 +9,11 @@ set(attention_sources kernels/attention/attention.cpp kernels/attention/plan.cpp
 wavecheck_add_kernel_family(attention SOURCES ${attention_sources}
   BINDINGS property_tests/bindings/attention.cpp)
 
+set(indexing_sources kernels/indexing/geometry.cpp kernels/indexing/plan.cpp
+  kernels/indexing/range_error.cpp kernels/indexing/index_put.hip)
+wavecheck_add_kernel_family(indexing SOURCES ${indexing_sources}
+  BINDINGS property_tests/bindings/indexing.cpp)
+
 if(WAVECHECK_EMULATOR)
   add_subdirectory(tests)
 endif()
