@@ -43,9 +43,10 @@ std::vector<int> check_tensors(const Checks& checks, const IndexPutArguments& ar
   for (int axis = 0; axis < kMaxRank; ++axis) {
     if (!arguments.indices[axis]) continue;
     const Tensor& index = *arguments.indices[axis];
-    const std::string name = "the index of axis " + std::to_string(axis);
+    const std::string label = "the index of axis " + std::to_string(axis);
+    const char* name = label.c_str();
     checks.require(axis < dst.layout.rank, name, " is given, but dst has rank ", dst.layout.rank);
-    checks.require_tensor(name.c_str(), index, index.layout.rank);
+    checks.require_tensor(name, index, index.layout.rank);
     checks.require(index.scalar == Scalar::i32 || index.scalar == Scalar::i64, name,
                    " must be int32 or int64");
     indexed.push_back(axis);
@@ -94,7 +95,7 @@ void broadcast_values(const Checks& checks, const Layout& values, Axes& axes) {
     shape.insert(0, std::to_string(axis.extent) + (shape.empty() ? "" : ","));
   }
   const auto require = [&](bool fits) {
-    checks.require(fits, "values of shape ", values, " do not broadcast to [", shape, "]");
+    checks.require(fits, "values of shape ", values, " do not broadcast to [", shape.c_str(), "]");
   };
   require(values.rank <= static_cast<int>(axes.size()));
   for (int own = 0; own < values.rank; ++own) {
