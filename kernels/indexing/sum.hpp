@@ -44,7 +44,7 @@ __device__ __forceinline__ Lane locate_lane(const SumJob& job, std::uint32_t num
 #pragma unroll
   for (int k = 0; k < (kWhole ? 1 : kThreadColumns); ++k) {
     const std::uint32_t column = kWhole ? number * kThreadColumns : number + k * job.grid.lanes;
-    if (column >= piece.walk.size) break;
+    if (column >= piece.walk.size) continue;
     lane.columns = k + 1;
     lane.dst[k] = piece.dst_start + piece.walk.offset(column, piece.dst_strides);
     lane.terms[k] = Kind == Terms::partials
@@ -73,8 +73,7 @@ struct Columns {
     } else {
 #pragma unroll
       for (int k = 0; k < kThreadColumns; ++k) {
-        if (k >= count) break;
-        bits[k] = slice[offsets[k]];
+        if (k < count) bits[k] = slice[offsets[k]];
       }
     }
   }
@@ -86,8 +85,7 @@ struct Columns {
     } else {
 #pragma unroll
       for (int k = 0; k < kThreadColumns; ++k) {
-        if (k >= count) break;
-        slice[offsets[k]] = bits[k];
+        if (k < count) slice[offsets[k]] = bits[k];
       }
     }
   }
@@ -127,7 +125,7 @@ __device__ __forceinline__ void sum_chunk(const SumJob& job, const Lane& lane, c
   if (chunk.is_root) {
 #pragma unroll
     for (int k = 0; k < kThreadColumns; ++k) {
-      if (!kWhole && k >= lane.columns) break;
+      if (!kWhole && k >= lane.columns) continue;
       row.bits[k] = Format::narrow(with_one_nan(Format::widen(row.bits[k]) + sums[k]));
     }
     row.template store<kWhole>(dst + chunk.target, lane.dst, lane.columns);
