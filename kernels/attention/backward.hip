@@ -89,7 +89,7 @@ __global__ __launch_bounds__(kBlockThreads) void attention_dq_kernel(const Job j
     differentiate(p, e, tile, job.scale, [&](int row, int /*column*/) { return summaries[row]; });
     sweep.accumulate(dq, e, job.k, key_head, tile, Loaded::yes, Add{});
   });
-  sweep.store(gradients.dq, dq, Times{job.scale});
+  sweep.store(kLogitSlot, gradients.dq, dq, Times{job.scale});
 }
 
 template <typename Capacity>
@@ -109,18 +109,23 @@ __global__ __launch_bounds__(kBlockThreads) void attention_dkdv_kernel(const Job
 #pragma unroll 1
   for (int head = placement.head * group; head < (placement.head + 1) * group; ++head) {
     sweep.for_each_tile([&](const Tile& tile) {
+      Array<QuerySummary, kLaneColumns> summaries{};
+#pragma unroll
+      for (int column = 0; column < kLaneColumns; ++column) {
+        if (!is_in_use(column, tile.columns)) continue;
+        const int token = tile.first_token + least(tile_column(column), tile.columns - 1);
+        summaries[column] = {job.lse.at(head, token), gradients.grad_dot_out.at(head, token)};
+      }
       Scores e = sweep.dots(kValueSlot, gradients.grad, head, tile);
       Scores p = sweep.dots(kLogitSlot, job.q, head, tile);
-      differentiate(p, e, tile, job.scale, [&](int /*row*/, int column) {
-        const int token = tile.first_token + least(tile_column(column), tile.band.end - 1);
-        return QuerySummary{job.lse.at(head, token), gradients.grad_dot_out.at(head, token)};
-      });
+      differentiate(p, e, tile, job.scale,
+                    [&](int /*row*/, int column) { return summaries[column]; });
       sweep.accumulate(dk, e, job.q, head, tile, Loaded::yes, Add{});
       sweep.accumulate(dv, p, gradients.grad, head, tile, Loaded::no, Add{});
     });
   }
-  sweep.store(gradients.dk, dk, Times{job.scale});
-  sweep.store(gradients.dv, dv, Times{1});
+  sweep.store(kLogitSlot, gradients.dk, dk, Times{job.scale});
+  sweep.store(kValueSlot, gradients.dv, dv, Times{1});
 }
 
 template <typename Capacity>

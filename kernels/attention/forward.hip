@@ -84,7 +84,7 @@ __global__ __launch_bounds__(kBlockThreads) void attention_forward_kernel(
     const float lse = softmax[row].peak + logf(sums[row]);
     if (sweep.speaks_for(row)) job.lse.at(placement.head, sweep.token_of(row)) = lse;
   }
-  sweep.store(job.out, totals,
+  sweep.store(kQuerySlot, job.out, totals,
               [&](int row, float total) { return sums[row] == 0 ? 0.0F : total / sums[row]; });
 }
 

@@ -31,6 +31,11 @@ __device__ __forceinline__ Floats<Size> read_floats(const float* from) {
   return *reinterpret_cast<const Floats<Size>*>(from);
 }
 
+template <int Size>
+__device__ __forceinline__ void write_floats(float* to, const Floats<Size>& values) {
+  *reinterpret_cast<Floats<Size>*>(to) = values;
+}
+
 template <typename T>
 using PerRow = Array<T, kLaneRows>;
 
@@ -80,11 +85,6 @@ class Products {
   /// A lane's share of a band by a chunk.
   using Sums = PerRow<Array<float, kLaneChannels>>;
 
-  /// Where a lane's `channel` lies in the chunk.
-  static __device__ __forceinline__ int chunk_channel(int channel) {
-    return channel / kRun * kStripChannels + team_member() * kRun + channel % kRun;
-  }
-
   /// scores += rows * transpose(tile). Scores past `columns` mean nothing.
   static __device__ __forceinline__ void add_dots(Scores& scores, const PerRow<const float*>& rows,
                                                   const float* tile, int columns, int channels) {
@@ -102,8 +102,7 @@ class Products {
       Floats<kLaneRows> pair{};
 #pragma unroll
       for (int row = 0; row < kLaneRows; ++row) pair[row] = weights[row][column];
-      *reinterpret_cast<Floats<kLaneRows>*>(shared + tile_column(column) * kWeightPitch +
-                                            band_row(0)) = pair;
+      write_floats<kLaneRows>(shared + tile_column(column) * kWeightPitch + band_row(0), pair);
     }
   }
 
@@ -116,7 +115,25 @@ class Products {
     return weighted_sums_of<1>(weights, tile, columns, channels);
   }
 
+  /// Writes finish(sum) for a lane's part of one row's `channels`, and may fill their padding.
+  template <typename Finish>
+  static __device__ __forceinline__ void spill(float* row, const Array<float, kLaneChannels>& sums,
+                                               int channels, const Finish& finish) {
+#pragma unroll
+    for (int strip = 0; strip < kStrips; ++strip) {
+      if (run_start(strip) >= channels) continue;
+      Floats<kRun> run{};
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) run[i] = finish(sums[strip * kRun + i]);
+      write_floats<kRun>(row + run_start(strip), run);
+    }
+  }
+
  private:
+  static __device__ __forceinline__ int run_start(int strip) {
+    return strip * kStripChannels + team_member() * kRun;
+  }
+
   // In both products, a lane past the edge repeats the last column or run, so that it reads only
   // what has been staged.
 
@@ -157,7 +174,7 @@ class Products {
     Array<const float*, Strips> runs;
 #pragma unroll
     for (int strip = 0; strip < Strips; ++strip) {
-      runs[strip] = tile + least(chunk_channel(strip * kRun), last_run);
+      runs[strip] = tile + least(run_start(strip), last_run);
     }
     weights += band_row(0);
 

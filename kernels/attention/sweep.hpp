@@ -35,8 +35,8 @@ struct Tile {
 /// Whether the last thing loaded was the same tile of the same tensor.
 enum class Loaded : std::uint8_t { no, yes };
 
-/// One thread's part in a block's sweep. Functions that load have barriers, so every thread of the
-/// block must call them. A lane whose row lies past the block's end repeats the last row.
+/// One thread's part in a block's sweep. Every thread of the block must call each function that
+/// moves data. A lane whose row lies past the block's end repeats the last row.
 template <typename Capacity>
 class Sweep {
   using Band = Products<Capacity>;
@@ -79,12 +79,10 @@ class Sweep {
 
   /// Loads the block's rows of `view` into `slot`, where they stay.
   __device__ __forceinline__ void hold(int slot, const View& view) const {
-    const Span rows = placement_.rows;
 #pragma unroll 1
     for (int chunk = 0; chunk < chunks(); ++chunk) {
-      const int first = chunk * kChunkChannels;
-      stage(slot_of(slot) + first, plan_.row_pitch, view,
-            {placement_.head, rows.begin, rows.size(), first, channels_of(chunk)}, plan_);
+      stage(slot_of(slot) + chunk * kChunkChannels, plan_.row_pitch, view, rows_patch(chunk),
+            plan_);
     }
   }
 
@@ -163,65 +161,48 @@ class Sweep {
       __syncthreads();
       if (tile.band.empty()) continue;
       const auto sums = Band::weighted_sums(weights_, tile_, tile.band, channels_of(chunk));
-      for_each_total([&](int at, int row, int channel) {
-        float& total = totals[at][row][channel];
-        const float merged = merge(row, total, sums[row][channel]);
-        total = at == chunk ? merged : total;
-      });
+      // Indexing by `chunk` would move the totals from registers to memory.
+#pragma unroll
+      for (int at = 0; at < Capacity::kChunks; ++at) {
+#pragma unroll
+        for (int row = 0; row < kLaneRows; ++row) {
+#pragma unroll
+          for (int channel = 0; channel < Band::kLaneChannels; ++channel) {
+            const float total = totals[at][row][channel];
+            const float merged = merge(row, total, sums[row][channel]);
+            totals[at][row][channel] = at == chunk ? merged : total;
+          }
+        }
+      }
     }
   }
 
-  /// Rounds finish(row, total) into the block's rows of `view`.
+  /// Rounds finish(row, total) into the block's rows of `view`, by way of `slot`.
   template <typename Finish>
-  __device__ __forceinline__ void store(const View& view, const Totals& totals,
+  __device__ __forceinline__ void store(int slot, const View& view, const Totals& totals,
                                         const Finish& finish) const {
-    if (!is_real(0)) return;
+    __syncthreads();
+#pragma unroll
+    for (int row = 0; row < kLaneRows; ++row) {
+      if (!is_real(row)) continue;
+#pragma unroll
+      for (int chunk = 0; chunk < Capacity::kChunks; ++chunk) {
+        Band::spill(held_row(slot, row) + chunk * kChunkChannels, totals[chunk][row],
+                    channels_of(chunk), [&](float total) { return finish(row, total); });
+      }
+    }
+    __syncthreads();
 #pragma unroll 1
     for (int chunk = 0; chunk < chunks(); ++chunk) {
-      auto sums = totals[0];
-      for_each_total([&](int at, int row, int channel) {
-        const float total = totals[at][row][channel];
-        const float kept = sums[row][channel];
-        sums[row][channel] = at == chunk ? total : kept;
-      });
-      with_format(view.scalar,
-                  [&](auto format) { store_chunk<decltype(format)>(view, chunk, sums, finish); });
+      unstage(slot_of(slot) + chunk * kChunkChannels, plan_.row_pitch, view, rows_patch(chunk),
+              plan_);
     }
   }
 
  private:
-  /// Indexing by a chunk known only at run time would move the totals from registers to memory, so
-  /// callers visit them all and select.
-  template <typename Visit>
-  static __device__ __forceinline__ void for_each_total(const Visit& visit) {
-#pragma unroll
-    for (int chunk = 0; chunk < Capacity::kChunks; ++chunk) {
-#pragma unroll
-      for (int row = 0; row < kLaneRows; ++row) {
-#pragma unroll
-        for (int channel = 0; channel < Band::kLaneChannels; ++channel) visit(chunk, row, channel);
-      }
-    }
-  }
-
-  template <typename Format, typename Finish>
-  __device__ __forceinline__ void store_chunk(const View& view, int chunk,
-                                              const typename Band::Sums& sums,
-                                              const Finish& finish) const {
-#pragma unroll
-    for (int row = 0; row < kLaneRows; ++row) {
-      if (!is_real(row)) continue;
-      char* const to =
-          view.data + placement_.head * view.head_stride + token_of(row) * view.token_stride;
-#pragma unroll
-      for (int channel = 0; channel < Band::kLaneChannels; ++channel) {
-        const int at = chunk * kChunkChannels + Band::chunk_channel(channel);
-        if (at < head_size_) {
-          *reinterpret_cast<typename Format::Bits*>(to + at * view.channel_stride) =
-              Format::narrow(finish(row, sums[row][channel]));
-        }
-      }
-    }
+  [[nodiscard]] __device__ Patch rows_patch(int chunk) const {
+    return {placement_.head, placement_.rows.begin, placement_.rows.size(), chunk * kChunkChannels,
+            channels_of(chunk)};
   }
 
   __device__ __forceinline__ void load(const View& view, int head, const Tile& tile,
@@ -243,7 +224,7 @@ class Sweep {
   [[nodiscard]] __device__ float* slot_of(int slot) const {
     return held_ + slot * plan_.rows() * plan_.row_pitch;
   }
-  [[nodiscard]] __device__ const float* held_row(int slot, int row) const {
+  [[nodiscard]] __device__ float* held_row(int slot, int row) const {
     return slot_of(slot) + rows_[row] * plan_.row_pitch;
   }
 
