@@ -1,11 +1,11 @@
 # What generated cases cannot reach. The harness checks values across shapes, layouts and devices.
 list(GET WAVECHECK_DEFAULT_EMU_FLAVORS 0 flavor)
 wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${roll_sources} ${rope_sources}
-  ${indexing_sources})
+  ${indexing_sources} ${attention_sources})
 
 add_executable(kernel_tests
   divider_test.cpp formats_test.cpp grid_test.cpp roll_test.cpp rope_arguments_test.cpp
-  rope_test.cpp
+  rope_test.cpp attention_arguments_test.cpp attention_test.cpp
   index_put_arguments_test.cpp index_put_test.cpp ${objects})
 target_link_libraries(kernel_tests PRIVATE GTest::gtest_main GTest::gmock)
 wavecheck_link_hip_runtime(kernel_tests FLAVOR ${flavor})
