@@ -4,6 +4,16 @@ set(rope_sources kernels/rope/plan.cpp kernels/rope/rope.cpp kernels/rope/rotate
 wavecheck_add_kernel_family(roll SOURCES ${roll_sources} BINDINGS property_tests/bindings/roll.cpp)
 wavecheck_add_kernel_family(rope SOURCES ${rope_sources} BINDINGS property_tests/bindings/rope.cpp)
 
+set(attention_sources kernels/attention/attention.cpp kernels/attention/plan.cpp
+  kernels/attention/forward.hip kernels/attention/backward.hip)
+wavecheck_add_kernel_family(attention SOURCES ${attention_sources}
+  BINDINGS property_tests/bindings/attention.cpp)
+
+set(indexing_sources kernels/indexing/geometry.cpp kernels/indexing/plan.cpp
+  kernels/indexing/range_error.cpp kernels/indexing/index_put.hip)
+wavecheck_add_kernel_family(indexing SOURCES ${indexing_sources}
+  BINDINGS property_tests/bindings/indexing.cpp)
+
 if(WAVECHECK_EMULATOR)
   add_subdirectory(tests)
 endif()
