@@ -22,6 +22,8 @@ class Arguments {
   Arguments(const Question& question, const HostTensors* inputs, bool raw);
 
   [[nodiscard]] const Case& subject() const { return question_.subject; }
+  /// The type in which the target rounds each step.
+  [[nodiscard]] DType arithmetic() const { return question_.arithmetic; }
 
   /// The whole tensor. In a streamed case, only for one that is small.
   at::Tensor& tensor(const std::string& name);

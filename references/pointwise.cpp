@@ -7,18 +7,6 @@
 namespace wavecheck::references {
 namespace {
 
-/// `tensor` broadcast to `shape`. An undefined one stands for zeros.
-std::vector<double> spread(const at::Tensor& tensor, const Integers& shape) {
-  std::vector<double> values(element_count(shape));
-  if (tensor.defined()) at::from_blob(values.data(), shape, at::kDouble).copy_(tensor.detach());
-  return values;
-}
-
-Estimate estimate_of(const Elements& elements, const Integers& shape) {
-  return {shape, spread(elements.value, shape), spread(elements.magnitude, shape),
-          spread(elements.steps, shape), spread(elements.slack, shape)};
-}
-
 Estimate bits_of(const at::Tensor& value, DType dtype, const Integers& shape) {
   HostTensor bits(dtype, shape);
   at::from_blob(bits.bytes.data(), shape, value.scalar_type()).copy_(value);

@@ -5,17 +5,9 @@
 #include <memory>
 
 #include "references/arguments.hpp"
+#include "references/elements.hpp"
 
 namespace wavecheck::references {
-
-/// Tensors that broadcast to the elements asked for. `Estimate` says what each means. An element
-/// that is a plain copy needs only `value`.
-struct Elements {
-  at::Tensor value;
-  at::Tensor magnitude = {};
-  at::Tensor steps = {};
-  at::Tensor slack = {};
-};
 
 /// The elements at `where` of the operator's result, or in the backward pass of its gradient.
 ///

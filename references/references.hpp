@@ -15,6 +15,8 @@ std::shared_ptr<const Oracle> rope_cached_reference();
 std::shared_ptr<const Oracle> rope_thd_reference();
 std::shared_ptr<const Oracle> rope_2d_reference();
 std::shared_ptr<const Oracle> curope_reference();
+std::shared_ptr<const Oracle> index_put_reference();
+std::shared_ptr<const Oracle> varlen_attention_reference();
 
 /// The release of the libtorch that they were built with.
 std::string libtorch_version();

@@ -1,0 +1,21 @@
+// A result and its error bound as libtorch tensors, and the way from there to an `Estimate`.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "harness/trial/oracle.hpp"
+
+namespace wavecheck::references {
+
+/// Tensors that broadcast to the elements asked for. `Estimate` says what each means. An element
+/// that is a plain copy needs only `value`.
+struct Elements {
+  at::Tensor value;
+  at::Tensor magnitude = {};
+  at::Tensor steps = {};
+  at::Tensor slack = {};
+};
+
+Estimate estimate_of(const Elements& elements, const Integers& shape);
+
+}  // namespace wavecheck::references
