@@ -41,6 +41,9 @@ struct DeviceInfo {
   int wave_size = 0;
   bool checks_bounds = false;  ///< Any access outside a buffer is reported, so guards are needless.
   bool runs_samples = false;   ///< Sampled launches run chosen blocks, and `written` is known.
+  bool models_cost = false;    ///< `measure` computes from exact counts, so once is enough.
+  /// Work on 2 to this power of elements fills the device, and dwarfs the cost of a launch.
+  int filling_bits = 0;
 };
 
 /// What one call of a target runs under.
@@ -54,6 +57,12 @@ struct Conditions {
 struct LaunchShape {
   std::uint64_t blocks = 0;
   std::uint64_t threads_per_block = 0;
+};
+
+struct Cost {
+  double seconds = 0;
+  /// Of a model: what it counted and which count set the time, in a few words. Empty if measured.
+  std::string counts = {};
 };
 
 class Device {
@@ -90,6 +99,14 @@ class Device {
   /// status, and of kind device-fault or a more exact one (out-of-bounds, unsupported-instruction)
   /// for a kernel that went wrong. Returns the launches, as far as the device can see them.
   virtual std::vector<LaunchShape> finish(int status) = 0;
+
+  /// What one call of a target costs, in the stream's time. `call` queues the work and returns a
+  /// hipError_t. It comes after `begin`, and throws as `finish` does.
+  virtual Cost measure(const std::function<int()>& call) = 0;
+
+  /// Runs `work` while no other process of this user is in a `take_turn` on the same hardware.
+  /// `work` must not take a turn itself.
+  virtual void take_turn(const std::function<void()>& work) { work(); }
 
   /// False once a fault has left the device unusable in this process.
   [[nodiscard]] virtual bool healthy() const = 0;

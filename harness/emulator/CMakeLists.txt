@@ -8,7 +8,7 @@ if(WAVECHECK_EMULATOR)
   # The lane loops decide the emulator's speed, so they are optimised in every kind of build. No
   # product is fused into a sum behind the kernel's back.
   add_library(wavecheck_emulator_execution OBJECT
-    checkers/bounds_checker.cpp
+    checkers/bounds_checker.cpp cost/cost_model.cpp
     execution/access.cpp execution/atomic_ops.cpp execution/conversion_ops.cpp
     execution/executor.cpp execution/float_ops.cpp execution/integer_ops.cpp
     execution/math_functions.cpp execution/memory_ops.cpp execution/run_wave.cpp
@@ -31,7 +31,7 @@ if(WAVECHECK_EMULATOR)
   endif()
 
   add_library(wavecheck_emulator SHARED
-    diagnostic.cpp emulator.cpp observer.cpp
+    diagnostic.cpp emulator.cpp observer.cpp cost/estimate.cpp cost/weights.cpp
     lowering/bitcode_size.cpp lowering/device_module.cpp lowering/finalize.cpp lowering/globals.cpp
     lowering/library_bits.cpp lowering/library_math.cpp lowering/library_wave.cpp
     lowering/lower.cpp lowering/lower_calls.cpp lowering/lower_memory.cpp
@@ -46,7 +46,7 @@ if(WAVECHECK_EMULATOR)
     -O1 -fno-strict-aliasing -fno-semantic-interposition -fvisibility-inlines-hidden)
   target_include_directories(wavecheck_emulator PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(wavecheck_emulator PRIVATE wavecheck_emulator_execution
-    wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers)
+    wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers fmt::fmt-header-only)
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   # It is never unloaded, since modules unregister from it as the process exits.
   target_link_options(wavecheck_emulator PRIVATE "LINKER:--version-script=${exports}"

@@ -7,6 +7,7 @@ std::string Diagnostic::message() const {
   std::string text = what;
   if (!kernel.empty()) text += ", in " + kernel;
   if (!source.file.empty()) text += " at " + source.file + ":" + to_string(source.line);
+  if (!source.called_from.empty()) text += " (called from " + source.called_from + ")";
   if (thread) {
     const Dim3 block = thread->block;
     text += ", block (" + to_string(block.x) + "," + to_string(block.y) + "," + to_string(block.z) +

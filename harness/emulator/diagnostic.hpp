@@ -12,6 +12,8 @@ namespace wavecheck::emulator {
 struct SourceLocation {
   std::string file;  ///< Empty when the kernel was compiled without line tables.
   unsigned line = 0;
+  /// In a helper: the line of the kernel function that leads to it, as "file:line". Else empty.
+  std::string called_from = {};
 };
 
 struct ThreadPosition {

@@ -40,8 +40,16 @@ struct MemoryAccess {
 };
 
 /// The hooks that fire often. An observer gets those that it asks for, and the others cost nothing.
-enum class Event : std::uint8_t { kBlock, kMemory, kOperation, kBranch, kBarrier, kShuffle };
-inline constexpr std::size_t kEventCount = 6;
+enum class Event : std::uint8_t {
+  kBlock,
+  kBasicBlock,
+  kMemory,
+  kOperation,
+  kBranch,
+  kBarrier,
+  kShuffle
+};
+inline constexpr std::size_t kEventCount = 7;
 
 class Observer {
  public:
@@ -65,6 +73,9 @@ class Observer {
 
   /// kBlock. Blocks run one after another; shared and private memory start afresh in each.
   virtual void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) {}
+
+  /// kBasicBlock: the wave's active lanes are about to run `block`, which is at `Wave::position`.
+  virtual void on_basic_block(const Wave& /*wave*/, const BasicBlock& /*block*/) {}
 
   /// kMemory: before the access. The bounds checker comes first, so others see only valid ones.
   virtual void on_memory(const Wave& /*wave*/, const Op& /*op*/, const MemoryAccess& /*access*/) {}

@@ -23,6 +23,13 @@ struct Profile {
   int minor_version = 0;         ///< 4 for gfx942.
   int multiprocessors = 0;       ///< As the runtime reports it: RDNA counts pairs of compute units.
   std::size_t shared_bytes = 0;  ///< The most shared memory (LDS) that a block may use.
+
+  // For the cost model.
+  int compute_units = 0;
+  int simds = 0;       ///< In a compute unit.
+  int simd_lanes = 0;  ///< The lanes that a SIMD works on in one cycle.
+  double gigahertz = 0;
+  double gigabytes_per_second = 0;
 };
 
 /// How one ROCm release differs from the others.

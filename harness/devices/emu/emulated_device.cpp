@@ -6,6 +6,7 @@
 
 #include "harness/devices/backend.hpp"
 #include "harness/devices/hip/runtime.hpp"
+#include "harness/emulator/cost/cost_model.hpp"
 #include "harness/emulator/emulator.hpp"
 #include "harness/emulator/profile.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 
 /// Asking how much memory is free reads several files, which a smaller allocation is not worth.
 constexpr std::size_t kLargeAllocation = std::size_t{16} << 20;
+/// Several waves for each that the largest profile holds at once, and still a fraction of a second.
+constexpr int kFillingBits = 21;
 
 Failure fault_failure(const emulator::Diagnostic& fault) {
   // One slip strays from the same buffer on the vector path and on the scalar one.
@@ -89,13 +92,16 @@ class EmulatedBuffer final : public HipBuffer {
 class EmulatedDevice final : public Device {
  public:
   explicit EmulatedDevice(const emulator::Profile& profile)
-      : target_(profile.name),
+      : profile_(profile),
+        target_(profile.name),
         info_{.product = fmt::format("{} (emulated)", profile.product),
               .flavor = "emu-" + target_,
               .runtime = fmt::format("HIP {}.{}", HIP_VERSION_MAJOR, HIP_VERSION_MINOR),
               .wave_size = profile.wave_size,
               .checks_bounds = true,
-              .runs_samples = true} {
+              .runs_samples = true,
+              .models_cost = true,
+              .filling_bits = kFillingBits} {
     begin({});
     stream_ = make_stream();
   }
@@ -150,11 +156,19 @@ class EmulatedDevice final : public Device {
     return shapes;
   }
 
+  Cost measure(const std::function<int()>& call) override {
+    emulator::CostModel model(profile_);
+    const emulator::Attachment attachment(model);
+    finish(call());
+    return {model.estimate().seconds(), model.estimate().summary()};
+  }
+
  private:
   std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label) {
     return std::make_unique<EmulatedBuffer>(size, label, stream_.get(), faults_);
   }
 
+  emulator::Profile profile_;
   std::string target_;
   DeviceInfo info_;
   FaultLog faults_;

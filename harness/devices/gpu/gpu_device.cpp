@@ -1,17 +1,37 @@
 // The back ends cuda and amd: a real GPU. vendor.hpp holds what differs between them.
 #include <fmt/format.h>
 
+#include <type_traits>
 #include <utility>
 
 #include "harness/devices/backend.hpp"
 #include "harness/devices/gpu/launch_watch.hpp"
 #include "harness/devices/gpu/pool.hpp"
 #include "harness/devices/gpu/reservation.hpp"
+#include "harness/devices/gpu/turn.hpp"
 #include "harness/devices/gpu/vendor.hpp"
 #include "harness/devices/hip/runtime.hpp"
 
 namespace wavecheck::devices {
 namespace {
+
+/// Tens of microseconds even at several TB/s, where a launch takes a few.
+constexpr int kFillingBits = 25;
+/// As large as the largest last cache, MI300X's, so that filling it evicts a call's inputs.
+constexpr std::size_t kScratchBytes = std::size_t{256} << 20;
+/// Together a few hundred microseconds, in which the host can queue some dozens of launches.
+constexpr int kScratchFills = 4;
+
+struct EventDeleter {
+  void operator()(hipEvent_t event) const { static_cast<void>(hipEventDestroy(event)); }
+};
+using Event = std::unique_ptr<std::remove_pointer_t<hipEvent_t>, EventDeleter>;
+
+Event make_event() {
+  hipEvent_t event = nullptr;
+  require(hipEventCreate(&event), "create an event");
+  return Event(event);
+}
 
 /// Whether the device still works. A fault in a kernel ends its use in this process, and shows in
 /// whichever call next waits for it.
@@ -61,12 +81,25 @@ DeviceInfo select_gpu(int index) {
   return {.product = properties.name,
           .flavor = vendor::flavor(),
           .runtime = vendor::runtime_name(),
-          .wave_size = properties.warpSize};
+          .wave_size = properties.warpSize,
+          .filling_bits = kFillingBits};
+}
+
+/// Unlike its index, this names a GPU alike in processes that see different sets of them.
+std::string bus_address(int index) {
+  hipDeviceProp_t properties{};
+  require(hipGetDeviceProperties(&properties, index), "read the GPU's properties");
+  return fmt::format("{:04x}-{:02x}-{:02x}", properties.pciDomainID, properties.pciBusID,
+                     properties.pciDeviceID);
 }
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)), stream_(make_stream()) {}
+  explicit GpuDevice(int index)
+      : index_(index),
+        info_(select_gpu(index)),
+        bus_address_(bus_address(index)),
+        stream_(make_stream()) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] void* stream() const override { return stream_.get(); }
@@ -117,6 +150,32 @@ class GpuDevice final : public Device {
     return std::move(launches.accepted);
   }
 
+  Cost measure(const std::function<int()>& call) override {
+    const std::unique_ptr<Buffer> scratch = allocate(kScratchBytes, "the timer's scratch buffer");
+    const Event start = make_event();
+    const Event stop = make_event();
+    // While the GPU is busy with these the host gets ahead, so its launch latency is not timed.
+    for (int fill = 0; fill < kScratchFills; ++fill) {
+      require(hipMemsetAsync(scratch->data(), 0, kScratchBytes, stream_.get()), "clear the caches");
+    }
+    require(hipEventRecord(start.get(), stream_.get()), "record an event");
+    const int status = call();
+    // Before recording: on ROCm 6 a successful call clears the error.
+    const hipError_t unread = hipGetLastError();
+    const hipError_t recorded = hipEventRecord(stop.get(), stream_.get());
+    finish(status != 0 ? status : static_cast<int>(unread));
+    require(recorded, "record an event");
+
+    float milliseconds = 0;
+    require(hipEventElapsedTime(&milliseconds, start.get(), stop.get()), "read the events' times");
+    return {.seconds = milliseconds / 1e3};
+  }
+
+  void take_turn(const std::function<void()>& work) override {
+    const Turn turn(bus_address_);
+    work();
+  }
+
  private:
   template <typename MakeReservation>
   std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label,
@@ -135,6 +194,7 @@ class GpuDevice final : public Device {
 
   int index_;
   DeviceInfo info_;
+  std::string bus_address_;
   Health health_;
   Stream stream_;
   Pool pool_;

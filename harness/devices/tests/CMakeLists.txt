@@ -21,7 +21,7 @@ endforeach()
 
 foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
   set(test device_${vendor}_parts_test)
-  add_executable(${test} gpu_parts_test.cpp)
+  add_executable(${test} gpu_parts_test.cpp turn_test.cpp)
   target_link_libraries(${test} PRIVATE wavecheck_gpu_${vendor} GTest::gmock GTest::gtest_main)
   wavecheck_link_hip_runtime(${test} FLAVOR ${vendor})
   add_dependencies(${test} module-probe-${vendor})

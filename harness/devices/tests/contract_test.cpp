@@ -255,6 +255,56 @@ TEST_F(DeviceContract, BoundsChecksNameTheBufferAndTheLine) {
   EXPECT_THAT([&] { finish(); }, Throws<Failure>(Property(&Failure::site, "short_one")));
 }
 
+TEST_F(DeviceContract, MeasuringRunsTheCallOnceAndGivesItsCost) {
+  constexpr unsigned kBlocks = 1024;
+  constexpr std::size_t kBytes = std::size_t{kBlocks} * kThreads;
+  const auto buffer = device->allocate(kBytes, "x");
+  set_byte(*buffer, 0, 0);
+  const auto cost_of = [&](unsigned blocks) {
+    device->begin({});
+    return device->measure([&] {
+      launch(blocks, kThreads, *buffer, kBytes);
+      return 0;
+    });
+  };
+  const Cost small = cost_of(1);
+  const Cost large = cost_of(kBlocks);
+  EXPECT_EQ(byte_at(*buffer, 0), 2);
+  EXPECT_GT(small.seconds, 0);
+  EXPECT_GT(device->info().filling_bits, 0);
+  EXPECT_EQ(large.counts.empty(), !device->info().models_cost);
+  if (!device->info().models_cost) return;
+  EXPECT_GE(large.seconds, small.seconds);
+  EXPECT_EQ(cost_of(kBlocks).seconds, large.seconds);
+  device->begin({});
+  const Cost twice = device->measure([&] {
+    launch(kBlocks, kThreads, *buffer, kBytes);
+    launch(kBlocks, kThreads, *buffer, kBytes);
+    return 0;
+  });
+  EXPECT_DOUBLE_EQ(twice.seconds, 2 * large.seconds);
+}
+
+TEST_F(DeviceContract, MeasuringReportsWhatFinishingDoes) {
+  const auto buffer = device->allocate(1, "x");
+  device->begin({});
+  EXPECT_THAT([&] { device->measure([] { return kInvalidValue; }); }, fails_with("launch-error"));
+  device->begin({});
+  const auto refused = [&] {
+    launch(0, kThreads, *buffer, 1);
+    return 0;
+  };
+  EXPECT_THAT([&] { device->measure(refused); }, fails_with("launch-error"));
+  expect_working_device();
+}
+
+TEST_F(DeviceContract, ATurnRunsItsWorkAndEndsEvenIfThatThrows) {
+  EXPECT_THROW(device->take_turn([] { throw Unavailable("no room"); }), Unavailable);
+  int runs = 0;
+  device->take_turn([&] { ++runs; });
+  EXPECT_EQ(runs, 1);
+}
+
 /// Exits with 0 if a wild access is a Failure, and `healthy` then tells the truth.
 [[noreturn]] void access_unmapped_memory() {
   const auto device = open_device(under_test, WAVECHECK_MODULES_DIR);

@@ -38,16 +38,24 @@ struct Mover {
                     HostView view, const Move& move) {
     const auto* pointers = wave[op.in[0]].read<uint64_t>();
     const uint64_t offset = part.offset;
-    if (!access.contiguous || !view.common()) {
-      for_each_lane(access.lanes,
-                    [&](int lane) { move(lane, view.at(pointers[lane] + offset, lane)); });
-      return;
-    }
     const int first = first_lane(access.lanes);
     const std::size_t count = std::popcount(access.lanes);
+    if (!view.common() || access.lanes >> first != first_lanes(static_cast<int>(count))) {
+      for_each_lane(access.lanes,
+                    [=](int lane) { move(lane, view.at(pointers[lane] + offset, lane)); });
+      return;
+    }
     const uint64_t step = access.size;
     std::byte* start = view.at(pointers[first] + offset, first);
-    if (step == Size) {
+    if (!access.contiguous) {
+      // A counted loop over an unbroken run of lanes unrolls, which one over a mask does not.
+      const uint64_t* run = pointers + first;
+      const uint64_t origin = run[0];
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < count; ++i) {
+        move(first + i, start + static_cast<std::ptrdiff_t>(run[i] - origin));
+      }
+    } else if (step == Size) {
       for (std::size_t i = 0; i < count; ++i) move(first + i, start + (i * Size));
     } else {
 #pragma GCC unroll 4

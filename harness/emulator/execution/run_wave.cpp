@@ -94,8 +94,10 @@ void run_ops(Wave& wave, std::span<const Op> ops) {
 
 void run_wave(Wave& wave) {
   const BasicBlock* blocks = wave.launch->program.blocks.data();
+  const auto watchers = wave.launch->observers.of(Event::kBasicBlock);
   while (wave.live != 0) {
     const BasicBlock& block = blocks[wave.position];
+    for (Observer* observer : watchers) observer->on_basic_block(wave, block);
     run_ops(wave, block.ops);
     if (block.ends_in_barrier) {
       for (Observer* observer : wave.launch->observers.of(Event::kBarrier)) {

@@ -23,6 +23,12 @@ bool is_system_header(llvm::StringRef file) {
   return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
 }
 
+std::pair<llvm::StringRef, unsigned> line_of(const llvm::DILocation& location) {
+  llvm::StringRef file = location.getFilename();
+  file.consume_front("./");
+  return {file, location.getLine()};
+}
+
 Scalar float_scalar(const llvm::Type& type) {
   if (type.isHalfTy()) return {Format::kHalf, 16};
   if (type.isBFloatTy()) return {Format::kBFloat, 16};
@@ -154,11 +160,17 @@ void Lowering::move_to(const llvm::Instruction& instruction) {
     location = location->getInlinedAt();
   }
   if (location->getLine() == 0) return;
-  llvm::StringRef file = location->getFilename();
-  file.consume_front("./");
-  const auto [site, is_new] =
-      sites_.try_emplace({file.str(), location->getLine()}, program_.sites.size());
-  if (is_new) program_.sites.push_back({file.str(), location->getLine()});
+  const llvm::DILocation* outermost = location;
+  while (outermost->getInlinedAt() != nullptr) outermost = outermost->getInlinedAt();
+  const Line inner = line_of(*location);
+  const Line outer = line_of(*outermost);
+  const auto [site, is_new] = sites_.try_emplace({inner, outer}, program_.sites.size());
+  if (is_new) {
+    const bool in_helper = outer != inner && outer.second != 0;
+    program_.sites.push_back(
+        {inner.first.str(), inner.second,
+         in_helper ? outer.first.str() + ":" + std::to_string(outer.second) : ""});
+  }
   builder_.set_site(site->second);
 }
 

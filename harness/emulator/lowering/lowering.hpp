@@ -66,7 +66,9 @@ class Lowering {
   Arithmetic arithmetic_;
   int scope_ = 0;
   llvm::DenseMap<const llvm::Value*, Scalars> values_;
-  std::map<std::pair<std::string, unsigned>, std::uint32_t> sites_;
+  /// By a line's file and number, and those of the kernel function's line that leads to it.
+  using Line = std::pair<llvm::StringRef, unsigned>;
+  std::map<std::pair<Line, Line>, std::uint32_t> sites_;
   Typed dynamic_shared_;
 };
 

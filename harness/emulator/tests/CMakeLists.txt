@@ -33,7 +33,9 @@ endforeach()
 
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_add_emulator_suite(amd ${flavor}
-    KERNELS amd_kernels.hip TESTS execution_test.cpp faults_test.cpp runtime_test.cpp)
+    KERNELS amd_kernels.hip
+    TESTS cost_test.cpp execution_test.cpp faults_test.cpp runtime_test.cpp)
+  target_link_libraries(emulator_amd_${flavor} PRIVATE wavecheck_launch_rules)
   target_compile_definitions(emulator_amd_host_hip PRIVATE
     WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()

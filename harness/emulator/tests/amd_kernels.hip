@@ -25,6 +25,18 @@ __global__ void store_one(T* out) {
   out[threadIdx.x] = 1;  // template
 }
 
+__device__ int thread_number() {
+  return static_cast<int>((blockIdx.x * blockDim.x) + threadIdx.x);
+}
+
+__device__ int second_of(const int* values) {
+  return values[1];  // helper
+}
+
+__device__ int twice_second_of(const int* values) {
+  return 2 * second_of(values);
+}
+
 __device__ const int kTable[2] = {1, 2};
 
 }  // namespace
@@ -124,6 +136,44 @@ __global__ void set_value(int* out, int value) {
 __global__ void two_barriers() {
   __syncthreads();
   __syncthreads();
+}
+
+__global__ void copy_strided(int* out, const int* in, int stride) {
+  const std::int64_t i = thread_number();
+  out[i] = in[i * stride];
+}
+
+__global__ void copy_by_fours(int* out, const int* in) {
+  const int i = thread_number();
+  reinterpret_cast<Int4*>(out)[i] = reinterpret_cast<const Int4*>(in)[i];
+}
+
+__global__ void copy_transposed(int* out, const int* in, int side) {
+  const int i = thread_number();
+  out[i] = in[(i % side * side) + (i / side)];
+}
+
+__global__ void copy_in_turns(int* out, const int* in, int turns) {
+  const int threads = static_cast<int>(gridDim.x * blockDim.x);
+  for (int turn = 0; turn < turns; ++turn) {
+    const int i = (turn * threads) + thread_number();
+    out[i] = in[i];
+  }
+}
+
+__global__ void gather(int* out, const int* in, const int* index) {
+  const int i = thread_number();
+  out[i] = in[index[i]];
+}
+
+__global__ void add_arrays(int* out, const int* a, const int* b) {
+  const int i = thread_number();
+  out[i] = a[i] + b[i];
+}
+
+__global__ void read_in_helper(const int* a, const int* b, int* out) {
+  out[0] = twice_second_of(a);
+  out[1] = twice_second_of(b);  // second call
 }
 
 __global__ void read_at(const int* in, std::int64_t index, int* out) {

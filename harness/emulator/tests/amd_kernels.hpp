@@ -30,8 +30,18 @@ __global__ void count_threads(unsigned* count);
 __global__ void set_value(int* out, int value);
 __global__ void two_barriers();
 
+// Work to cost. Thread i, counted through the grid, writes out[i] unless it is said otherwise.
+__global__ void copy_strided(int* out, const int* in, int stride);
+__global__ void copy_by_fours(int* out, const int* in);
+__global__ void copy_transposed(int* out, const int* in, int side);
+/// Copies `turns` elements, a grid apart.
+__global__ void copy_in_turns(int* out, const int* in, int turns);
+__global__ void gather(int* out, const int* in, const int* index);
+__global__ void add_arrays(int* out, const int* a, const int* b);
+
 // Faults. A test finds the line of one by its comment.
 __global__ void read_at(const int* in, std::int64_t index, int* out);
+__global__ void read_in_helper(const int* a, const int* b, int* out);
 __global__ void dropped_reads(const int* in);
 __global__ void narrow_index(float* out, int row, int stride);
 __global__ void shared_overrun(int* out, int index);

@@ -23,6 +23,18 @@ TEST_F(Faults, AnOverrunOfOneByteIsPlacedExactly) {
                 (wave_size() == 64 ? "wave 3 lane 51" : "wave 7 lane 19"));
 }
 
+TEST_F(Faults, AFaultInAHelperAlsoNamesTheKernelsLine) {
+  const DeviceArray<int> pair(2);
+  const DeviceArray<int> single(1);
+  launch(read_in_helper, {}, pair.data(), single.data(), pair.data());
+  const std::string file = "harness/emulator/tests/amd_kernels.hip:";
+  EXPECT_EQ(expect_fault().message(),
+            "read of 4 bytes at offset 4 of an unlabelled allocation, which has 4 bytes, in "
+            "read_in_helper at " +
+                file + std::to_string(marked_line("helper")) + " (called from " + file +
+                std::to_string(marked_line("second call")) + "), block (0,0,0) wave 0 lane 0");
+}
+
 TEST_F(Faults, AStrayReadBlamesTheAllocationItCameFrom) {
   for (const std::size_t count : {4, 1 << 20}) {
     const DeviceArray<int> in(count);
