@@ -95,6 +95,47 @@ void move_part(Wave& wave, const Op& op, const Part& part, const MemoryAccess& a
   }
 }
 
+/// Four words of one lane, or one word of four lanes.
+using Quad = uint32_t __attribute__((vector_size(16)));
+constexpr int kQuadWords = 4;
+
+std::array<Quad, kQuadWords> transposed(const std::array<Quad, kQuadWords>& rows) {
+  const Quad low_first = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+  const Quad low_second = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+  const Quad high_first = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+  const Quad high_second = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+  return {__builtin_shufflevector(low_first, low_second, 0, 1, 4, 5),
+          __builtin_shufflevector(low_first, low_second, 2, 3, 6, 7),
+          __builtin_shufflevector(high_first, high_second, 0, 1, 4, 5),
+          __builtin_shufflevector(high_first, high_second, 2, 3, 6, 7)};
+}
+
+/// Tiled kernels spend most of their time in 16-byte loads by whole waves. This reads each lane's
+/// four words at once. False, having done nothing, for any other load.
+bool load_quads(Wave& wave, const Op& op, const MemoryAccess& access, HostView view) {
+  const int width = wave.width;
+  if (op.parts.size() != kQuadWords || access.lanes != first_lanes(width) || !view.common() ||
+      access.lowest == access.highest) {
+    return false;
+  }
+  for (std::size_t i = 0; i < kQuadWords; ++i) {
+    const Part& part = op.parts[i];
+    if (part.size != sizeof(uint32_t) || part.offset != i * sizeof(uint32_t)) return false;
+  }
+  std::array<uint32_t*, kQuadWords> out{};
+  for (int i = 0; i < kQuadWords; ++i) out[i] = wave[op.parts[i].reg].write<uint32_t>();
+  const auto* pointers = access.pointers->varying<uint64_t>();
+  for (int lane = 0; lane < width; lane += kQuadWords) {
+    std::array<Quad, kQuadWords> rows{};
+    for (int i = 0; i < kQuadWords; ++i) {
+      std::memcpy(&rows[i], view.at(pointers[lane + i], 0), sizeof(Quad));
+    }
+    rows = transposed(rows);
+    for (int i = 0; i < kQuadWords; ++i) std::memcpy(out[i] + lane, &rows[i], sizeof(Quad));
+  }
+  return true;
+}
+
 template <AccessKind Kind>
 void load_or_store(Wave& wave, const Op& op) {
   static constexpr std::array kBySize = {move_part<Kind, 1>, move_part<Kind, 2>, move_part<Kind, 3>,
@@ -103,6 +144,7 @@ void load_or_store(Wave& wave, const Op& op) {
   MemoryAccess whole = access_through(wave, op, 0, Kind);
   whole.displacement = op.immediate;
   perform_access(wave, op, whole, [&](const MemoryAccess& access, HostView view) {
+    if (Kind == AccessKind::kRead && load_quads(wave, op, access, view)) return;
     for (const Part& part : op.parts) kBySize[part.size - 1](wave, op, part, access, view);
   });
 }
