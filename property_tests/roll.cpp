@@ -1,3 +1,5 @@
+#include "harness/case/names.hpp"
+#include "harness/properties/batch.hpp"
 #include "harness/properties/laws.hpp"
 #include "references/references.hpp"
 
@@ -9,7 +11,11 @@ Signature signature() {
   return {
       .name = "roll",
       .summary = "roll(x, shifts, dims): rotates x along axes, or as one row if there are none.",
-      .dims = {{.name = "n", .grows = true, .entries = Interval{0, 5}}},
+      .dims = {{.name = "n",
+                .grows = true,
+                .entries = Interval{0, 5},
+                .typical = Interval{8, 8192},
+                .typical_entries = Interval{2, 4}}},
       // One dtype of each element size, besides the three that have arithmetic.
       .types = {{"T", {f32, f16, bf16, f64, u8, i64, c128}}},
       .attributes = {{.name = "dims", .kind = Attribute::Kind::axes, .of = "n"},
@@ -32,9 +38,20 @@ void roll_back(Case& subject) {
     shift = -(shift % period);
 }
 
+/// An axis that does not roll is a batch.
+std::optional<std::size_t> still_axis(const Case& subject) {
+  const Integers& dims = subject.list("dims");
+  const std::int64_t rank = std::ssize(subject.list("n"));
+  for (std::int64_t axis = 0; axis < rank && !dims.empty(); ++axis) {
+    if (!contains(dims, axis) && !contains(dims, axis - rank)) return axis;
+  }
+  return std::nullopt;
+}
+
 const OperatorRegistration kRoll({signature(),
                                   roll_reference(),
-                                  {inverse_law(roll_back), adjoint_law()}});
+                                  {inverse_law(roll_back), adjoint_law()},
+                                  batch_along("n", still_axis)});
 
 }  // namespace
 }  // namespace wavecheck

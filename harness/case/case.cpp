@@ -31,7 +31,7 @@ const std::vector<std::string>& value_mode_names() {
 }
 
 const std::vector<std::string>& strength_names() {
-  static const std::vector<std::string> names{"ordinary", "sparse", "sampled", "full"};
+  static const std::vector<std::string> names{"ordinary", "sparse", "sampled", "full", "timed"};
   return names;
 }
 
@@ -116,10 +116,14 @@ std::vector<std::string> describe(const Case& subject) {
     }
   }
   settings.push_back("values=" + name_of(subject.values));
-  if (subject.strength != Strength::ordinary) {
+  if (subject.strength != Strength::ordinary && subject.strength != Strength::timed) {
     settings.push_back("oversized=" + name_of(subject.strength));
   }
   lines.push_back(fmt::format("{}", fmt::join(settings, "  ")));
+  for (const Case& neighbour : subject.against) {
+    lines.emplace_back("timed against:");
+    for (const std::string& line : describe(neighbour)) lines.push_back("  " + line);
+  }
   return lines;
 }
 

@@ -29,6 +29,7 @@ enum class Strength : std::uint8_t {
   sparse,   ///< Few elements, huge strides.
   sampled,  ///< A huge shape, of which some blocks run.
   full,     ///< A huge shape, run and checked whole.
+  timed,    ///< Large enough to fill a device. Only its cost is checked.
 };
 
 enum class Pass : std::uint8_t { forward, backward };
@@ -60,6 +61,8 @@ struct Case {
   Strength strength = Strength::ordinary;
   std::uint32_t data_seed = 0;
   std::uint32_t schedule_seed = 0;
+  /// What a timed case is compared with. If there is nothing here, its neighbours are derived.
+  std::vector<Case> against = {};
 
   bool operator==(const Case&) const = default;
 
@@ -72,9 +75,7 @@ struct Case {
   [[nodiscard]] const TensorSpec& tensor(std::string_view name) const;
 
   /// Too large to hold on the host: inputs are made, and results checked, a piece at a time.
-  [[nodiscard]] bool is_streamed() const {
-    return strength == Strength::sampled || strength == Strength::full;
-  }
+  [[nodiscard]] bool is_streamed() const { return strength >= Strength::sampled; }
   /// The element count of the largest tensor.
   [[nodiscard]] std::int64_t largest_count() const;
 };

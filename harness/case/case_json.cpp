@@ -160,6 +160,10 @@ Json to_json(const TensorSpec& tensor) {
   return json;
 }
 
+const std::vector<std::string> kCaseKeys{"format",    "op",           "dims",   "attributes",
+                                         "types",     "tensors",      "values", "strength",
+                                         "data_seed", "schedule_seed"};
+
 Case read_case(const Node& node) {
   Case subject;
   node["op"].read(subject.op);
@@ -177,6 +181,12 @@ Case read_case(const Node& node) {
   node.optional("strength", subject.strength);
   node.optional("data_seed", subject.data_seed);
   node.optional("schedule_seed", subject.schedule_seed);
+  if (node.has("against")) {
+    for (const Node& other : node["against"].entries()) {
+      other.allow_keys(kCaseKeys);
+      subject.against.push_back(read_case(other));
+    }
+  }
   return subject;
 }
 
@@ -191,6 +201,7 @@ Json to_json(const Case& subject) {
   put(json, "strength", name_of(subject.strength), name_of(Strength::ordinary));
   put(json, "data_seed", subject.data_seed);
   put(json, "schedule_seed", subject.schedule_seed);
+  for (const Case& neighbour : subject.against) json["against"].push_back(to_json(neighbour));
   return json;
 }
 
@@ -219,8 +230,9 @@ SavedCase read_saved_case(const Json& json) {
     throw UsageError(fmt::format("case format {} is not one that this release reads (it writes {})",
                                  format, kCaseFormat));
   }
-  root.allow_keys({"format", "op", "dims", "attributes", "types", "tensors", "values", "strength",
-                   "data_seed", "schedule_seed", "found", "note", "devices"});
+  std::vector<std::string> keys = kCaseKeys;
+  keys.insert(keys.end(), {"against", "found", "note", "devices"});
+  root.allow_keys(keys);
   SavedCase saved{read_case(root)};
   if (root.has("found")) {
     const Node found = root["found"];

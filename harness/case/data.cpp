@@ -94,14 +94,20 @@ TensorData::TensorData(const Case& subject, const TensorParameter& parameter)
   }
   if (fill_ == Fill::offsets) {
     const Integers& lengths = subject.list(parameter.of);
-    offsets_.resize(lengths.size() + 1);
-    std::partial_sum(lengths.begin(), lengths.end(), offsets_.begin() + 1);
-    weights_ = {1};
+    Integers offsets(lengths.size() + 1);
+    std::partial_sum(lengths.begin(), lengths.end(), offsets.begin() + 1);
+    computed_ = [offsets](std::uint64_t index) { return offsets.at(index); };
+  } else if (fill_ == Fill::computed) {
+    computed_ = parameter.elements(subject);
+  }
+  const Integers strides = computed_ ? dense_strides(spec_.shape) : Integers{};
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (weights_[axis] != 0) weights_[axis] = strides[axis];
   }
 }
 
 double TensorData::number(std::uint64_t counter) const {
-  if (fill_ == Fill::offsets) return static_cast<double>(offsets_.at(counter));
+  if (computed_) return static_cast<double>(computed_(counter));
   const std::uint64_t random = mix(key_ + counter);
   if (fill_ == Fill::position) return position_value(random, mode_);
   if (mode_ == ValueMode::nonfinite && mix(random) % nonfinite_period_ == 0) return special(random);

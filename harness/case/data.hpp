@@ -35,7 +35,7 @@ class TensorData {
   std::uint64_t key_;
   std::uint64_t nonfinite_period_;
   std::vector<std::uint64_t> weights_;
-  Integers offsets_;
+  std::function<std::int64_t(std::uint64_t)> computed_;  ///< If set, it gives every element.
 };
 
 /// Every tensor of a case that is not streamed.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -21,6 +22,13 @@ std::vector<double> HostTensor::widened() const {
   std::vector<double> values(count());
   widen(bytes.data(), dtype, values);
   return values;
+}
+
+HostTensor HostTensor::gathered(const Integers& indices, Integers new_shape) const {
+  HostTensor result(dtype, std::move(new_shape));
+  auto next = result.bytes.begin();
+  for (const std::int64_t index : indices) next = std::ranges::copy(element(index), next).out;
+  return result;
 }
 
 std::string HostTensor::element_text(std::size_t index) const {

@@ -30,6 +30,8 @@ struct HostTensor {
     return std::span(bytes).subspan(index * size_of(dtype), size_of(dtype));
   }
   [[nodiscard]] std::vector<double> widened() const;
+  /// The elements at these row-major indices, in the given shape.
+  [[nodiscard]] HostTensor gathered(const Integers& indices, Integers new_shape) const;
   /// The element in as few digits as tell it from its neighbours in the dtype.
   [[nodiscard]] std::string element_text(std::size_t index) const;
 };

@@ -15,6 +15,7 @@ constexpr unsigned kTierShift = 62;
 constexpr unsigned kClassShift = 56;
 constexpr std::uint64_t kClasses = 64;  // The sizes, then the marks of each oversized strength.
 static_assert(kSizes + 3 * kMarks == kClasses);
+constexpr std::uint64_t kTimedTier = 3;  // The one value of two bits that no tier has.
 constexpr std::size_t kHexDigits = 16;
 
 /// Of every 20 cases one is sparse and one sampled, so 200 cases reach every mark.
@@ -26,6 +27,10 @@ constexpr std::uint64_t kFullPeriod = 5000;
 
 std::uint64_t oversized_class(Strength strength, std::uint64_t turn) {
   return kSizes + (static_cast<std::uint64_t>(strength) - 1) * kMarks + turn % kMarks;
+}
+
+std::uint64_t packed(std::uint64_t tier, std::uint64_t size_class, std::uint64_t random) {
+  return tier << kTierShift | size_class << kClassShift | (random & ((1ULL << kClassShift) - 1));
 }
 
 int class_of(std::uint64_t bits) {
@@ -48,13 +53,14 @@ Tier Seed::tier() const {
 }
 
 Strength Seed::strength() const {
+  if (bits >> kTierShift == kTimedTier) return Strength::timed;
   const int past_sizes = class_of(bits) - kSizes;
   return past_sizes < 0 ? Strength::ordinary : static_cast<Strength>(1 + past_sizes / kMarks);
 }
 
 int Seed::size() const {
   const int past_sizes = class_of(bits) - kSizes;
-  return past_sizes < 0 ? class_of(bits) : past_sizes % kMarks;
+  return past_sizes < 0 || strength() == Strength::timed ? class_of(bits) : past_sizes % kMarks;
 }
 
 std::string Seed::text() const {
@@ -71,8 +77,12 @@ Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index
   } else if (tier != Tier::quick && (index + 1) % kFullPeriod == 0) {
     size_class = oversized_class(Strength::full, random);
   }
-  const std::uint64_t low = random & ((std::uint64_t{1} << kClassShift) - 1);
-  return {op, static_cast<std::uint64_t>(tier) << kTierShift | size_class << kClassShift | low};
+  return {op, packed(static_cast<std::uint64_t>(tier), size_class, random)};
+}
+
+Seed timed_seed(Seed seed, int bits) {
+  seed.bits = packed(kTimedTier, bits, seed.bits);
+  return seed;
 }
 
 bool looks_like_seed(std::string_view text) {

@@ -30,7 +30,8 @@ struct Seed {
 
   [[nodiscard]] Tier tier() const;
   [[nodiscard]] Strength strength() const;
-  /// Of an ordinary case, its size. Of an oversized one, which threshold it aims at.
+  /// Of an ordinary case, its size. Of an oversized one, which threshold it aims at. Of a timed
+  /// one, the power of two that its work reaches.
   [[nodiscard]] int size() const;
   [[nodiscard]] std::string text() const;
 };
@@ -38,6 +39,9 @@ struct Seed {
 /// The seed of a run's case. Jobs, shards, devices, order and filters have no part in it. Oversized
 /// cases come at fixed indices and take the thresholds in turn, so no run misses one by bad luck.
 Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier);
+
+/// `seed`, made to name a timed case of 2^`bits` elements.
+Seed timed_seed(Seed seed, int bits);
 
 /// Whether `text` has the form OP/NUMBER/REST.
 bool looks_like_seed(std::string_view text);

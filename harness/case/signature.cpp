@@ -23,6 +23,10 @@ void check_dimension(const Dimension& dim, const Case& subject) {
     require(std::ssize(extents) >= dim.entries->least,
             fmt::format("'{}' needs at least {} entries", dim.name, dim.entries->least));
   }
+  if (!dim.beside.empty()) {
+    require(extents.size() == subject.list(dim.beside).size(),
+            fmt::format("'{}' needs as many entries as '{}'", dim.name, dim.beside));
+  }
   for (const std::int64_t extent : extents) {
     require(extent >= dim.least,
             fmt::format("'{}' must be at least {}, not {}", dim.name, dim.least, extent));
@@ -31,7 +35,8 @@ void check_dimension(const Dimension& dim, const Case& subject) {
 
 void check_attribute(const Attribute& attribute, Case& subject) {
   const std::string& name = attribute.name;
-  if (attribute.is_option) subject.attributes.try_emplace(name, attribute.choices.front());
+  if (attribute.is_option || attribute.kind == Attribute::Kind::integer)
+    subject.attributes.try_emplace(name, attribute.choices.front());
   switch (attribute.kind) {
     case Attribute::Kind::choice:
       require(contains(attribute.choices, subject.value(name)),
@@ -51,6 +56,26 @@ void check_attribute(const Attribute& attribute, Case& subject) {
         require(axis >= -rank && axis < rank,
                 fmt::format("'{}' names axis {} of a tensor of rank {}", name, axis, rank));
       }
+      break;
+    }
+    case Attribute::Kind::integer: {
+      const auto least = std::get<std::int64_t>(std::ranges::min(attribute.choices));
+      require(least <= subject.integer(name) && subject.integer(name) <= attribute.magnitude,
+              fmt::format("'{}' must lie between {} and {}", name, least, attribute.magnitude));
+      break;
+    }
+    case Attribute::Kind::axis_set: {
+      const Integers& axes = subject.list(name);
+      const std::int64_t rank = std::ssize(subject.list(attribute.of));
+      require(!axes.empty() && axes.front() >= 0 && axes.back() < rank &&
+                  std::ranges::adjacent_find(axes, std::greater_equal{}) == axes.end(),
+              fmt::format("'{}' must list some axes from 0 to {}, ascending", name, rank - 1));
+      break;
+    }
+    case Attribute::Kind::formula: {
+      const Value value = Expression(attribute.of.c_str()).evaluate(subject);
+      require(subject.attributes.try_emplace(name, value).first->second == value,
+              fmt::format("'{}' must be {}, or be left out", name, attribute.of));
       break;
     }
     case Attribute::Kind::per_axis: {
@@ -108,6 +133,15 @@ Integers evaluate(const Shape& shape, const Case& subject) {
   return extents;
 }
 
+std::optional<Integers> shape_of(const TensorParameter& tensor, const Case& subject) {
+  return tensor.shape_from ? tensor.shape_from(subject) : evaluate(tensor.shape, subject);
+}
+
+std::int64_t work_of(const Signature& signature, const Case& subject) {
+  if (signature.work) return signature.work(subject);
+  return element_count(evaluate(signature.tensors.front().shape, subject));
+}
+
 DType dtype_of(const std::string& type, const Case& subject) {
   const auto variable = subject.types.find(type);
   return variable == subject.types.end() ? dtype_named(type) : variable->second;
@@ -136,16 +170,26 @@ Case settle(const Signature& signature, Case subject) {
     DType& dtype = subject.types[variable.name];
     if (!contains(choices, dtype)) dtype = choices.back();
   }
+  for (const Attribute& attribute : signature.attributes) {
+    if (attribute.kind != Attribute::Kind::formula) continue;
+    subject.attributes[attribute.name] = Expression(attribute.of.c_str()).evaluate(subject);
+  }
   std::vector<TensorSpec> tensors;
   bool sparse = false;
   for (const TensorParameter& parameter : signature.tensors) {
     if (!parameter.gradient_of.empty() && !has_backward(signature, subject)) continue;
+    std::optional<Integers> shape = shape_of(parameter, subject);
+    if (!shape) continue;
     TensorSpec& tensor = tensors.emplace_back();
     tensor.name = parameter.name;
     tensor.dtype = dtype_of(parameter.type, subject);
-    tensor.shape = evaluate(parameter.shape, subject);
+    tensor.shape = std::move(*shape);
     const auto before = std::ranges::find(subject.tensors, parameter.name, &TensorSpec::name);
-    if (before != subject.tensors.end()) tensor.layout = canonical(before->layout, tensor.shape);
+    try {
+      if (before != subject.tensors.end()) tensor.layout = canonical(before->layout, tensor.shape);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("in '{}', {}", tensor.name, error.what()));
+    }
     sparse |= std::ranges::any_of(tensor.layout.axes, &AxisLayout::far_stride);
   }
   subject.tensors = std::move(tensors);
@@ -167,6 +211,18 @@ Case admit(const Signature& signature, Case subject) {
   for (const Limit& limit : signature.limits) {
     require(limit.formula.evaluate(subject) <= limit.most,
             fmt::format("{} must be at most {}", limit.formula.text(), limit.most));
+  }
+  require(signature.streams || !subject.is_streamed() || subject.strength == Strength::timed,
+          fmt::format("{} has no {} cases", signature.name, name_of(subject.strength)));
+  require(subject.is_streamed() || work_of(signature, subject) <= kLargestOrdinaryCount,
+          signature.streams
+              ? "the case is too large to hold, so the strength must be sampled or full"
+              : "the case is too large to check");
+  for (Case& neighbour : subject.against) {
+    require(subject.strength == Strength::timed && neighbour.strength == Strength::timed &&
+                neighbour.op == subject.op,
+            "\"against\" is for timed cases of one operator");
+    neighbour = admit(signature, neighbour);
   }
   Case settled = settle(signature, subject);
   for (const TensorSpec& given : subject.tensors) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -29,6 +30,14 @@ struct Dimension {
   int zero_percent = 0;
   /// Makes it a list of extents, with this many entries.
   std::optional<Interval> entries = std::nullopt;
+  /// An earlier list dimension that this one runs beside, entry for entry, and often equals.
+  std::string beside = {};
+  /// Extents past any budget at which implementations are known to change course.
+  Integers landmarks = {};
+  /// The powers of two that it takes in production, and so in timed cases. If absent, it stays
+  /// plain.
+  std::optional<Interval> typical = std::nullopt;
+  std::optional<Interval> typical_entries = std::nullopt;
 };
 
 /// A dtype that several tensors share. The first choice is the one that cases shrink to.
@@ -40,10 +49,19 @@ struct TypeVariable {
 
 struct Attribute {
   enum class Kind : std::uint8_t {
-    choice,   ///< One of `choices`. The first is the default.
-    real,     ///< A number between the least and the largest of `choices`, favouring those.
-    axes,     ///< A list of axes of the list dimension `of`: negative, repeated or none.
-    per_axis  ///< An integer for each entry of the axes `of`, or one when that list is empty.
+    choice,    ///< One of `choices`. The first is the default.
+    real,      ///< A number between the least and the largest of `choices`, favouring those.
+    axes,      ///< A list of axes of the list dimension `of`: negative, repeated or none.
+    per_axis,  ///< An integer for each entry of the axes `of`, or one when that list is empty.
+    integer,   ///< From the least of `choices` to `magnitude`, favouring `choices`.
+    axis_set,  ///< Axes of the list dimension `of`: at least one, ascending, none twice.
+    formula,   ///< The value of the formula `of`.
+  };
+  /// What timed cases do with it.
+  enum class Timed : std::uint8_t {
+    drawn,
+    plain,   ///< It keeps its default.
+    varied,  ///< No choice should cost much more than another, so each makes a neighbour.
   };
 
   std::string name;
@@ -53,6 +71,7 @@ struct Attribute {
   std::int64_t magnitude = 0;  ///< How far from 0 a `per_axis` integer is drawn.
   /// A keyword argument: a target that lacks it gets only the default.
   bool is_option = false;
+  Timed timed = Timed::drawn;
 };
 
 /// An option that is off by default.
@@ -65,6 +84,7 @@ enum class Fill : std::uint8_t {
   unit,      ///< A sine or cosine: at most 1 in size, except in the small-integer mode.
   position,  ///< Any integer.
   offsets,   ///< 0, then the running sums of the list dimension `of`.
+  computed,  ///< Integers that the parameter's `elements` gives.
 };
 
 /// Formulas for the extents. A list dimension's bare name stands for all its entries.
@@ -78,6 +98,20 @@ struct TensorParameter {
   std::string of = {};
   /// Makes it the upstream gradient of that result, which only the backward pass is given.
   std::string gradient_of = {};
+
+  // Hooks, for what data cannot say.
+  /// Replaces `shape`. Nothing means that the case has no such tensor.
+  std::function<std::optional<Integers>(const Case&)> shape_from = {};
+  /// Makes the function that gives an element from its row-major index.
+  std::function<std::function<std::int64_t(std::uint64_t)>(const Case&)> elements = {};
+};
+
+/// Another arrangement of a result, which a target may declare that it returns.
+struct ResultForm {
+  std::string name;
+  Shape shape;
+  /// For each element of the usual form, its row-major index in this one. The rest is padding.
+  std::function<Integers(const Case&)> places;
 };
 
 struct ResultParameter {
@@ -90,6 +124,9 @@ struct ResultParameter {
   /// Strides that the result has while the flag `strides_when` is set. Otherwise they are free.
   std::string strides_when = {};
   Shape strides = {};
+  bool may_be_new = false;  ///< The target need not overwrite `of`, and may return a new tensor.
+  std::string form = {};    ///< What `shape` is called, if there are `other_forms`.
+  std::vector<ResultForm> other_forms = {};
 };
 
 /// A formula that the contract keeps at or below `most`.
@@ -110,10 +147,18 @@ struct Signature {
   std::vector<Limit> limits = {};
   /// Results are copies of input elements, and are compared bit for bit.
   bool moves_data = false;
+  /// Its reference can check a piece of a huge result. If not, all oversized cases are sparse.
+  bool streams = true;
+  /// What a case costs, counted like elements. If absent, the main tensor's element count.
+  std::function<std::int64_t(const Case&)> work = {};
 
   [[nodiscard]] const TensorParameter& tensor(std::string_view name) const;
   [[nodiscard]] const std::vector<ResultParameter>& results_of(Pass pass) const {
     return pass == Pass::forward ? results : gradients;
+  }
+  /// An upstream gradient is given only to the backward pass.
+  [[nodiscard]] bool is_given(std::string_view name, Pass pass) const {
+    return pass == Pass::backward || tensor(name).gradient_of.empty();
   }
   [[nodiscard]] bool overwrites(std::string_view tensor) const;
   /// Whether axes of the tensor may have stride 0.
@@ -121,6 +166,10 @@ struct Signature {
 };
 
 Integers evaluate(const Shape& shape, const Case& subject);
+/// Nothing if the case has no such tensor.
+std::optional<Integers> shape_of(const TensorParameter& tensor, const Case& subject);
+/// 0 for an empty case.
+std::int64_t work_of(const Signature& signature, const Case& subject);
 /// `type` is a type variable of the case, or the name of a dtype.
 DType dtype_of(const std::string& type, const Case& subject);
 std::vector<DType> choices_for(const TypeVariable& variable, const Case& subject);

@@ -20,12 +20,12 @@ using Rows = std::vector<std::vector<std::string>>;
 constexpr const char* kDefaultOut = "wavecheck-out";
 
 void save(const Report& report, const fs::path& folder) {
-  std::fflush(stdout);  // If the disk is full, the findings are at least in the log.
   prepare_folder(folder);
   const auto earlier = write_folder(report, folder);
   if (earlier)
-    fmt::print("an earlier run's files were moved to {}\n", printable(earlier->string()));
-  fmt::print("report: {}\n", printable((folder / "report.json").string()));
+    print(stdout,
+          fmt::format("an earlier run's files were moved to {}\n", printable(earlier->string())));
+  print(stdout, fmt::format("report: {}\n", printable((folder / "report.json").string())));
 }
 
 template <typename Entries>
@@ -67,7 +67,7 @@ Status do_run(const RunOptions& options, const std::string& out) {
   Console console;
   const Report report = run(Installation::here(), options, console);
   console.clear_line();
-  fmt::print("{}{}", findings_text(report), summary_text(report));
+  print(stdout, findings_text(report) + summary_text(report));
   save(report, out.empty() ? fs::path(kDefaultOut) / name : fs::path(out));
   return report.status();
 }
@@ -81,20 +81,21 @@ Status do_replay(const ReplayOptions& options, const std::string& out) {
     throw Unavailable(std::string("cannot run here: ") + reason.what());
   }
   const Report& report = replayed.report;
-  fmt::print("{}", findings_text(report));
+  print(stdout, findings_text(report));
   if (report.findings.empty()) {
-    fmt::print("{}\n", replayed.subject.op);
-    for (const std::string& line : describe(replayed.subject)) fmt::print("  {}\n", line);
+    print(stdout, fmt::format("{}\n", replayed.subject.op));
+    for (const std::string& line : describe(replayed.subject))
+      print(stdout, fmt::format("  {}\n", line));
   }
-  fmt::print("{}\n", printable(replayed.answer));
+  print(stdout, fmt::format("{}\n", printable(replayed.answer)));
   for (const std::string& line : replayed.differences)
-    fmt::print("  unlike the original run, {}\n", printable(line));
+    print(stdout, fmt::format("  unlike the original run, {}\n", printable(line)));
   if (!out.empty()) save(report, out);
   return replayed.status;
 }
 
 Status do_list(const std::string& what) {
-  fmt::print("{}", table_text(listing(what), 2));
+  print(stdout, table_text(listing(what), 2));
   return Status::passed;
 }
 

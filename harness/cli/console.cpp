@@ -1,7 +1,10 @@
 #include "harness/cli/console.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include "harness/report/text.hpp"
 
@@ -23,31 +26,45 @@ std::string progress_text(const RunProgress& progress) {
 
 }  // namespace
 
+void print(std::FILE* stream, const std::string& text) {
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
+
+void survive_closed_streams() {
+  // A handler and not SIG_IGN, which child processes would inherit.
+  std::signal(SIGPIPE, [](int) {});
+  // Otherwise the next socket would take a closed stream's number, and be printed to.
+  int spare = 0;
+  while ((spare = open("/dev/null", O_RDWR)) >= 0 && spare <= STDERR_FILENO) {
+  }
+  close(spare);
+}
+
 Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::started(const Report& report) {
-  fmt::print("{}", heading_text(report));
-  std::fflush(stdout);
+  print(stdout, heading_text(report));
 }
 
 void Console::progressed(const RunProgress& progress) {
   if (is_terminal_) {
-    fmt::print(stderr, "\r\x1b[K{}", progress_text(progress));
+    print(stderr, fmt::format("\r\x1b[K{}", progress_text(progress)));
     line_shown_ = true;
   } else if (progress.elapsed - last_shown_ >=
              std::clamp(last_shown_ / 10, kShortestLogPeriod, kLongestLogPeriod)) {
-    fmt::print(stderr, "{}\n", progress_text(progress));
+    print(stderr, fmt::format("{}\n", progress_text(progress)));
     last_shown_ = progress.elapsed;
   }
 }
 
 void Console::failed(const Verdict& verdict, const std::string& command) {
   clear_line();
-  fmt::print(stderr, "{} in {}: {}\n", verdict.kind, verdict.property, command);
+  print(stderr, fmt::format("{} in {}: {}\n", verdict.kind, verdict.property, command));
 }
 
 void Console::clear_line() {
-  if (std::exchange(line_shown_, false)) fmt::print(stderr, "\r\x1b[K");
+  if (std::exchange(line_shown_, false)) print(stderr, "\r\x1b[K");
 }
 
 }  // namespace wavecheck

@@ -1,9 +1,15 @@
 // Shows a run as it goes: the heading on standard output, progress on standard error.
 #pragma once
 
+#include <cstdio>
+
 #include "harness/runner/run.hpp"
 
 namespace wavecheck {
+
+/// Writes at once. A reader that has gone, as `| head` does, costs the text and not the report.
+void print(std::FILE* stream, const std::string& text);
+void survive_closed_streams();
 
 class Console final : public RunListener {
  public:

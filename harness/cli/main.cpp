@@ -8,6 +8,7 @@
 
 #include "harness/case/names.hpp"
 #include "harness/cli/commands.hpp"
+#include "harness/cli/console.hpp"
 #include "harness/report/json.hpp"
 #include "harness/runner/stop.hpp"
 
@@ -212,8 +213,7 @@ Status dispatch(int count, char** words) {
 }
 
 int complain(const std::exception& error, Status status) {
-  std::fflush(stdout);
-  fmt::print(stderr, "wavecheck: {}\n", printable(error.what()));
+  print(stderr, "wavecheck: " + printable(error.what()) + "\n");
   return static_cast<int>(status);
 }
 
@@ -222,6 +222,7 @@ int complain(const std::exception& error, Status status) {
 
 int main(int count, char** words) {
   using wavecheck::Status;
+  wavecheck::survive_closed_streams();
   try {
     return static_cast<int>(wavecheck::dispatch(count, words));
   } catch (const wavecheck::UsageError& error) {

@@ -57,6 +57,7 @@ struct Conditions {
 struct LaunchShape {
   std::uint64_t blocks = 0;
   std::uint64_t threads_per_block = 0;
+  bool whole = true;  ///< Every block ran.
 };
 
 struct Cost {

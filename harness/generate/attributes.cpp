@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "harness/case/names.hpp"
 #include "harness/generate/draw.hpp"
 #include "harness/generate/parts.hpp"
@@ -13,6 +15,22 @@ double real(const Attribute& attribute) {
   const double to = std::get<double>(one_of(attribute.choices));
   const auto sixteenths = static_cast<double>(between(1, 15));
   return (from * (16 - sixteenths) + to * sixteenths) / 16;
+}
+
+std::int64_t integer(const Attribute& attribute) {
+  if (chance(75)) return std::get<std::int64_t>(one_of(attribute.choices));
+  const std::int64_t bits = between(1, std::bit_width<std::uint64_t>(attribute.magnitude));
+  return between(0, std::min(attribute.magnitude, (std::int64_t{1} << bits) - 1));
+}
+
+Integers axis_set(std::int64_t rank) {
+  Integers all(rank);
+  std::iota(all.begin(), all.end(), 0);
+  if (chance(35)) return {0};
+  shuffle(all);
+  all.resize(between(1, rank));
+  std::ranges::sort(all);
+  return all;
 }
 
 Integers axes(std::int64_t rank) {
@@ -54,11 +72,20 @@ std::int64_t around(std::int64_t extent, std::int64_t magnitude) {
 void shape_attributes(const Signature& signature, Case& subject) {
   for (const Attribute& attribute : signature.attributes) {
     Value& value = subject.attributes[attribute.name];
+    if (subject.strength == Strength::timed && attribute.timed != Attribute::Timed::drawn) {
+      value = attribute.choices.empty() ? Integers{0} : attribute.choices.front();
+      continue;
+    }
     switch (attribute.kind) {
       case Attribute::Kind::choice: value = one_of(attribute.choices); break;
       case Attribute::Kind::real: value = real(attribute); break;
       case Attribute::Kind::axes: value = axes(std::ssize(subject.list(attribute.of))); break;
-      case Attribute::Kind::per_axis: break;
+      case Attribute::Kind::integer: value = integer(attribute); break;
+      case Attribute::Kind::axis_set:
+        value = axis_set(std::ssize(subject.list(attribute.of)));
+        break;
+      case Attribute::Kind::per_axis:
+      case Attribute::Kind::formula: break;
     }
   }
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <span>
 
@@ -25,24 +26,23 @@ const Integers& boundary_extents() {
 /// Whole numbers of 16-byte vectors in the narrow dtypes, not all of them powers of two.
 const Integers kAlignedExtents{8, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024};
 
-std::int64_t main_count(const Signature& signature, const Case& subject) {
-  return element_count(evaluate(signature.tensors.front().shape, subject));
-}
+/// Such a case is hundreds of times the work of the others.
+constexpr int kLandmarkPercent = 2;
 
 /// Counts an extent of 0 as 1, so that the other extents of an empty tensor are bounded too.
 bool fits(const Signature& signature, const Case& subject, std::int64_t budget) {
+  if (signature.work && signature.work(subject) > budget) return false;
   return std::ranges::all_of(signature.tensors, [&](const TensorParameter& tensor) {
-    Integers shape = evaluate(tensor.shape, subject);
+    Integers shape = shape_of(tensor, subject).value_or(Integers{});
     std::ranges::replace(shape, 0, 1);
     return element_count(shape) <= budget;
   });
 }
 
-/// Whether the slot has a part in the main tensor's last axis.
-bool is_inner(const Signature& signature, const Case& subject, const Slot& slot) {
-  const Expression& last = signature.tensors.front().shape.back();
-  if (!slot.entry) return last.mentions(slot.dim->name);
-  return last.text() == slot.dim->name && *slot.entry + 1 == subject.list(slot.dim->name).size();
+void assign(const Signature& signature, const Plan& plan, const Slot& slot, std::int64_t extent,
+            Case& subject) {
+  slot.in(subject) = std::max(extent, slot.dim->least);
+  if (plan.twin_lists) copy_beside(signature, subject);
 }
 
 /// The leading entries of `sorted` that the slot can take.
@@ -50,10 +50,10 @@ std::span<const std::int64_t> affordable(const Signature& signature, const Plan&
                                          const Slot& slot, const Integers& sorted, Case& subject) {
   const std::int64_t before = slot.of(subject);
   const auto end = std::ranges::partition_point(sorted, [&](std::int64_t extent) {
-    slot.in(subject) = extent;
+    assign(signature, plan, slot, extent, subject);
     return extent <= slot.dim->usual_most && fits(signature, subject, plan.budget);
   });
-  slot.in(subject) = before;
+  assign(signature, plan, slot, before, subject);
   return {sorted.begin(), end};
 }
 
@@ -83,11 +83,21 @@ std::int64_t first_extent(const Slot& slot, std::int64_t from, std::int64_t to, 
 
 }  // namespace
 
-void list_lengths(const Signature& signature, std::int64_t least_entries, Case& subject) {
+void list_lengths(const Signature& signature, Case& subject) {
+  const std::int64_t least_entries = subject.strength == Strength::ordinary ? 0 : 1;
   for (const Dimension& dim : signature.dims) {
     const std::int64_t plainest = Slot{&dim}.plainest();
     if (!dim.entries) {
       subject.dims[dim.name] = plainest;
+      continue;
+    }
+    if (!dim.beside.empty()) {
+      subject.dims[dim.name] = Integers(subject.list(dim.beside).size(), plainest);
+      continue;
+    }
+    if (subject.strength == Strength::timed) {
+      const Interval typical = dim.typical_entries.value_or(*dim.entries);
+      subject.dims[dim.name] = Integers(between(typical.least, typical.most), plainest);
       continue;
     }
     const std::int64_t least = std::clamp(least_entries, dim.entries->least, dim.entries->most);
@@ -98,9 +108,23 @@ void list_lengths(const Signature& signature, std::int64_t least_entries, Case& 
   }
 }
 
-void extents(const Signature& signature, const Plan& plan, Case& subject) {
+void extents(const Signature& signature, Plan plan, Case& subject) {
   std::vector<Slot> slots = slots_of(signature, subject);
   shuffle(slots);
+  const auto landmark =
+      std::ranges::find_if(slots, [](const Slot& s) { return !s.dim->landmarks.empty(); });
+  if (landmark != slots.end() && subject.strength == Strength::ordinary &&
+      chance(kLandmarkPercent)) {
+    plan.budget += landmark->in(subject) = one_of(landmark->dim->landmarks);
+    slots.erase(landmark);
+  }
+  // Lists that run side by side are often equal: the queries and keys of self-attention.
+  const auto is_beside = [](const Slot& slot) { return !slot.dim->beside.empty(); };
+  plan.twin_lists = std::ranges::any_of(slots, is_beside) && chance(40);
+  if (plan.twin_lists) std::erase_if(slots, is_beside);
+  const auto set = [&](const Slot& slot, std::int64_t extent) {
+    assign(signature, plan, slot, extent, subject);
+  };
   // Row length decides which path a kernel takes, so it gets first call on the budget.
   std::ranges::stable_partition(slots,
                                 [&](const Slot& s) { return is_inner(signature, subject, s); });
@@ -111,7 +135,7 @@ void extents(const Signature& signature, const Plan& plan, Case& subject) {
         affordable(signature, plan, slot, aligned ? kAlignedExtents : boundary_extents(), subject);
     if (choices.empty()) continue;
     const std::int64_t drawn = aligned ? one_of(choices) : extent(choices, false);
-    slot.in(subject) = std::max(drawn, slot.dim->least);
+    set(slot, drawn);
   }
   std::vector<Slot> outer = slots;
   std::erase_if(outer, [&](const Slot& slot) {
@@ -120,33 +144,56 @@ void extents(const Signature& signature, const Plan& plan, Case& subject) {
   if (!outer.empty() && chance(70)) {
     const Slot slot = one_of(outer);
     const auto choices = affordable(signature, plan, slot, boundary_extents(), subject);
-    if (!choices.empty()) slot.in(subject) = std::max(extent(choices, true), slot.dim->least);
+    if (!choices.empty()) set(slot, extent(choices, true));
   }
   // Extents that are often 0 may all have been, and only the plan decides that a case is empty.
   for (const Slot& slot : outer) {
-    if (slot.of(subject) == 0 && main_count(signature, subject) == 0) slot.in(subject) = 1;
+    if (slot.of(subject) == 0 && work_of(signature, subject) == 0) set(slot, 1);
   }
   std::erase_if(slots, [](const Slot& slot) { return slot.dim->least > 0; });
   if (plan.empty && !slots.empty()) {
     const Slot chosen = one_of(slots);
     const bool whole_list = chance(50);
     for (const Slot& slot : slots) {
-      if (slot.dim == chosen.dim && (whole_list || slot.entry == chosen.entry))
-        slot.in(subject) = 0;
+      if (slot.dim == chosen.dim && (whole_list || slot.entry == chosen.entry)) set(slot, 0);
     }
   }
+}
+
+void typical_extents(const Signature& signature, std::int64_t work, Case& subject) {
+  std::vector<Slot> slots = slots_of(signature, subject);
+  std::erase_if(slots,
+                [](const Slot& slot) { return !slot.dim->typical || !slot.dim->beside.empty(); });
+  for (const Slot& slot : slots) {
+    const Interval range = typical_range(signature, subject, slot);
+    slot.in(subject) = range.least
+                       << between(0, std::countr_zero<std::uint64_t>(range.most / range.least));
+  }
+  // Extents are halved or doubled at random until the work is right and no tensor dwarfs it.
+  constexpr int kMostSteps = 2000;
+  for (int step = 0; step < kMostSteps && !slots.empty(); ++step) {
+    copy_beside(signature, subject);
+    const std::int64_t now = work_of(signature, subject);
+    const bool too_large = now >= 2 * work || !fits(signature, subject, 4 * work);
+    if (!too_large && now >= work) return;
+    const Slot slot = one_of(slots);
+    const Interval range = typical_range(signature, subject, slot);
+    const std::int64_t extent = slot.of(subject);
+    slot.in(subject) = std::clamp(too_large ? extent / 2 : extent * 2, range.least, range.most);
+  }
+  copy_beside(signature, subject);
 }
 
 void grow(const Signature& signature, std::int64_t count, bool just_under, Case& subject) {
   std::vector<Slot> slots = slots_of(signature, subject);
   std::erase_if(slots, [](const Slot& slot) { return !slot.dim->grows; });
   shuffle(slots);
-  const auto reached = [&] { return main_count(signature, subject) >= count; };
+  const auto reached = [&] { return work_of(signature, subject) >= count; };
   const auto outside = [&] { return !within_limits(signature, subject); };
   // Sometimes two extents share the growth, so that neither overflows and their product does.
   if (slots.size() > 1 && chance(40)) {
     const std::int64_t share = one_of({255, 4096, 65535, 65537});
-    if (main_count(signature, subject) * share < count) slots.back().in(subject) = share;
+    if (work_of(signature, subject) * share < count) slots.back().in(subject) = share;
   }
   for (const Slot& slot : slots) {
     const std::int64_t start = slot.of(subject);

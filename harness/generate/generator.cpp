@@ -1,5 +1,8 @@
 #include "harness/generate/generator.hpp"
 
+#include <algorithm>
+#include <functional>
+
 #include "harness/generate/draw.hpp"
 #include "harness/generate/parts.hpp"
 
@@ -62,10 +65,36 @@ void make_sparse(const Mark& mark, Case& subject) {
   }
 }
 
+Strength strength_for(const Signature& signature, const Seed& seed) {
+  const bool is_huge = seed.strength() == Strength::sampled || seed.strength() == Strength::full;
+  return is_huge && !signature.streams ? Strength::sparse : seed.strength();
+}
+
+/// A dense case of a production's shapes and dtypes. Its neighbours bring the variety.
+Case draw_timed_case(const Signature& signature, const Seed& seed) {
+  Case subject;
+  subject.op = signature.name;
+  subject.strength = Strength::timed;
+  subject.schedule_seed = draw::between(0, UINT32_MAX);
+  for (const TypeVariable& variable : signature.types) {
+    std::vector<DType> choices = choices_for(variable, subject);
+    const auto is_usual = [](DType dtype) { return is_floating(dtype) && size_of(dtype) <= 4; };
+    if (std::ranges::any_of(choices, is_usual)) std::erase_if(choices, std::not_fn(is_usual));
+    const DType dtype = draw::one_of(choices);
+    subject.types[variable.name] = dtype;
+  }
+  draw::list_lengths(signature, subject);
+  draw::shape_attributes(signature, subject);
+  constexpr int kMostBits = 28;
+  draw::typical_extents(signature, std::int64_t{1} << std::min(seed.size(), kMostBits), subject);
+  draw::axis_attributes(signature, subject);
+  return settle(signature, subject);
+}
+
 Case draw_case(const Signature& signature, const Seed& seed) {
   Case subject;
   subject.op = signature.name;
-  subject.strength = seed.strength();
+  subject.strength = strength_for(signature, seed);
   const bool ordinary = subject.strength == Strength::ordinary;
   draw::Plan plan{budget_for(seed)};
   plan.empty = ordinary && draw::chance(kEmptyPercent);
@@ -81,7 +110,7 @@ Case draw_case(const Signature& signature, const Seed& seed) {
     const DType dtype = draw::one_of(choices_for(variable, subject));
     subject.types[variable.name] = dtype;
   }
-  draw::list_lengths(signature, ordinary ? 0 : 1, subject);
+  draw::list_lengths(signature, subject);
   draw::shape_attributes(signature, subject);
   draw::extents(signature, plan, subject);
 
@@ -93,7 +122,7 @@ Case draw_case(const Signature& signature, const Seed& seed) {
   draw::axis_attributes(signature, subject);
   subject = settle(signature, subject);
   draw::layouts(signature, plan, subject);
-  if (seed.strength() == Strength::sparse) make_sparse(mark, subject);
+  if (strength_for(signature, seed) == Strength::sparse) make_sparse(mark, subject);
   return settle(signature, subject);
 }
 
@@ -101,10 +130,12 @@ Case draw_case(const Signature& signature, const Seed& seed) {
 
 Case generate_case(const Signature& signature, const Seed& seed) {
   const rc::Gen<Case> cases = rc::gen::exec([&] {
+    if (seed.strength() == Strength::timed) return draw_timed_case(signature, seed);
     // A shape may offer no axis for a far stride. A signature that never does gets ordinary cases.
     constexpr int kTries = 8;
     Case subject = draw_case(signature, seed);
-    for (int tries = 1; tries < kTries && subject.strength != seed.strength(); ++tries) {
+    for (int tries = 1; tries < kTries && subject.strength != strength_for(signature, seed);
+         ++tries) {
       subject = draw_case(signature, seed);
     }
     return subject;

@@ -13,19 +13,23 @@ struct Plan {
   /// Most rows and addresses suit 16-byte accesses. Independent draws would rarely line up for a
   /// kernel's vector path, and more rarely miss it by one tensor.
   bool aligned = false;
+  bool twin_lists = false;  ///< A list equals the one that it runs beside.
 };
 
 /// Sets every dimension to its plainest extent, and draws how many entries the lists have.
-void list_lengths(const Signature& signature, std::int64_t least_entries, Case& subject);
+void list_lengths(const Signature& signature, Case& subject);
 
 /// The attributes that shapes may depend on: all but the `per_axis` ones.
 void shape_attributes(const Signature& signature, Case& subject);
 
-void extents(const Signature& signature, const Plan& plan, Case& subject);
+void extents(const Signature& signature, Plan plan, Case& subject);
 
 /// Grows dimensions until the main tensor has just reached `count` elements, or with `just_under`
 /// is one step short of that.
 void grow(const Signature& signature, std::int64_t count, bool just_under, Case& subject);
+
+/// The extents of a timed case whose work is about `work`.
+void typical_extents(const Signature& signature, std::int64_t work, Case& subject);
 
 /// The `per_axis` attributes, which aim at the extents.
 void axis_attributes(const Signature& signature, Case& subject);

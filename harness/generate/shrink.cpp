@@ -40,6 +40,10 @@ class Shrinker {
       : signature_(signature), subject_(subject) {}
 
   std::vector<Move> moves() && {
+    if (subject_.strength == Strength::timed) {
+      timed();
+      return std::move(moves_);
+    }
     size();
     for (std::size_t i = 0; i < subject_.tensors.size(); ++i) {
       offer([&](Case& c) { c.tensors[i].layout = {}; }, subject_.tensors[i].name + " is dense");
@@ -60,12 +64,41 @@ class Shrinker {
              bool is_particular = false) {
     Case result = subject_;
     edit(result);
-    result = settle(signature_, std::move(result));
-    const bool holdable = result.is_streamed() || result.largest_count() <= kLargestOrdinaryCount;
-    if (result == subject_ || !holdable || !within_limits(signature_, result)) return;
+    // A hook may change a tensor's rank in ways that its layout cannot follow.
+    for (TensorSpec& tensor : result.tensors) {
+      const TensorParameter& parameter = signature_.tensor(tensor.name);
+      if (parameter.shape_from &&
+          shape_of(parameter, result).value_or(tensor.shape).size() != tensor.shape.size()) {
+        tensor.layout = {{}, {}, tensor.layout.offset};
+      }
+    }
+    try {
+      result = admit(signature_, settle(signature_, std::move(result)));
+    } catch (const UsageError&) {
+      return;  // The edit left the contract.
+    }
+    if (result == subject_) return;
     const auto twin = std::ranges::find(moves_, result, &Move::result);
     if (twin == moves_.end())
       moves_.push_back({std::move(result), std::move(condition), is_particular});
+  }
+
+  /// A timed case must go on filling the device, and each try is dear, so there is little to do.
+  void timed() {
+    if (!subject_.against.empty()) return;
+    for (const Dimension& dim : signature_.dims) {
+      if (!dim.typical || !dim.beside.empty()) continue;
+      offer([&](Case& c) {
+        for (const Slot& slot : slots_of(signature_, c)) {
+          if (slot.dim != &dim || slot.of(c) <= typical_range(signature_, c, slot).least) continue;
+          slot.in(c) /= 2;
+          break;
+        }
+        copy_beside(signature_, c);
+      });
+    }
+    types_and_values();
+    for (const Attribute& attribute : signature_.attributes) to_default(attribute);
   }
 
   void size() {
@@ -115,7 +148,9 @@ class Shrinker {
   /// Removes an entry of a list dimension, and renumbers whatever names the axes after it.
   void drop_entry(const Dimension& dim, std::int64_t entry, Case& edited) const {
     const std::int64_t rank = std::ssize(edited.list(dim.name));
-    erase_entry(edited.dims[dim.name], entry);
+    for (const Dimension& other : signature_.dims) {
+      if (&other == &dim || other.beside == dim.name) erase_entry(edited.dims[other.name], entry);
+    }
     for (TensorSpec& tensor : edited.tensors) {
       const Shape& shape = signature_.tensor(tensor.name).shape;
       const auto place = std::ranges::find(shape, dim.name, &Expression::text);
@@ -124,7 +159,7 @@ class Shrinker {
       tensor.layout = without_axis(tensor.layout, before + entry);
     }
     for (const Attribute& axes : signature_.attributes) {
-      if (axes.of != dim.name) continue;
+      if (axes.of != dim.name || axes.kind == Attribute::Kind::formula) continue;
       auto& list = std::get<Integers>(edited.attributes[axes.name]);
       for (std::size_t i = list.size(); i-- > 0;) {
         const std::int64_t axis = (list[i] + rank) % rank;
@@ -135,7 +170,8 @@ class Shrinker {
   }
 
   void drop_entries(const Dimension& dim) {
-    if (!dim.entries || std::ssize(subject_.list(dim.name)) <= dim.entries->least) return;
+    if (!dim.entries || !dim.beside.empty()) return;
+    if (std::ssize(subject_.list(dim.name)) <= dim.entries->least) return;
     for (std::int64_t entry = 0; entry < std::ssize(subject_.list(dim.name)); ++entry) {
       offer([&](Case& c) { drop_entry(dim, entry, c); });
     }
@@ -212,13 +248,20 @@ class Shrinker {
   }
 
   void list_entries(const Attribute& attribute) {
-    if (!attribute.choices.empty()) return;
+    if (attribute.kind == Attribute::Kind::integer) {
+      for (const std::int64_t step :
+           towards(std::max<std::int64_t>(subject_.integer(attribute.name), 0), 0)) {
+        if (subject_.value(attribute.name) != attribute.choices.front())
+          offer([&](Case& c) { c.attributes[attribute.name] = step; });
+      }
+    }
+    if (!std::holds_alternative<Integers>(subject_.value(attribute.name))) return;
     const Integers& list = subject_.list(attribute.name);
     const auto set = [&](std::size_t i, std::int64_t value) {
       offer([&](Case& c) { std::get<Integers>(c.attributes[attribute.name])[i] = value; });
     };
     for (std::size_t i = 0; i < list.size(); ++i) {
-      if (attribute.kind == Attribute::Kind::axes) {
+      if (attribute.kind != Attribute::Kind::per_axis) {
         if (list.size() > 1) offer([&](Case& c) { drop_axis_entry(attribute, i, c); });
         if (list[i] < 0) set(i, list[i] + std::ssize(subject_.list(attribute.of)));
         continue;

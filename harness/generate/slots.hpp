@@ -1,6 +1,7 @@
 // A slot is one extent that can be drawn or shrunk: a dimension, or an entry of a list dimension.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,29 @@ struct Slot {
     return std::max<std::int64_t>(dim->least, dim->zero_percent > 0 ? 0 : 1);
   }
 };
+
+/// Whether the slot has a part in the main tensor's last axis.
+inline bool is_inner(const Signature& signature, const Case& subject, const Slot& slot) {
+  const Expression& last = signature.tensors.front().shape.back();
+  if (!slot.entry) return last.mentions(slot.dim->name);
+  return last.text() == slot.dim->name && *slot.entry + 1 == subject.list(slot.dim->name).size();
+}
+
+/// The slot's extents in timed cases. A row of under 32 elements is no production workload.
+inline Interval typical_range(const Signature& signature, const Case& subject, const Slot& slot) {
+  constexpr std::int64_t kShortestRow = 32;
+  Interval range = slot.dim->typical.value();
+  if (slot.entry && is_inner(signature, subject, slot))
+    range.least = std::max(range.least, kShortestRow);
+  return range;
+}
+
+/// Gives each list that runs beside another the same entries.
+inline void copy_beside(const Signature& signature, Case& subject) {
+  for (const Dimension& dim : signature.dims) {
+    if (!dim.beside.empty()) subject.dims[dim.name] = subject.dims.at(dim.beside);
+  }
+}
 
 inline std::vector<Slot> slots_of(const Signature& signature, const Case& subject) {
   std::vector<Slot> slots;

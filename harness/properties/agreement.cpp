@@ -34,36 +34,42 @@ Outcome agrees_with_reference(Trial& trial, Pass pass) {
     // Autograd adds each gradient to a zero, which loses the sign of -0.
     Comparison comparison(parameter.name, /*signed_zeros=*/pass == Pass::forward);
     if (trial.subject().is_streamed()) {
-      compare_streamed(trial, pass, result, comparison);
+      if (!compare_streamed(trial, pass, run, result, comparison)) outcome = Outcome::inconclusive;
     } else {
       comparison.add(run.values(parameter), trial.expected(pass, parameter));
     }
     trial.note_bound_used(comparison.bound_used());
     comparison.conclude();
-    // The sampled blocks may all have been idle.
-    if (comparison.compared() == 0 && element_count(result.shape) > 0)
-      outcome = Outcome::inconclusive;
   }
   return outcome;
 }
 
 void require_agreement(Trial& trial, Pass pass, Execution& other, const std::string& kind,
-                       const std::string& context) {
+                       const std::string& context,
+                       const std::map<std::string, Rebatched::Match>* matches) {
   for (const ResultParameter& parameter : trial.signature().results_of(pass)) {
-    const HostTensor& own = trial.run(pass).values(parameter);
-    const HostTensor& others = other.values(parameter);
-    if (own == others) continue;
+    const Rebatched::Match* match = matches != nullptr ? &matches->at(parameter.name) : nullptr;
+    const HostTensor& whole = trial.run(pass).values(parameter);
+    const HostTensor& others_whole = other.values(parameter);
+    if (match == nullptr && whole == others_whole) continue;
+    const HostTensor own =
+        match != nullptr ? whole.gathered(match->own, {std::ssize(match->own)}) : whole;
+    const HostTensor others =
+        match != nullptr ? others_whole.gathered(match->other, own.shape) : others_whole;
+    const auto place = [&](std::int64_t i) { return match != nullptr ? match->own[i] : i; };
+
     Expected expected{{}, {}, others};
     if (!trial.signature().moves_data) {
       // Which of two NaNs an operation passes on is free, so even exact arithmetic is compared by
       // value.
       expected = {others.widened(), std::vector<double>(others.count())};
-      for (std::size_t i = 0; !trial.support().bit_exact && i < others.count(); ++i) {
-        expected.tolerance[i] = 2 * trial.expected(pass, parameter).tolerance_at(i);
+      for (std::int64_t i = 0; !trial.support().bit_exact && i < std::ssize(expected.value); ++i) {
+        expected.tolerance[i] = 2 * trial.expected(pass, parameter).tolerance_at(place(i));
       }
     }
     Comparison comparison(parameter.name, /*signed_zeros=*/trial.support().bit_exact);
-    comparison.add(own, expected);
+    comparison.add(own, expected,
+                   [&](std::int64_t i) { return coordinates_of(place(i), whole.shape); });
     comparison.conclude(kind, context);
   }
 }

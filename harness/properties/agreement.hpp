@@ -11,8 +11,10 @@ namespace wavecheck {
 Outcome agrees_with_reference(Trial& trial, Pass pass);
 
 /// Holds the trial's own run to `other`, which had the same values: bit for bit if the target says
-/// it is bit-exact, and otherwise within the bound of each. `context` leads the message.
+/// it is bit-exact, and otherwise within the bound of each. `context` leads the message. With
+/// `matches`, only those elements are compared.
 void require_agreement(Trial& trial, Pass pass, Execution& other, const std::string& kind,
-                       const std::string& context);
+                       const std::string& context,
+                       const std::map<std::string, Rebatched::Match>* matches = nullptr);
 
 }  // namespace wavecheck

@@ -13,11 +13,14 @@ std::vector<Property>& registry() {
 
 bool applies(const Property& property, Pass pass, const Trial& trial) {
   const Case& subject = trial.subject();
-  if (!contains(property.passes, pass)) return false;
+  if (!contains(property.passes, pass) || !property.is_for(trial.op())) return false;
   if (pass == Pass::backward &&
       !(trial.support().has_backward && has_backward(trial.signature(), subject))) {
     return false;
   }
+  const bool is_timed = subject.strength == Strength::timed;
+  if (is_timed || property.needs == Property::Needs::timing)
+    return is_timed && property.needs == Property::Needs::timing;
   if (property.needs == Property::Needs::tensors) return !subject.is_streamed();
   return property.needs == Property::Needs::launch || subject.strength != Strength::sampled ||
          trial.bench().device.info().runs_samples;
@@ -30,7 +33,9 @@ bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) 
     outcome = property.check(trial, pass);
   } catch (const Unavailable& reason) {
     verdict.message = reason.what();
-    return true;
+    // Nothing has run, and the case is skipped; or a part has, and it is no pass.
+    if (verdict.outcome == Outcome::skipped) return true;
+    outcome = Outcome::inconclusive;
   } catch (const Failure& failure) {
     verdict.property = property.name;
     verdict.pass = pass;
@@ -63,7 +68,7 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
   if (!supports(bench.target.operators().at(subject.op), dtype)) {
     return {.message = "the target does not support " + std::string(name_of(dtype))};
   }
-  Verdict verdict{.message = "no selected property applies"};
+  Verdict verdict;
   Trial trial(bench, op, subject);
   bool going = true;
   for (const Pass pass : {Pass::forward, Pass::backward}) {
@@ -74,9 +79,11 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
       going = apply(property, pass, trial, verdict);
     }
   }
-  if (going && verdict.outcome != Outcome::skipped) verdict.message.clear();
+  if (verdict.outcome == Outcome::skipped && verdict.message.empty())
+    verdict.message = "no selected property applies";
   verdict.most_blocks = trial.most_blocks();
   verdict.bound_used = trial.bound_used();
+  verdict.rival = trial.rival;
   return verdict;
 }
 

@@ -98,7 +98,7 @@ Outcome check_direction(Trial& trial, std::uint64_t direction) {
 }
 
 Outcome check(Trial& trial, Pass /*pass*/) {
-  if (element_count(trial.subject().tensors.front().shape) == 0) return Outcome::skipped;
+  if (work_of(trial.signature(), trial.subject()) == 0) return Outcome::skipped;
   Outcome outcome = Outcome::inconclusive;
   for (std::uint64_t direction = 0; direction < kDirections; ++direction) {
     if (check_direction(trial.smoothed(), direction) == Outcome::passed) outcome = Outcome::passed;

@@ -73,6 +73,23 @@ Outcome check_inverse(Trial& trial, const std::function<void(Case&)>& invert) {
   return Outcome::passed;
 }
 
+Outcome check_refusal(Trial& trial, const std::function<bool(const Case&, HostTensors&)>& spoil,
+                      const std::vector<std::string>& words) {
+  const Case dense = with_dense_layouts(trial.subject());
+  HostTensors inputs = trial.inputs();
+  if (!spoil(dense, inputs)) return Outcome::skipped;
+  const auto error =
+      Execution(trial.bench(), trial.signature(), dense, inputs, Pass::forward, Round::first)
+          .call_for_refusal();
+  const auto is_said = [&](const std::string& word) {
+    return error->find(word) != std::string::npos;
+  };
+  if (error && std::ranges::any_of(words, is_said)) return Outcome::passed;
+  throw Failure("not-refused", "",
+                fmt::format("an input that is {} must raise an error that says so, but {}",
+                            words.front(), error.value_or("the call succeeded")));
+}
+
 Outcome check(Trial& trial, Pass pass) {
   Outcome outcome = Outcome::skipped;
   for (const Law& law : trial.op().laws) {
@@ -86,12 +103,20 @@ const PropertyRegistration kLaws({
     .summary = "The operator's own identities hold, such as its inverse and its adjoint.",
     .rank = 80,
     .check = check,
+    .suits = [](const Operator& op) { return !op.laws.empty(); },
 });
 
 }  // namespace
 
 Law adjoint_law() {
   return {Pass::backward, check_adjoint};
+}
+
+Law refusal_law(std::function<bool(const Case&, HostTensors&)> spoil,
+                std::vector<std::string> words) {
+  return {Pass::forward, [spoil = std::move(spoil), words = std::move(words)](Trial& trial) {
+            return check_refusal(trial, spoil, words);
+          }};
 }
 
 Law inverse_law(std::function<void(Case&)> invert) {

@@ -14,4 +14,9 @@ Law adjoint_law();
 /// second call must pass on an error in a row of its input no more than twice as large.
 Law inverse_law(std::function<void(Case&)> invert);
 
+/// For inputs that must be refused, with an exception that has one of `words` in it and with
+/// nothing written. `spoil` makes them so, or returns false if it cannot.
+Law refusal_law(std::function<bool(const Case&, HostTensors&)> spoil,
+                std::vector<std::string> words);
+
 }  // namespace wavecheck

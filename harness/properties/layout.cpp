@@ -9,7 +9,7 @@ Outcome check(Trial& trial, Pass pass) {
   if (dense == trial.subject()) return Outcome::skipped;
   trial.run(pass);
   Execution other(trial.bench(), trial.signature(), dense, trial.inputs(), pass, Round::first);
-  require_agreement(trial, pass, other, "layout-dependent",
+  require_agreement(trial, pass, other.call(), "layout-dependent",
                     "against the same values laid out densely");
   return Outcome::passed;
 }

@@ -22,9 +22,17 @@ struct Property {
     launch,   ///< Any case.
     results,  ///< Results that mean something: not a sampled case on a device that cannot sample.
     tensors,  ///< Whole tensors on the host: no streamed case.
+    timing,   ///< A timed case, which no other property gets.
   } needs = Needs::tensors;
   /// Throws Failure if the property does not hold.
   Outcome (*check)(Trial&, Pass) = nullptr;
+  /// Whether it makes sense for an operator that has its passes. Null means that it always does.
+  bool (*suits)(const Operator&) = nullptr;
+
+  [[nodiscard]] bool is_for(const Operator& op) const {
+    const bool has_a_pass = passes.front() == Pass::forward || !op.signature.gradients.empty();
+    return has_a_pass && (suits == nullptr || suits(op));
+  }
 };
 
 struct PropertyRegistration {

@@ -24,6 +24,7 @@ struct Verdict {
 
   std::uint64_t most_blocks = 0;  ///< In one launch, where the device can tell.
   double bound_used = 0;          ///< The largest error, as a share of its element's bound.
+  std::vector<Case> rival = {};   ///< Of a cliff: the case on its other side.
 
   /// Whether both failed in the same way, which is what shrinking must keep.
   [[nodiscard]] bool fails_like(const Verdict& other) const {

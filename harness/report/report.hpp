@@ -74,6 +74,7 @@ struct DeviceRecord {
   std::string product;
   std::string runtime;
   int wave_size = 0;
+  int filling_bits = 0;  ///< Its timed cases have 2 to this power of elements.
 };
 
 struct Report {

@@ -116,6 +116,7 @@ Finding finding_from(const Shrunk& shrunk, const Origin& origin, const Setup& se
                   origin,
                   shrunk.steps,
                   shrunk.flaky};
+  if (!verdict.rival.empty()) finding.saved.subject.against = verdict.rival;
   for (const Move& cure : shrunk.cures) finding.passes_when.push_back(cure.condition);
   return finding;
 }

@@ -17,7 +17,7 @@ auto fields(Message& m) {
     return std::tie(m.result, m.condition, m.is_particular);
   } else if constexpr (std::is_same_v<Type, Verdict>) {
     return std::tie(m.outcome, m.properties, m.property, m.pass, m.kind, m.site, m.message,
-                    m.most_blocks, m.bound_used);
+                    m.most_blocks, m.bound_used, m.rival);
   } else if constexpr (std::is_same_v<Type, Open>) {
     return std::tie(m.setup, m.modules);
   } else if constexpr (std::is_same_v<Type, Resolve>) {
@@ -27,12 +27,12 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Shrink>) {
     return std::tie(m.subject);
   } else if constexpr (std::is_same_v<Type, Entry>) {
-    return std::tie(m.name, m.summary);
+    return std::tie(m.name, m.summary, m.properties, m.is_timed);
   } else if constexpr (std::is_same_v<Type, Catalog>) {
     return std::tie(m.operators, m.properties, m.libtorch, m.implemented, m.product, m.runtime,
-                    m.wave_size, m.runs_samples);
+                    m.wave_size, m.runs_samples, m.filling_bits);
   } else if constexpr (std::is_same_v<Type, Progress>) {
-    return std::tie(m.property, m.pass);
+    return std::tie(m.property, m.pass, m.weight);
   } else if constexpr (std::is_same_v<Type, Checked>) {
     return std::tie(m.verdict, m.strength, m.dtype, m.empty, m.healthy);
   } else if constexpr (std::is_same_v<Type, Refusal>) {

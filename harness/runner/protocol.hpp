@@ -42,6 +42,8 @@ using Request = std::variant<Open, Resolve, Check, Shrink>;
 struct Entry {
   std::string name;
   std::string summary;
+  std::vector<std::string> properties = {};  ///< Of an operator: those that make sense for it.
+  bool is_timed = false;                     ///< Of a property: it checks timed cases.
 };
 /// Answers Open.
 struct Catalog {
@@ -53,11 +55,13 @@ struct Catalog {
   std::string runtime = {};
   int wave_size = 0;
   bool runs_samples = false;
+  int filling_bits = 0;
 };
 /// Comes before each property of a Check.
 struct Progress {
   std::string property;
   Pass pass = Pass::forward;
+  std::int64_t weight = 1;  ///< How many timeouts the case's size earns it.
 };
 /// Answers Check.
 struct Checked {

@@ -69,8 +69,12 @@ std::vector<std::string> differences(const SavedCase& recorded, const Setup& set
   return lines;
 }
 
-Status status_for(const Verdict& verdict) {
+Status status_for(const Verdict& verdict, const SavedCase& recorded) {
   if (verdict.outcome == Outcome::failed) return Status::findings;
+  if (const auto same = verdict.properties.find(recorded.property);
+      same != verdict.properties.end()) {
+    return same->second == Outcome::passed ? Status::passed : Status::incomplete;
+  }
   const auto passed = [](const auto& property) { return property.second == Outcome::passed; };
   return std::ranges::any_of(verdict.properties, passed) ? Status::passed : Status::incomplete;
 }
@@ -83,7 +87,7 @@ std::string answer_for(const Verdict& verdict, const SavedCase& recorded, const 
   }
   if (verdict.outcome == Outcome::skipped) return "cannot run here: " + verdict.message;
   if (verdict.outcome != Outcome::failed) {
-    const bool any_passed = status_for(verdict) == Status::passed;
+    const bool any_passed = status_for(verdict, recorded) == Status::passed;
     return fmt::format("{}: {}, checked by {}", any_passed ? "passes" : "inconclusive", where,
                        fmt::join(ran, ", "));
   }
@@ -102,8 +106,9 @@ protocol::Checked check(Worker& worker, const Case& subject, const SavedCase& re
   if (options.properties.empty() &&
       contains(names_of(worker.catalog().properties), recorded.property)) {
     protocol::Checked checked = worker.check(subject, {recorded.property});
-    const Outcome outcome = checked.verdict.outcome;
-    if (outcome == Outcome::failed || outcome == Outcome::skipped) return checked;
+    // A timed case has just the one property.
+    if (checked.verdict.outcome == Outcome::failed || subject.strength == Strength::timed)
+      return checked;
   }
   return worker.check(subject, options.properties);
 }
@@ -119,7 +124,8 @@ Replayed replay(const Installation& installation, const ReplayOptions& options) 
   for (const std::string& property : options.properties)
     find_named(catalog.properties, "property", property);
 
-  Case subject = worker.resolve(origin.seed ? protocol::Source(*origin.seed) : recorded.subject);
+  Case subject =
+      origin.seed ? worker.resolve(*origin.seed) : admitted(worker, {origin.file, recorded});
   // Where sampling checks only the launch, a wrong value can be seen again only in full.
   if (subject.strength == Strength::sampled && !catalog.runs_samples &&
       !recorded.property.empty() && recorded.property != "launch") {
@@ -134,12 +140,15 @@ Replayed replay(const Installation& installation, const ReplayOptions& options) 
                      .properties = options.properties,
                      .results = {{subject.op, setup.device}}},
                     subject,
-                    status_for(checked.verdict),
+                    status_for(checked.verdict, recorded),
                     answer_for(checked.verdict, recorded, setup),
                     differences(recorded, setup, subject)};
+  if (!recorded.property.empty() && !checked.verdict.properties.contains(recorded.property)) {
+    replayed.differences.push_back(recorded.property + ", which failed, was not checked");
+  }
   Report& report = replayed.report;
-  Ledger(report.results, [](const Result&, const FailedCase&) {
-  }).add({{0, 0, origin, subject}, checked, subject});
+  Ledger ledger(report.results, [](const Result&, const FailedCase&) {});
+  ledger.add({{0, 0, origin, subject}, checked, subject});
   if (checked.verdict.outcome == Outcome::failed) {
     report.findings.push_back(finding_from(
         shrink(worker, subject, checked.verdict, options.shrink_budget), origin, setup));

@@ -17,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t kQuickCases = 200;
 constexpr std::uint64_t kLongTierCases = 2000;
+/// When every case is a timed one, there are this many times fewer.
+constexpr std::uint64_t kTimedCaseWeight = 25;
 constexpr std::chrono::milliseconds kProgressPeriod{250};
 
 /// One job's workers, by device. Each starts when its first case comes.
@@ -41,7 +43,23 @@ std::vector<std::string> select_operators(const RunOptions& options,
     return std::ranges::none_of(globs,
                                 [&](const std::string& glob) { return matches_glob(glob, op); });
   });
+  // An operator is not held to a property that makes no sense for it, such as a gradient it lacks.
+  std::erase_if(selected, [&](const std::string& op) {
+    const auto& suitable = find_named(catalog.operators, "operator", op).properties;
+    return !options.properties.empty() &&
+           std::ranges::find_first_of(suitable, options.properties) == suitable.end();
+  });
+  if (selected.empty()) throw Unavailable("no selected property applies to a selected operator");
   return selected;
+}
+
+Timing timing_for(const RunOptions& options, const protocol::Catalog& catalog) {
+  if (options.properties.empty()) return options.tier == Tier::quick ? Timing::none : Timing::some;
+  const auto is_timed = [&](const std::string& name) {
+    return find_named(catalog.properties, "property", name).is_timed;
+  };
+  if (std::ranges::all_of(options.properties, is_timed)) return Timing::all;
+  return std::ranges::any_of(options.properties, is_timed) ? Timing::some : Timing::none;
 }
 
 std::vector<CaseFile> read_saved_cases(const Installation& installation,
@@ -90,9 +108,11 @@ class Supervisor {
   Report run() && {
     listener_.started(report_);
     std::optional<std::uint64_t> cases = options_.cases;
-    if (!cases && !options_.time)
-      cases = options_.tier == Tier::quick ? kQuickCases : kLongTierCases;
-    Schedule schedule(report_, files_, cases, options_.shard);
+    if (!cases && !options_.time) {
+      cases = (options_.tier == Tier::quick ? kQuickCases : kLongTierCases) /
+              (timing_ == Timing::all ? kTimedCaseWeight : 1);
+    }
+    Schedule schedule(report_, files_, cases, options_.shard, timing_);
     Ledger ledger(report_.results, [&](const Result& result, const FailedCase& failed) {
       listener_.failed(failed.verdict,
                        origin_command(report_, failed.origin, crews_[0].at(result.device).setup()));
@@ -114,13 +134,8 @@ class Supervisor {
       for (const DeviceRecord& device : report_.devices)
         report_.results.push_back({op, device.name});
     }
-    for (CaseFile& file : files_) {
-      try {
-        file.saved.subject = worker.resolve(file.saved.subject);
-      } catch (const UsageError& error) {
-        throw UsageError(fmt::format("{}: {}", printable(file.path), error.what()));
-      }
-    }
+    for (CaseFile& file : files_) file.saved.subject = admitted(worker, file);
+    timing_ = timing_for(options_, catalog);
     report_.libtorch = catalog.libtorch;
   }
 
@@ -178,6 +193,15 @@ class Supervisor {
           worker.check(task.source, options_.properties, is_long ? is_late : nullptr);
       if (checked.verdict.outcome == Outcome::failed)
         finished.subject = worker.resolve(task.source);
+      // A release is not approved on less than its list.
+      const bool is_required =
+          options_.tier == Tier::release && options_.properties.empty() && !task.origin.seed;
+      if (is_required && checked.strength == Strength::full &&
+          checked.verdict.outcome != Outcome::passed &&
+          checked.verdict.outcome != Outcome::failed) {
+        note_trouble(
+            fmt::format("{} could not be checked: {}", task.origin.file, checked.verdict.message));
+      }
       finished.checked = std::move(checked);
     } catch (const Abandoned&) {
       finished.checked.reset();
@@ -221,6 +245,7 @@ class Supervisor {
                  .tier = options_.tier,
                  .replay_options = timeout_words(options_.timeout),
                  .properties = options_.properties};
+  Timing timing_ = Timing::none;
   Clock::time_point start_;
   std::mutex mutex_;  ///< Guards the schedule, the ledger, the listener and `report_.stopped`.
 };
@@ -229,6 +254,15 @@ class Supervisor {
 
 Report run(const Installation& installation, const RunOptions& options, RunListener& listener) {
   return Supervisor(installation, options, listener).run();
+}
+
+Case admitted(Worker& worker, const CaseFile& file) {
+  try {
+    return worker.resolve(file.saved.subject);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}: {}", file.path.empty() ? "the token" : printable(file.path),
+                                 error.what()));
+  }
 }
 
 std::vector<std::string> timeout_words(Seconds timeout) {

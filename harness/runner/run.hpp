@@ -54,6 +54,9 @@ class RunListener {
 /// and the report says why.
 Report run(const Installation& installation, const RunOptions& options, RunListener& listener);
 
+/// The file's case as the worker settles it. A UsageError names the file.
+Case admitted(Worker& worker, const CaseFile& file);
+
 /// The words that give a replay this timeout.
 std::vector<std::string> timeout_words(Seconds timeout);
 

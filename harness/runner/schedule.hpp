@@ -16,6 +16,9 @@ struct Shard {
   std::uint64_t count = 1;
 };
 
+/// Which of a run's cases are timed ones.
+enum class Timing : std::uint8_t { none, some, all };
+
 struct CaseFile {
   std::string path;
   SavedCase saved;
@@ -35,7 +38,7 @@ class Schedule {
  public:
   /// Covers the operators and devices of `report.results`. Without `cases`, it never ends.
   Schedule(const Report& report, const std::vector<CaseFile>& files,
-           std::optional<std::uint64_t> cases, Shard shard);
+           std::optional<std::uint64_t> cases, Shard shard, Timing timing);
 
   std::optional<Task> next();
 
@@ -45,7 +48,9 @@ class Schedule {
  private:
   std::uint64_t run_seed_;
   Tier tier_;
-  std::vector<std::string> ops_;  ///< Of each result.
+  std::vector<std::string> ops_;   ///< Of each result.
+  std::vector<int> filling_bits_;  ///< Of each result's device.
+  Timing timing_;
   std::vector<Task> saved_;
   std::optional<std::uint64_t> end_;  ///< Of the unsharded sequence.
   Shard shard_;

@@ -12,6 +12,8 @@ int cost_of(const Case& subject, const Verdict& verdict) {
   constexpr int kRestart = 10;
   constexpr int kLongWait = 150;
   if (verdict.kind == "hang" || subject.strength == Strength::full) return kLongWait;
+  constexpr int kTiming = 40;
+  if (subject.strength == Strength::timed) return kTiming;
   return verdict.kind == "crash" ? kRestart : 1;
 }
 

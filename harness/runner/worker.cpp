@@ -12,8 +12,6 @@ namespace {
 
 /// For requests in which no target runs. Loading libtorch from a cold network disk takes this long.
 constexpr Seconds kHarnessTimeout{300};
-/// A full case is some hundred thousand times the work of the others.
-constexpr int kFullTimeoutFactor = 100;
 /// How soon a wait notices that it should give up.
 constexpr std::chrono::milliseconds kWaitSlice{100};
 
@@ -52,8 +50,9 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
     if (!output.empty()) output = "; it last printed:\n" + output;
     if (died)
       throw Lost{"crash", ending, fmt::format("the worker ended with {}{}", ending, output)};
-    throw Lost{"hang", "",
-               fmt::format("there was no answer within {:g} s{}", limit.count(), output)};
+    throw Lost{
+        "hang", "",
+        fmt::format("there was no answer within {:g} s (see --timeout){}", limit.count(), output)};
   }
   protocol::Response response = protocol::decode_response(*line);
   if (const auto* refusal = std::get_if<protocol::Refusal>(&response)) throw_refusal(*refusal);
@@ -84,7 +83,7 @@ const protocol::Catalog& Worker::catalog() {
 
 DeviceRecord Worker::device() {
   const protocol::Catalog& known = catalog();
-  return {setup_.device, known.product, known.runtime, known.wave_size};
+  return {setup_.device, known.product, known.runtime, known.wave_size, known.filling_bits};
 }
 
 Case Worker::resolve(const protocol::Source& source) {
@@ -108,13 +107,13 @@ protocol::Checked Worker::check(const protocol::Source& source,
   process_->forget_output();
   process_->channel().send(
       protocol::encode(protocol::Request(protocol::Check{source, properties})));
-  const Seconds limit = strength == Strength::full ? kFullTimeoutFactor * timeout_ : timeout_;
+
   protocol::Progress step;
   try {
     while (true) {
       // Until the first property starts, the time is the harness's own.
       protocol::Response response =
-          receive(step.property.empty() ? kHarnessTimeout : limit, give_up);
+          receive(step.property.empty() ? kHarnessTimeout : step.weight * timeout_, give_up);
       if (const auto* progress = std::get_if<protocol::Progress>(&response)) {
         step = *progress;
         continue;

@@ -71,6 +71,8 @@ struct Binding {
   const char* dtypes = nullptr;
   bool bit_exact = false;         ///< Results are the same bits in every layout and on every run.
   bool rounds_each_step = false;  ///< Arithmetic is done in the storage type, not in fp32.
+  /// Comma-separated RESULT=FORM pairs, for a result that has several forms: "lse=batched".
+  const char* forms = "";
 };
 
 /// Hidden, so that two modules in one process keep their own lists.

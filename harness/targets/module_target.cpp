@@ -26,6 +26,12 @@ Support support_of(const module::Binding& binding) {
     for (const auto& name : split_names(binding.dtypes))
       support.dtypes->push_back(dtype_named(name));
   }
+  for (const std::string& pair : split_names(binding.forms)) {
+    const std::size_t sign = pair.find('=');
+    if (sign == std::string::npos)
+      throw UsageError("a binding's forms are RESULT=FORM, not " + printable(pair));
+    support.forms[pair.substr(0, sign)] = pair.substr(sign + 1);
+  }
   return support;
 }
 
@@ -94,7 +100,9 @@ class ModuleTarget final : public Target {
       if (binding.op == nullptr || binding.forward == nullptr) {
         throw UsageError("a binding of the target lacks its operator's name or a forward function");
       }
-      bindings_[binding.op] = binding;
+      if (!bindings_.emplace(binding.op, binding).second) {
+        throw UsageError("the target has two bindings for " + printable(binding.op));
+      }
       operators_[binding.op] = support_of(binding);
     }
   }

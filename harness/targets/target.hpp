@@ -41,6 +41,8 @@ struct Support {
   bool has_backward = false;
   bool bit_exact = false;         ///< The same bits in every layout and on every run.
   bool rounds_each_step = false;  ///< It computes in the storage type, not in fp32.
+  /// By result: the form that it comes in, where that is not the signature's usual one.
+  std::map<std::string, std::string> forms = {};
 };
 
 struct Request {

@@ -25,7 +25,6 @@ class Comparison {
   /// Throws Failure if an element was off. `context`, if any, leads the message.
   void conclude(const std::string& kind = "mismatch", const std::string& context = {}) const;
 
-  [[nodiscard]] std::int64_t compared() const { return compared_; }
   [[nodiscard]] std::int64_t off() const { return off_; }
   /// The largest error, as a share of its element's bound.
   [[nodiscard]] double bound_used() const { return bound_used_; }

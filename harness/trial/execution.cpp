@@ -16,10 +16,6 @@ std::byte gap_poison(Round round) {
   return round == Round::first ? std::byte{0xff} : std::byte{0x7a};
 }
 
-bool is_given(const TensorParameter& parameter, Pass pass) {
-  return pass == Pass::backward || parameter.gradient_of.empty();
-}
-
 /// A full case that does not fit is skipped before it takes the machine's memory.
 void require_room(const Device& device, const Signature& signature, const Case& subject,
                   Pass pass) {
@@ -28,7 +24,7 @@ void require_room(const Device& device, const Signature& signature, const Case& 
     needed += static_cast<double>(elements) * static_cast<double>(size_of(dtype));
   };
   for (const TensorSpec& tensor : subject.tensors) {
-    if (!is_given(signature.tensor(tensor.name), pass)) continue;
+    if (!signature.is_given(tensor.name, pass)) continue;
     add(span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)), tensor.dtype);
   }
   for (const ResultParameter& result : signature.results_of(pass)) {
@@ -55,44 +51,72 @@ std::byte result_poison(Round round) {
 
 Execution::Execution(const Bench& bench, const Signature& signature, const Case& subject,
                      const HostTensors& inputs, Pass pass, Round round)
-    : device_(bench.device), subject_(subject), round_(round) {
-  if (subject.strength == Strength::full) require_room(device_, signature, subject, pass);
-  const bool sampled = subject.strength == Strength::sampled;
-  const std::uint64_t schedule =
-      round == Round::first ? subject.schedule_seed : mix(subject.schedule_seed, 1);
-  device_.begin({bench.setup.limits, bench.setup.runtime, schedule, sampled});
-
-  DeviceTensors arguments;
+    : bench_(bench),
+      subject_(subject),
+      pass_(pass),
+      round_(round),
+      conditions_{bench.setup.limits, bench.setup.runtime,
+                  round == Round::first ? subject.schedule_seed : mix(subject.schedule_seed, 1),
+                  subject.strength == Strength::sampled} {
+  if (subject.is_streamed() && !conditions_.sampled)
+    require_room(bench.device, signature, subject, pass);
+  bench.device.begin(conditions_);
   for (const TensorSpec& tensor : subject.tensors) {
     const TensorParameter& parameter = signature.tensor(tensor.name);
-    if (!is_given(parameter, pass)) continue;
+    if (!signature.is_given(tensor.name, pass)) continue;
     const Integers strides = strides_of(tensor.layout, tensor.shape);
-    const Placement::Plan plan{tensor.name,
-                               tensor.dtype,
-                               tensor.shape,
-                               strides,
-                               tensor.layout.offset,
-                               gap_poison(round),
-                               signature.overwrites(tensor.name),
-                               sampled};
+    const Placement::Plan plan{.name = tensor.name,
+                               .dtype = tensor.dtype,
+                               .shape = tensor.shape,
+                               .strides = strides,
+                               .offset = tensor.layout.offset,
+                               .poison = gap_poison(round),
+                               .writable = signature.overwrites(tensor.name),
+                               .sampled = conditions_.sampled};
     Contents contents = subject.is_streamed() ? contents_of({subject, parameter}, tensor.dtype)
                                               : contents_of(inputs.at(tensor.name), strides);
-    arguments[tensor.name] = placements_.emplace_back(device_, plan, std::move(contents)).tensor();
+    arguments_[tensor.name] =
+        placements_.emplace_back(bench.device, plan, std::move(contents)).tensor();
   }
+}
 
-  Reply reply;
+int Execution::start() {
+  next_placement_ = arguments_.size();
   try {
-    reply = bench.target.call({subject, pass, arguments, *this, device_.stream()});
+    Reply reply = bench_.target.call({subject_, pass_, arguments_, *this, bench_.device.stream()});
+    results_ = std::move(reply.results);
+    return reply.status;
   } catch (const Unavailable&) {
-    device_.finish(0);  // Queued work must end before its memory is freed.
+    bench_.device.finish(0);  // Queued work must end before its memory is freed.
     throw;
   } catch (const std::exception& error) {
-    device_.finish(0);
+    bench_.device.finish(0);
     throw Failure("exception", without_numbers(error.what()),
                   fmt::format("the target raised: {}", error.what()));
   }
-  launches_ = device_.finish(reply.status);
-  results_ = std::move(reply.results);
+}
+
+Execution& Execution::call() {
+  bench_.device.begin(conditions_);
+  launches_ = bench_.device.finish(start());
+  return *this;
+}
+
+Cost Execution::measure() {
+  bench_.device.begin(conditions_);
+  return bench_.device.measure([this] { return start(); });
+}
+
+std::optional<std::string> Execution::call_for_refusal() {
+  try {
+    call();
+    return std::nullopt;
+  } catch (const Failure& failure) {
+    if (failure.kind() != "exception") throw;
+    for (std::size_t i = 0; i < arguments_.size(); ++i)
+      placements_[i].verify(/*even_if_writable=*/true);
+    return failure.what();
+  }
 }
 
 DeviceTensor Execution::allocate(const std::string& name, DType dtype, const Integers& shape,
@@ -102,9 +126,22 @@ DeviceTensor Execution::allocate(const std::string& name, DType dtype, const Int
     throw std::invalid_argument(fmt::format("cannot allocate {} with shape {} and strides {}", name,
                                             list_text(shape), list_text(strides)));
   }
-  const bool sampled = subject_.strength == Strength::sampled;
-  const Placement::Plan plan{name, dtype, shape, strides, 0, result_poison(round_), true, sampled};
-  return placements_.emplace_back(device_, plan, Contents{}).tensor();
+  // Filling new memory would take far longer than the kernel that is being timed.
+  if (next_placement_ < placements_.size()) {
+    const DeviceTensor& used = placements_[next_placement_++].tensor();
+    if (used.dtype == dtype && used.shape == shape && used.strides == strides) return used;
+  }
+  const Placement::Plan plan{
+      name, dtype, shape, strides, 0, result_poison(round_), true, conditions_.sampled};
+  next_placement_ = placements_.size() + 1;
+  return placements_.emplace_back(bench_.device, plan, Contents{}).tensor();
+}
+
+const ResultForm* Execution::declared_form(const ResultParameter& parameter) const {
+  const auto& forms = bench_.target.operators().at(subject_.op).forms;
+  const auto declared = forms.find(parameter.name);
+  if (declared == forms.end() || declared->second == parameter.form) return nullptr;
+  return &find_named(parameter.other_forms, "form of " + parameter.name, declared->second);
 }
 
 const DeviceTensor& Execution::result(const ResultParameter& parameter) const {
@@ -112,15 +149,31 @@ const DeviceTensor& Execution::result(const ResultParameter& parameter) const {
   const auto found = results_.find(name);
   if (found == results_.end()) throw Failure("shape", name, "the target returned no " + name);
   const DeviceTensor& result = found->second;
-  if (const Integers shape = evaluate(parameter.shape, subject_); result.shape != shape) {
-    throw Failure("shape", name,
-                  fmt::format("{} has shape {}, expected {}", name, list_text(result.shape),
-                              list_text(shape)));
+  const ResultForm* form = declared_form(parameter);
+  if (const Integers shape = evaluate(form != nullptr ? form->shape : parameter.shape, subject_);
+      result.shape != shape) {
+    const std::string& declared = form != nullptr ? form->name : parameter.form;
+    throw Failure(
+        "shape", name,
+        fmt::format("{} has shape {}, expected {}{}", name, list_text(result.shape),
+                    list_text(shape),
+                    declared.empty() ? "" : ", as the target declares the " + declared + " form"));
   }
   if (const DType dtype = dtype_of(parameter.type, subject_); result.dtype != dtype) {
     throw Failure(
         "dtype", name,
         fmt::format("{} is {}, expected {}", name, name_of(result.dtype), name_of(dtype)));
+  }
+  for (const auto& [input, argument] : arguments_) {
+    const bool is_its_place = pass_ == Pass::forward && input == parameter.of;
+    const bool shares = result.buffer == argument.buffer;
+    if (element_count(result.shape) == 0 || shares == is_its_place ||
+        (is_its_place && parameter.may_be_new))
+      continue;
+    throw Failure("aliasing", name,
+                  fmt::format("{} must be {}, but is {}", name,
+                              shares ? "a new tensor" : input + ", overwritten",
+                              shares ? input + " itself" : "a new tensor"));
   }
   return result;
 }
@@ -128,7 +181,11 @@ const DeviceTensor& Execution::result(const ResultParameter& parameter) const {
 const HostTensor& Execution::values(const ResultParameter& parameter) {
   const auto found = downloaded_.find(parameter.name);
   if (found != downloaded_.end()) return found->second;
-  return downloaded_.emplace(parameter.name, download(result(parameter))).first->second;
+  HostTensor tensor = download(result(parameter));
+  if (const ResultForm* form = declared_form(parameter)) {
+    tensor = tensor.gathered(form->places(subject_), evaluate(parameter.shape, subject_));
+  }
+  return downloaded_.emplace(parameter.name, std::move(tensor)).first->second;
 }
 
 void Execution::verify_untouched() const {

@@ -1,4 +1,4 @@
-// One call of a target: the inputs are placed, the pass runs, and the device's state is read.
+// A call of a target: the inputs are placed, the pass runs, and the device's state is read.
 #pragma once
 
 #include <deque>
@@ -26,14 +26,23 @@ std::byte result_poison(Round round);
 
 class Execution : private Allocator {
  public:
-  /// `inputs` must outlive it; a streamed case has none. Throws Failure if the call fails, and
-  /// Unavailable if it cannot be made here.
+  /// Places the inputs, which must outlive it; a streamed case has none. Throws Unavailable if they
+  /// do not fit. Then comes one of the three kinds of call.
   Execution(const Bench& bench, const Signature& signature, const Case& subject,
             const HostTensors& inputs, Pass pass, Round round);
 
-  /// Throws Failure if the target did not return it, or with another shape or dtype than declared.
+  /// Throws Failure if the call fails, and Unavailable if the target declines it.
+  Execution& call();
+  /// The same, for its cost alone. It may be repeated, and then reuses the memory of its results.
+  Cost measure();
+  /// For inputs outside the contract: the text of the exception that the target raised, if it did.
+  /// Throws Failure if it raised one and wrote to an input all the same.
+  std::optional<std::string> call_for_refusal();
+
+  /// Throws Failure if the target did not return it, or not with the declared shape, dtype and
+  /// place.
   [[nodiscard]] const DeviceTensor& result(const ResultParameter& parameter) const;
-  /// The result on the host. Not for a streamed case.
+  /// The result on the host, in its usual form. Not for a streamed case.
   const HostTensor& values(const ResultParameter& parameter);
 
   /// Throws Failure if the call wrote to anything but its results.
@@ -45,10 +54,18 @@ class Execution : private Allocator {
   DeviceTensor allocate(const std::string& name, DType dtype, const Integers& shape,
                         const Integers& strides) override;
 
-  Device& device_;
+  /// Turns the target's exception into a Failure.
+  int start();
+  [[nodiscard]] const ResultForm* declared_form(const ResultParameter& parameter) const;
+
+  const Bench& bench_;
   const Case& subject_;
+  Pass pass_;
   Round round_;
+  Conditions conditions_;
   std::deque<Placement> placements_;
+  DeviceTensors arguments_;
+  std::size_t next_placement_ = 0;  ///< The one that the target's next allocation gets.
   DeviceTensors results_;
   HostTensors downloaded_;
   std::vector<LaunchShape> launches_;

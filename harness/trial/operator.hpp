@@ -23,10 +23,27 @@ struct Law {
   std::function<Outcome(Trial&)> check;
 };
 
+/// One item of a case's batch, a sequence or a row, set among other neighbours.
+struct Rebatched {
+  struct Match {
+    Integers own;    ///< Row-major indices of the item's elements in the case's own result.
+    Integers other;  ///< The same elements in the new case's.
+  };
+  Case subject;
+  HostTensors inputs;
+  std::map<std::string, Match> matches;  ///< By result, of both passes.
+};
+
+/// The neighbours are reordered and resized, and with `nan` hold NaN. Nothing means that the case
+/// has no batch. harness/properties/batch.hpp has the usual ones.
+using Rebatch = std::function<std::optional<Rebatched>(const Signature&, const Case&,
+                                                       const HostTensors&, bool nan)>;
+
 struct Operator {
   Signature signature;
   std::shared_ptr<const Oracle> oracle;
   std::vector<Law> laws = {};
+  Rebatch rebatch = {};
 };
 
 /// Define one at namespace scope for each operator.

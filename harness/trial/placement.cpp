@@ -114,23 +114,23 @@ void Placement::fill(std::size_t offset, std::span<std::byte> bytes) const {
   });
 }
 
-void Placement::verify() const {
+void Placement::verify(bool even_if_writable) const {
   const std::vector<ByteRange> pieces =
       pieces_of(on_demand_ ? view_.buffer->written() : ranges_, size_of(view_.dtype));
   pipeline(
       pieces.size(), [&](std::size_t i) { return first_contents(pieces[i]); },
       [&](std::size_t i, std::vector<std::byte> wanted) {
-        verify_piece(pieces[i], std::move(wanted));
+        verify_piece(pieces[i], std::move(wanted), plan_.writable && !even_if_writable);
         return true;
       },
       /*in_parallel=*/!on_demand_ && pieces.size() > kFewPieces);
 }
 
-void Placement::verify_piece(ByteRange piece, std::vector<std::byte> wanted) const {
+void Placement::verify_piece(ByteRange piece, std::vector<std::byte> wanted, bool writable) const {
   const std::size_t size = size_of(view_.dtype);
   std::vector<std::byte> actual(piece.size);
   view_.buffer->read(piece.offset, actual);
-  if (plan_.writable) {
+  if (writable) {
     walk(view_, std::vector<std::uint64_t>(view_.shape.size()), piece, [&](const ElementRun& run) {
       copy_elements(&wanted[run.offset * size], run.step, &actual[run.offset * size], run.step,
                     run.count, size);
@@ -142,9 +142,10 @@ void Placement::verify_piece(ByteRange piece, std::vector<std::byte> wanted) con
   const ByteRange place{piece.offset + changed / size * size, size};
   walk(view_, row_major_weights(view_.shape), place, [&](const ElementRun& run) {
     const Integers where = coordinates_of(static_cast<std::int64_t>(run.key), view_.shape);
-    throw Failure("input-modified", plan_.name,
-                  fmt::format("{}{} was overwritten, but {} is only an input", plan_.name,
-                              list_text(where), plan_.name));
+    throw Failure(
+        "input-modified", plan_.name,
+        fmt::format("{}{} was overwritten, but {}", plan_.name, list_text(where),
+                    plan_.writable ? "the call was refused" : plan_.name + " is only an input"));
   });
   const auto element =
       static_cast<std::int64_t>(place.offset - view_.byte_offset) / static_cast<std::int64_t>(size);

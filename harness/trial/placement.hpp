@@ -43,12 +43,12 @@ class Placement {
   [[nodiscard]] const DeviceTensor& tensor() const { return view_; }
 
   /// Throws Failure if anything but the elements of a writable tensor has changed.
-  void verify() const;
+  void verify(bool even_if_writable = false) const;
 
  private:
   void fill(std::size_t offset, std::span<std::byte> bytes) const;
   [[nodiscard]] std::vector<std::byte> first_contents(ByteRange piece) const;
-  void verify_piece(ByteRange piece, std::vector<std::byte> wanted) const;
+  void verify_piece(ByteRange piece, std::vector<std::byte> wanted, bool writable) const;
 
   Plan plan_;
   Contents contents_;

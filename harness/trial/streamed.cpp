@@ -97,9 +97,9 @@ void check_written(const DeviceTensor& result, const Expect& expect, Comparison&
 
 }  // namespace
 
-void compare_streamed(const Trial& trial, Pass pass, const DeviceTensor& result,
-                      Comparison& comparison) {
-  if (element_count(result.shape) == 0) return;
+bool compare_streamed(const Trial& trial, Pass pass, const Execution& run,
+                      const DeviceTensor& result, Comparison& comparison) {
+  if (element_count(result.shape) == 0) return true;
   const Question question = trial.question(pass);
   const Expect expect = [&](const Selection& selection) {
     return expected_from(trial.op().oracle->estimate_at(question, selection), question.arithmetic,
@@ -107,9 +107,23 @@ void compare_streamed(const Trial& trial, Pass pass, const DeviceTensor& result,
   };
   if (trial.subject().strength == Strength::full) {
     check_all(result, expect, comparison);
-  } else {
-    check_written(result, expect, comparison);
+    return true;
   }
+  check_written(result, expect, comparison);
+
+  DeviceTensor last = result;
+  last.byte_offset += (span_of(result.shape, result.strides) - 1) * size_of(result.dtype);
+  std::ranges::fill(last.shape, 1);
+  const auto holds_last = [&](ByteRange range) {
+    return last.byte_offset - range.offset < range.size;
+  };
+  if (std::ranges::any_of(result.buffer->written(), holds_last)) return true;
+  if (!std::ranges::all_of(run.launches(), &LaunchShape::whole)) return false;
+  // No block was left out, so the element is final whether or not a kernel stored it.
+  Selection selection{{}, true};
+  for (const std::int64_t extent : result.shape) selection.along.push_back({extent - 1});
+  add(download(last), expect(selection), selection, comparison);
+  return true;
 }
 
 }  // namespace wavecheck

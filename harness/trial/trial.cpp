@@ -30,6 +30,12 @@ Execution& Trial::run(Pass pass, Round round) {
   if (subject_.is_streamed()) runs_.clear();
   Execution& execution =
       runs_.try_emplace(key, bench_, signature(), subject_, inputs_, pass, round).first->second;
+  try {
+    execution.call();
+  } catch (...) {
+    runs_.erase(key);
+    throw;
+  }
   for (const LaunchShape& launch : execution.launches()) {
     most_blocks_ = std::max(most_blocks_, launch.blocks);
   }
@@ -78,6 +84,7 @@ Case adapted_to(const Support& support, const Signature& signature, Case subject
       subject.attributes[attribute.name] = attribute.choices.front();
     }
   }
+  for (Case& neighbour : subject.against) neighbour = adapted_to(support, signature, neighbour);
   return settle(signature, std::move(subject));
 }
 

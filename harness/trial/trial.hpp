@@ -48,6 +48,9 @@ class Trial {
   [[nodiscard]] double bound_used() const { return bound_used_; }
   void note_bound_used(double share) { bound_used_ = std::max(bound_used_, share); }
 
+  /// The case that a timed one was found to differ from.
+  std::vector<Case> rival;
+
  private:
   const Bench& bench_;
   const Operator& op_;

@@ -13,6 +13,33 @@ namespace wavecheck {
 
 using protocol::Refusal;
 
+namespace {
+
+/// A property's time goes with the elements that it holds, or makes and checks.
+std::int64_t weight_of(const Case& subject) {
+  constexpr std::int64_t kElementsPerTimeout = 1 << 18;
+  constexpr std::int64_t kFullWeight = 100;
+  constexpr std::int64_t kTimedWeight = 10;  // Several large cases, which may wait for their turn.
+  if (subject.strength == Strength::full) return kFullWeight;
+  if (subject.strength == Strength::timed) return kTimedWeight;
+  return subject.is_streamed()
+             ? 1
+             : std::max<std::int64_t>(subject.largest_count() / kElementsPerTimeout, 1);
+}
+
+/// A misspelt name would silently leave an option untested.
+void check_declarations(const Signature& signature, const Support& support) {
+  for (const std::string& option : support.options)
+    find_named(signature.attributes, "option of " + signature.name, option);
+  for (const auto& [name, form] : support.forms) {
+    const ResultParameter& result =
+        find_named(signature.results, "result of " + signature.name, name);
+    if (form != result.form) find_named(result.other_forms, "form of " + name, form);
+  }
+}
+
+}  // namespace
+
 void Server::serve(const protocol::Request& request) {
   try {
     send_(std::visit([this](const auto& held) { return this->answer(held); }, request));
@@ -28,10 +55,16 @@ void Server::serve(const protocol::Request& request) {
 
 protocol::Response Server::answer(const protocol::Open& open) {
   protocol::Catalog catalog{{}, {}, libtorch_version()};
-  for (const Operator& op : operators())
+  for (const Operator& op : operators()) {
     catalog.operators.push_back({op.signature.name, op.signature.summary});
-  for (const Property& property : properties())
-    catalog.properties.push_back({property.name, property.summary});
+    for (const Property& property : properties()) {
+      if (property.is_for(op)) catalog.operators.back().properties.push_back(property.name);
+    }
+  }
+  for (const Property& property : properties()) {
+    catalog.properties.push_back(
+        {property.name, property.summary, {}, property.needs == Property::Needs::timing});
+  }
   if (open.setup.device.empty()) return catalog;
 
   // The device comes first: its library is the runtime that the target's kernels register with.
@@ -39,13 +72,15 @@ protocol::Response Server::answer(const protocol::Open& open) {
   const DeviceInfo& info = device_->info();
   target_ = load_module_target(module_file(open.setup.target, open.modules, info.flavor));
   bench_.emplace(Bench{*device_, *target_, open.setup});
-  for (const auto& entry : target_->operators()) {
-    catalog.implemented.push_back(operator_named(entry.first).signature.name);
+  for (const auto& [name, support] : target_->operators()) {
+    check_declarations(operator_named(name).signature, support);
+    catalog.implemented.push_back(name);
   }
   catalog.product = info.product;
   catalog.runtime = info.runtime;
   catalog.wave_size = info.wave_size;
   catalog.runs_samples = info.runs_samples;
+  catalog.filling_bits = info.filling_bits;
   return catalog;
 }
 
@@ -69,14 +104,14 @@ protocol::Response Server::answer(const protocol::Check& check) {
   if (!target_ || !target_->operators().contains(subject.op)) {
     throw Unavailable("the target does not implement " + subject.op);
   }
-  const auto announce = [this](const std::string& property, Pass pass) {
-    send_(protocol::Progress{property, pass});
+  const auto announce = [&](const std::string& property, Pass pass) {
+    send_(protocol::Progress{property, pass, weight_of(subject)});
   };
   Verdict verdict =
       check_case(*bench_, operator_named(subject.op), subject, check.properties, announce);
-  const TensorSpec& main = subject.tensors.front();
-  return protocol::Checked{std::move(verdict), subject.strength, main.dtype,
-                           element_count(main.shape) == 0, device_->healthy()};
+  const bool empty = work_of(operator_named(subject.op).signature, subject) == 0;
+  return protocol::Checked{std::move(verdict), subject.strength, subject.tensors.front().dtype,
+                           empty, device_->healthy()};
 }
 
 protocol::Response Server::answer(const protocol::Shrink& shrink) {

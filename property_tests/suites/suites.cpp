@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "harness/case/names.hpp"
 #include "harness/report/text.hpp"
 #include "harness/runner/run.hpp"
 
@@ -38,10 +39,11 @@ void register_suites() {
   Worker worker(Installation::here(), {}, kDefaultTimeout);
   for (const protocol::Entry& op : worker.catalog().operators) {
     for (const protocol::Entry& property : worker.catalog().properties) {
+      if (!contains(op.properties, property.name)) continue;
       const RunOptions options{.ops = {op.name},
                                .properties = {property.name},
                                .seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
-                               .cases = kCases};
+                               .cases = property.is_timed ? 1 : kCases};
       testing::RegisterTest(op.name.c_str(), identifier(property.name).c_str(), nullptr, nullptr,
                             __FILE__, __LINE__,
                             [options]() -> testing::Test* { return new PropertyTest(options); });

@@ -141,7 +141,11 @@ class EmulatedDevice final : public Device {
     const hipError_t unread = hipGetLastError();
     const hipError_t waited = hipDeviceSynchronize();
     faults_.collect();
-    if (const auto fault = faults_.take()) throw fault_failure(*fault);
+    if (const auto fault = faults_.take()) {
+      // A module built for another chip is the caller's slip, and says nothing about its kernels.
+      if (fault->kind == "wrong-target") throw Unavailable(fault->what);
+      throw fault_failure(*fault);
+    }
 
     const std::string refusal = emulator::last_refusal();
     for (const hipError_t error : {static_cast<hipError_t>(status), unread, waited}) {
@@ -151,7 +155,8 @@ class EmulatedDevice final : public Device {
 
     std::vector<LaunchShape> shapes;
     for (const emulator::LaunchRecord& launch : emulator::launches()) {
-      shapes.push_back({launch.grid.volume(), launch.block.volume()});
+      shapes.push_back({launch.grid.volume(), launch.block.volume(),
+                        launch.coverage == emulator::Coverage::kFull});
     }
     return shapes;
   }

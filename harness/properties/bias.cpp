@@ -1,0 +1,103 @@
+// Errors that each fit their bound, but lean one way: truncation where there should be rounding. It
+// costs little in one call, and several percent over a model's depth.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/properties/property.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// Fewer values in an input, and the rounding of a single one could tilt a whole result.
+constexpr std::int64_t kLeastElements = 128;
+/// By Hoeffding's inequality, independent fair signs get this far with a chance of 2 exp(-25).
+constexpr double kLeastSquaredScore = 50;
+/// The errors' sum is at least this share of the sum of their sizes: three quarters lie on one
+/// side.
+constexpr double kLeastLean = 0.5;
+/// The mean error is at least this share of the bound. Less than that is harmless, whatever its
+/// sign.
+constexpr double kLeastMean = 0.05;
+
+/// Errors as shares of their bounds.
+struct Lean {
+  double sum = 0;
+  double sizes = 0;
+  double squares = 0;
+  double count = 0;
+
+  void add(double error) {
+    sum += error;
+    sizes += std::abs(error);
+    squares += error * error;
+    ++count;
+  }
+  [[nodiscard]] bool is_biased() const {
+    return sum != 0 && sum * sum >= kLeastSquaredScore * squares &&
+           std::abs(sum) >= kLeastLean * sizes && std::abs(sum) >= kLeastMean * count;
+  }
+};
+
+Outcome check_result(Trial& trial, Pass pass, const ResultParameter& result) {
+  const HostTensor& tensor = trial.run(pass).values(result);
+  const Expected& expected = trial.expected(pass, result);
+  const std::vector<double> actual = tensor.widened();
+  // Against the correctly rounded value, since even that leans where a result barely moves.
+  const std::vector<double> best = HostTensor(tensor.dtype, tensor.shape, expected.value).widened();
+  Lean upward;
+  Lean outward;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double tolerance = expected.tolerance[i];
+    if (tolerance == 0 || std::isinf(tolerance) || !std::isfinite(actual[i] - best[i])) continue;
+    const double error = std::clamp((actual[i] - best[i]) / tolerance, -1.0, 1.0);
+    upward.add(error);
+    outward.add(expected.value[i] < 0 ? -error : error);
+  }
+  const auto require_fair = [&](const Lean& lean, const char* positive, const char* negative) {
+    if (!lean.is_biased()) return;
+    throw Failure("bias", result.name,
+                  fmt::format("the errors of {} lean {}: {:.0f}% of their total over {} elements, "
+                              "by {:.0f}% of the bound on average",
+                              result.name, lean.sum > 0 ? positive : negative,
+                              50 + 50 * std::abs(lean.sum) / lean.sizes, lean.count,
+                              100 * std::abs(lean.sum) / lean.count));
+  };
+  require_fair(outward, "away from zero", "towards zero");
+  require_fair(upward, "upwards", "downwards");
+  return upward.count >= kLeastElements ? Outcome::passed : Outcome::skipped;
+}
+
+Outcome check_results(Trial& trial, Pass pass) {
+  Outcome outcome = Outcome::skipped;
+  for (const ResultParameter& result : trial.signature().results_of(pass)) {
+    outcome = std::max(outcome, check_result(trial, pass, result));
+  }
+  return outcome;
+}
+
+Outcome check(Trial& trial, Pass pass) {
+  // Errors are independent only on varied data: normal values, and no expanded axis.
+  Case varied = trial.subject();
+  varied.values = ValueMode::normal;
+  for (TensorSpec& tensor : varied.tensors) {
+    if (!is_floating(tensor.dtype)) continue;
+    if (element_count(tensor.shape) < kLeastElements) return Outcome::skipped;
+    if (std::ranges::any_of(tensor.layout.axes, &AxisLayout::expanded)) tensor.layout = {};
+  }
+  if (varied == trial.subject()) return check_results(trial, pass);
+  Trial other(trial.bench(), trial.op(), settle(trial.signature(), varied));
+  return check_results(other, pass);
+}
+
+const PropertyRegistration kBias({
+    .name = "bias",
+    .summary = "Rounding errors do not lean one way.",
+    .rank = 65,
+    .check = check,
+    .suits = [](const Operator& op) { return !op.signature.moves_data; },
+});
+
+}  // namespace
+}  // namespace wavecheck

@@ -1,0 +1,141 @@
+// A cliff: two cases of equal work, of which one costs several times as much as the other.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/generate/neighbours.hpp"
+#include "harness/properties/property.hpp"
+
+namespace wavecheck {
+namespace {
+
+constexpr double kCliff = 4;
+/// On a GPU the least of these is taken. Other work can only make a call slower.
+constexpr int kRepeats = 7;
+/// Memory moves in units of this many bytes, wanted or not.
+constexpr std::int64_t kSectorBytes = 64;
+
+/// The fewest bytes that hold the tensor's elements. A broadcast earns no discount: the work that
+/// its elements stand for still has to be done.
+double least_traffic(const TensorSpec& tensor) {
+  const Integers strides = strides_of(tensor.layout, tensor.shape);
+  const auto size = static_cast<std::int64_t>(size_of(tensor.dtype));
+  const std::int64_t count = element_count(tensor.shape);
+  const std::int64_t bytes = std::min(span_of(tensor.shape, strides) * size, count * kSectorBytes);
+  return static_cast<double>(std::max(bytes, count * size));
+}
+
+/// The work, scaled by how much more traffic the layouts need than dense ones.
+double allowance(const Signature& signature, const Case& subject, Pass pass) {
+  double needed = 0;
+  double dense = 0;
+  for (const TensorSpec& tensor : subject.tensors) {
+    if (!signature.is_given(tensor.name, pass)) continue;
+    needed += least_traffic(tensor);
+    dense += least_traffic({tensor.name, tensor.dtype, tensor.shape, {}});
+  }
+  return static_cast<double>(work_of(signature, subject)) * needed / dense;
+}
+
+bool differ_in(const Signature& signature, const Case& a, const Case& b, Pass pass) {
+  const auto given = [&](Case subject) {
+    std::erase_if(subject.tensors,
+                  [&](const TensorSpec& tensor) { return !signature.is_given(tensor.name, pass); });
+    subject.against.clear();
+    return subject;
+  };
+  return given(a) != given(b);
+}
+
+/// One case, placed on the device, and the least that it has cost so far.
+class Contender {
+ public:
+  Contender(const Trial& trial, const Case& subject, Pass pass)
+      : allowance_(allowance(trial.signature(), subject, pass)),
+        execution_(trial.bench(), trial.signature(), subject, trial.inputs(), pass, Round::first) {}
+
+  void measure() {
+    const Cost cost = execution_.measure();
+    if (!best_ || cost.seconds < best_->seconds) best_ = cost;
+  }
+  void forget() { best_.reset(); }
+  [[nodiscard]] bool is_measured() const { return best_.has_value(); }
+
+  /// A larger allowance excuses this one's cost. A smaller one is not held against it.
+  [[nodiscard]] double times(const Contender& other) const {
+    return best_->seconds / other.best_->seconds / std::max(allowance_ / other.allowance_, 1.0);
+  }
+  [[nodiscard]] std::string text() const {
+    return fmt::format("{:.3g} us{}", best_->seconds * 1e6,
+                       best_->counts.empty() ? "" : " (" + best_->counts + ")");
+  }
+
+ private:
+  double allowance_;
+  Execution execution_;
+  std::optional<Cost> best_;
+};
+
+bool is_cliff(Device& device, Contender& own, Contender& other) {
+  const auto steep = [&] { return std::max(own.times(other), other.times(own)) >= kCliff; };
+  if (device.info().models_cost) {
+    if (!own.is_measured()) own.measure();
+    other.measure();
+    return steep();
+  }
+  const auto race = [&] {
+    own.forget();
+    other.forget();
+    device.take_turn([&] {
+      for (int repeat = 0; repeat < kRepeats; ++repeat) {
+        own.measure();
+        other.measure();
+      }
+    });
+    return steep();
+  };
+  const bool suspected = race();
+  return suspected && race();
+}
+
+Outcome check(Trial& trial, Pass pass) {
+  const Case& subject = trial.subject();
+  Device& device = trial.bench().device;
+  if (work_of(trial.signature(), subject) < (std::int64_t{1} << device.info().filling_bits) / 2) {
+    throw Unavailable("the case is too small to fill this device");
+  }
+  Contender own(trial, subject, pass);
+  Outcome outcome = Outcome::skipped;
+  for (const Case& drawn :
+       subject.against.empty() ? neighbours_of(trial.signature(), subject) : subject.against) {
+    const Case neighbour = adapted_to(trial.support(), trial.signature(), drawn);
+    if (work_of(trial.signature(), neighbour) == 0 ||
+        !differ_in(trial.signature(), subject, neighbour, pass))
+      continue;
+    Contender other(trial, neighbour, pass);
+    outcome = Outcome::passed;
+    if (!is_cliff(device, own, other)) continue;
+    trial.rival = {neighbour};
+    const bool own_is_slow = own.times(other) >= kCliff;
+    throw Failure(
+        "cliff", "",
+        fmt::format(
+            "{}, the {} case costs {:.1f} times as much {} as the {}\nfirst:  {}\nsecond: {}",
+            device.info().models_cost ? "in the emulator's cost model" : "by device events",
+            own_is_slow ? "first" : "second", own_is_slow ? own.times(other) : other.times(own),
+            pass == Pass::forward ? "forward" : "backward", own_is_slow ? "second" : "first",
+            own.text(), other.text()));
+  }
+  return outcome;
+}
+
+const PropertyRegistration kPerf({
+    .name = "perf",
+    .summary = "No case costs 4 times a neighbour of equal work. In the nightly and release tiers.",
+    .rank = 100,
+    .needs = Property::Needs::timing,
+    .check = check,
+});
+
+}  // namespace
+}  // namespace wavecheck
