@@ -22,24 +22,19 @@ static_assert(sizeof(Words) == kWidestAccess && alignof(Words) == kWidestAccess)
 template <typename Bits, int Width>
 class Packet {
  public:
-  /// `whole` promises a stride of 1 and a 16-byte aligned address.
-  __device__ __forceinline__ void load(const Bits* from, std::int64_t stride, bool whole) {
-    if (whole) {
+  /// `stride` is 1, with a 16-byte aligned address, or 0, which repeats one element.
+  __device__ __forceinline__ void load(const Bits* from, std::int64_t stride) {
+    if (stride != 0) {
       words_ = *reinterpret_cast<const Words*>(from);
       return;
     }
+    const Bits bits = *from;
 #pragma unroll
-    for (int i = 0; i < Width; ++i) put(i, from[i * stride]);
+    for (int i = 0; i < Width; ++i) put(i, bits);
   }
 
-  __device__ __forceinline__ void store(Bits* to, std::int64_t stride, bool whole) const {
-    if (whole) {
-      *reinterpret_cast<Words*>(to) = words_;
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < Width; ++i) to[i * stride] = get(i);
-  }
+  /// `to` must be 16-byte aligned.
+  __device__ __forceinline__ void store(Bits* to) const { *reinterpret_cast<Words*>(to) = words_; }
 
   [[nodiscard]] __device__ __forceinline__ Bits get(int i) const {
     return static_cast<Bits>(words_[i / kPerWord] >> (i % kPerWord * kBits));
@@ -56,22 +51,6 @@ class Packet {
   static constexpr int kPerWord = Width / 4;
 
   Words words_{};
-};
-
-template <typename Bits>
-class Packet<Bits, 1> {
- public:
-  __device__ __forceinline__ void load(const Bits* from, std::int64_t /*stride*/, bool /*whole*/) {
-    bits_ = *from;
-  }
-  __device__ __forceinline__ void store(Bits* to, std::int64_t /*stride*/, bool /*whole*/) const {
-    *to = bits_;
-  }
-  [[nodiscard]] __device__ __forceinline__ Bits get(int /*i*/) const { return bits_; }
-  __device__ __forceinline__ void put(int /*i*/, Bits bits) { bits_ = bits; }
-
- private:
-  Bits bits_ = 0;
 };
 
 }  // namespace wavecheck::kernels

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
+#include <numeric>
 
 #include "kernels/common/checks.hpp"
 
@@ -65,7 +67,9 @@ RollWalk walk_over_bytes(const RollArguments& arguments, Direction direction) {
   walk.axes[0] = {bytes, 1, 0};
   walk.size = bytes;
   for (int axis = layout.rank - 1; axis >= 0; --axis) {
-    append(walk, {layout.sizes[axis], stride_of(layout, axis) * bytes, starts[axis]});
+    // Rolling an expanded axis changes nothing, and would keep it from merging.
+    const std::int64_t stride = stride_of(layout, axis) * bytes;
+    append(walk, {layout.sizes[axis], stride, stride == 0 ? 0 : starts[axis]});
   }
 
   if (arguments.dims.empty()) {
@@ -109,6 +113,73 @@ RollWalk in_units(const RollWalk& bytes, int unit) {
   return walk;
 }
 
+ShortRollAxis shortened(const RollAxis& axis) {
+  return {Divider(axis.extent), static_cast<std::uint32_t>(axis.start), axis.stride};
+}
+
+/// Neighbouring lanes should cover this many neighbouring units, in the input and in the output:
+/// that is a 64-byte line of half-precision elements.
+constexpr std::uint32_t kRunBits = 5;
+constexpr std::int64_t kRun = std::int64_t{1} << kRunBits;
+
+using AxisOrder = std::array<int, kMaxRollAxes>;
+
+/// The axes from the input's innermost to its outermost. Expanded ones come last.
+AxisOrder input_order(const RollWalk& walk) {
+  const auto key = [&](int axis) {
+    return axis < walk.rank && walk.axes[axis].stride != 0
+               ? walk.axes[axis].stride
+               : std::numeric_limits<std::int64_t>::max();
+  };
+  AxisOrder order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return key(a) < key(b); });
+  return order;
+}
+
+/// Columns take as many axes as they can, short of those that the input needs for a run.
+int column_rank_of(const RollWalk& walk, const AxisOrder& order) {
+  int column_rank = walk.rank;
+  std::int64_t run = 1;
+  for (int position = 0; order[position] != 0 && run < kRun; ++position) {
+    column_rank = std::min(column_rank, order[position]);
+    run *= walk.axes[order[position]].extent;
+  }
+  return column_rank;
+}
+
+/// As square as the matrix allows. `lead_rows` lie closer together than two columns do.
+void shape_tile(RollTranspose& plan, int unit_bytes, std::int64_t lead_rows) {
+  const int per_thread = roll_units_per_thread(unit_bytes);
+  const std::uint32_t tile_bits = ceil_log2(std::int64_t{kBlockThreads} * per_thread);
+  const auto padded = [&](std::uint32_t bits) {
+    return ceil_div(plan.columns, std::int64_t{1} << bits) << bits;
+  };
+  // Twice the columns, unless that leaves a further eighth of the lanes idle.
+  const bool wider = 8 * padded(kRunBits + 1) <= 9 * padded(kRunBits);
+  const std::uint32_t row_bits =
+      std::min(tile_bits - kRunBits - (wider ? 1 : 0), ceil_log2(plan.rows));
+  plan.column_bits = std::min(tile_bits - row_bits, kMaxTransposeColumnBits);
+  plan.row_bits = tile_bits - plan.column_bits;
+  plan.lead_bits = std::min(plan.row_bits, ceil_log2(lead_rows));
+
+  // Each lead row starts past the banks that a wave reaches in the row before.
+  constexpr std::uint32_t kBanks = 32;
+  constexpr std::uint32_t kBankBytes = 4;
+  const std::uint32_t columns = 1U << plan.column_bits;
+  const std::uint32_t pad = std::max({kBanks >> plan.lead_bits, kBankBytes / unit_bytes, 1U});
+  plan.pitch = columns + std::min(pad, columns / kColumnsPerPad);
+
+  const auto step = [&](std::uint32_t lead_bits, int k) {
+    const Cell cell = cell_of(plan, lead_bits, k * kBlockThreads);
+    return TransposeStep{cell, cell.row * plan.pitch + cell.column};
+  };
+  for (int k = 0; k < per_thread; ++k) {
+    plan.reads[k] = step(plan.lead_bits, k);
+    plan.writes[k] = step(0, k);
+  }
+}
+
 }  // namespace
 
 RollWalk plan_roll_walk(const RollArguments& arguments, Direction direction) {
@@ -139,11 +210,58 @@ RollTiling plan_roll_tiling(const RollWalk& walk) {
   tiling.out_start = walk.out_start;
   for (int index = 0; index < walk.rank; ++index) {
     if (index == cut) continue;
-    const RollAxis& axis = walk.axes[index];
-    tiling.axes[tiling.rank++] = {Divider(axis.extent), static_cast<std::uint32_t>(axis.start),
-                                  axis.stride};
+    tiling.axes[tiling.rank++] = shortened(walk.axes[index]);
   }
   return tiling;
+}
+
+bool has_short_offsets(const RollWalk& walk) {
+  std::int64_t last = 0;
+  for (int axis = 0; axis < walk.rank; ++axis) {
+    last += (walk.axes[axis].extent - 1) * walk.axes[axis].stride;
+  }
+  return last <= std::numeric_limits<std::uint32_t>::max();
+}
+
+std::optional<RollTranspose> plan_roll_transpose(const RollWalk& walk) {
+  const AxisOrder order = input_order(walk);
+  if (order[0] == 0 || walk.axes[0].stride == 0) return std::nullopt;
+
+  RollTranspose plan;
+  plan.column_rank = column_rank_of(walk, order);
+  std::array<std::int64_t, kMaxRollAxes + 1> out_strides{1};
+  for (int axis = 0; axis < walk.rank; ++axis) {
+    out_strides[axis + 1] = out_strides[axis] * walk.axes[axis].extent;
+  }
+  const std::int64_t columns = out_strides[plan.column_rank];
+  const std::int64_t rows = walk.size / columns;
+  // With few columns, most lanes would idle here, while a gather's wave spans several rows. With
+  // two rows, a gather wastes only half of what it reads.
+  if (columns < kRun / 2 || rows <= 2) return std::nullopt;
+  if (std::max(rows, columns) > std::numeric_limits<std::int32_t>::max()) return std::nullopt;
+  plan.rows = static_cast<std::uint32_t>(rows);
+  plan.columns = static_cast<std::uint32_t>(columns);
+
+  while (plan.rank < plan.column_rank) {
+    plan.axes[plan.rank] = shortened(walk.axes[plan.rank]);
+    ++plan.rank;
+  }
+  std::int64_t lead_rows = 1;
+  for (const int index : order) {
+    if (index < plan.column_rank || index >= walk.rank) continue;
+    const RollAxis& axis = walk.axes[index];
+    if (axis.stride != 0 && axis.stride < walk.axes[0].stride) lead_rows *= axis.extent;
+    plan.out_strides[plan.rank] = out_strides[index];
+    plan.axes[plan.rank++] = shortened(axis);
+  }
+  shape_tile(plan, walk.unit_bytes, lead_rows);
+
+  const std::int64_t column_tiles = ceil_div(columns, std::int64_t{1} << plan.column_bits);
+  plan.tiles = checked_tile_count(column_tiles * ceil_div(rows, std::int64_t{1} << plan.row_bits));
+  plan.column_tiles = Divider(column_tiles);
+  plan.size = walk.size;
+  plan.out_start = walk.out_start;
+  return plan;
 }
 
 }  // namespace wavecheck::kernels

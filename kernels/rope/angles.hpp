@@ -1,4 +1,7 @@
 // From a token and a pair to the rotation that the pair undergoes. Device code only.
+//
+// Each source of rotations is a class that serves one pair, for tokens that never fall, and keeps
+// what it can from one token to the next. at() gives the forward rotation.
 #pragma once
 
 #include <hip/hip_runtime.h>
@@ -18,25 +21,35 @@ struct alignas(16) Rotation {
   float vv;
 };
 
-/// The table columns of a pair's two channels.
+/// The table columns of a pair's two channels, within its section.
 struct Columns {
   std::int64_t u;
   std::int64_t v;
+  bool second_section;
+};
+
+/// `pair` counts through all the sections of a head.
+__device__ __forceinline__ Columns columns_of(const Angles& angles, const Pairing& pairing,
+                                              std::int64_t pair) {
+  const bool second_section = pair >= pairing.section_pairs;
+  if (second_section) pair -= pairing.section_pairs;
+  if (angles.one_per_pair) return {pair, pair, second_section};
+  if (pairing.interleaved) return {2 * pair, 2 * pair + 1, second_section};
+  return {pair, pair + pairing.section_pairs, second_section};
+}
+
+/// A table's entries for a pair's two channels.
+template <typename T>
+struct Entries {
+  T u;
+  T v;
 };
 
 template <typename T>
-__device__ __forceinline__ T read(const Table& table, std::int64_t row, std::int64_t column) {
-  return static_cast<const T*>(table.data)[row * table.row_stride + column * table.column_stride];
-}
-
-template <typename Format>
-__device__ __forceinline__ Rotation look_up(const CosSinTables& tables, std::int64_t row,
-                                            Columns columns) {
-  using Bits = typename Format::Bits;
-  return {Format::widen(read<Bits>(tables.cos, row, columns.u)),
-          -Format::widen(read<Bits>(tables.sin, row, columns.u)),
-          Format::widen(read<Bits>(tables.sin, row, columns.v)),
-          Format::widen(read<Bits>(tables.cos, row, columns.v))};
+__device__ __forceinline__ Entries<T> read(const Table& table, std::int64_t row,
+                                           const Columns& columns) {
+  const T* entries = static_cast<const T*>(table.data) + row * table.row_stride;
+  return {entries[columns.u * table.column_stride], entries[columns.v * table.column_stride]};
 }
 
 /// sincosf reduces any argument accurately. The fast intrinsics have no bound beyond pi.
@@ -53,86 +66,103 @@ __device__ __forceinline__ Rotation turn_by(float u_angle, float v_angle, bool o
   return rotation;
 }
 
-/// A packed token's position in its sequence, or a negative number if it has no row in the table.
-__device__ __forceinline__ std::int64_t packed_position(const Angles& angles, std::int64_t token) {
-  // Finds the last sequence that starts at or before the token, which passes over empty ones.
-  std::int64_t low = 0;
-  std::int64_t high = angles.sequences;
-  while (high - low > 1) {
-    const std::int64_t middle = (low + high) >> 1;
-    if (angles.offsets[middle * angles.offset_stride] <= token) {
-      low = middle;
-    } else {
-      high = middle;
+/// AngleSource::freqs, packed_freqs and positions. They share a class so as to share one sincosf.
+class AnglesSource {
+ public:
+  __device__ __forceinline__ AnglesSource(const Angles& angles, const Columns& columns)
+      : angles_(angles), columns_(columns), frequency_(angles.f0) {
+    if (angles.source != AngleSource::positions) return;
+    // Repeated squaring needs only multiplications, so every device gets the same bits.
+    double power = angles.ratio;
+    for (std::int64_t exponent = columns.u; exponent != 0; exponent >>= 1) {
+      if ((exponent & 1) != 0) frequency_ *= power;
+      power *= power;
     }
   }
-  const std::int64_t position = token - angles.offsets[low * angles.offset_stride];
-  const std::int64_t end = angles.offsets[high * angles.offset_stride];
-  return token < end && position < angles.freqs_rows ? position : -1;
-}
 
-/// position * f0 * ratio^pair, in fp64 and rounded once. Repeated squaring needs only
-/// multiplications, so every device gets the same bits.
-__device__ __forceinline__ float curope_angle(const Angles& angles, std::int64_t position,
-                                              std::int64_t pair) {
-  double frequency = angles.f0;
-  double power = angles.ratio;
-  for (std::int64_t exponent = pair; exponent != 0; exponent >>= 1) {
-    if ((exponent & 1) != 0) frequency *= power;
-    power *= power;
-  }
-  return static_cast<float>(static_cast<double>(position) * frequency);
-}
-
-/// Which pair of which token. `pair` counts through all the sections of a head.
-struct PairIndex {
-  std::int64_t token;
-  std::int64_t batch;
-  std::int64_t pair;
-};
-
-/// The forward rotation. `Format` is that of tables that are not fp32.
-template <typename Format>
-__device__ __forceinline__ Rotation rotation_of(const Angles& angles, const Pairing& pairing,
-                                                const PairIndex& at) {
-  const bool second_section = at.pair >= pairing.section_pairs;
-  const std::int64_t pair = at.pair - (second_section ? pairing.section_pairs : 0);
-  Columns columns{pair, pair};
-  if (!angles.one_per_pair) {
-    columns = pairing.interleaved ? Columns{2 * pair, 2 * pair + 1}
-                                  : Columns{pair, pair + pairing.section_pairs};
+  __device__ __forceinline__ Rotation at(std::int64_t token, std::int64_t batch) {
+    Entries<float> angles{};
+    if (angles_.source == AngleSource::positions) {
+      angles.u = curope_angle(token, batch);
+    } else if (angles_.source == AngleSource::freqs || has_row(token)) {
+      angles = read<float>(angles_.freqs, token - start_, columns_);
+    }
+    return turn_by(angles.u, angles.v, angles_.one_per_pair);
   }
 
-  std::int64_t row = at.token;
-  if (angles.source == AngleSource::cached || angles.source == AngleSource::image) {
-    CosSinTables tables = angles.tables;
-    if (angles.source == AngleSource::image) {
-      row = at.token / angles.image_width;
-      if (second_section) {
-        row = at.token - row * angles.image_width;
-        tables = angles.column_tables;
+ private:
+  /// position * f0 * ratio^pair, in fp64 and rounded once.
+  [[nodiscard]] __device__ __forceinline__ float curope_angle(std::int64_t token,
+                                                              std::int64_t batch) const {
+    const Table& positions = angles_.positions;
+    const std::int64_t offset = token * positions.row_stride +
+                                batch * angles_.positions_batch_stride +
+                                (columns_.second_section ? positions.column_stride : 0);
+    const std::int64_t position = static_cast<const std::int64_t*>(positions.data)[offset];
+    return static_cast<float>(static_cast<double>(position) * frequency_);
+  }
+
+  /// Moves on to a packed token's sequence, and tells whether the table has a row for the token.
+  __device__ __forceinline__ bool has_row(std::int64_t token) {
+    if (token >= end_) find_sequence(token);
+    return token >= start_ && token < end_ && token - start_ < angles_.freqs_rows;
+  }
+
+  /// Finds the last sequence that starts at or before the token, which passes over empty ones.
+  __device__ __forceinline__ void find_sequence(std::int64_t token) {
+    std::int64_t low = 0;
+    std::int64_t high = angles_.sequences;
+    while (high - low > 1) {
+      const std::int64_t middle = (low + high) >> 1;
+      if (angles_.offsets[middle * angles_.offset_stride] <= token) {
+        low = middle;
+      } else {
+        high = middle;
       }
     }
-    return angles.fp32_tables ? look_up<Fp32>(tables, row, columns)
-                              : look_up<Format>(tables, row, columns);
+    start_ = angles_.offsets[low * angles_.offset_stride];
+    end_ = angles_.offsets[high * angles_.offset_stride];
   }
 
-  float u_angle = 0;
-  float v_angle = 0;
-  if (angles.source == AngleSource::positions) {
-    Table positions = angles.positions;
-    positions.data =
-        static_cast<const std::int64_t*>(positions.data) + at.batch * angles.positions_batch_stride;
-    u_angle =
-        curope_angle(angles, read<std::int64_t>(positions, row, second_section ? 1 : 0), pair);
-  } else {
-    if (angles.source == AngleSource::packed_freqs) row = packed_position(angles, at.token);
-    if (row >= 0) {
-      u_angle = read<float>(angles.freqs, row, columns.u);
-      v_angle = read<float>(angles.freqs, row, columns.v);
+  const Angles& angles_;
+  Columns columns_;
+  double frequency_;
+  std::int32_t start_ = 0;
+  std::int32_t end_ = 0;
+};
+
+/// AngleSource::cached and image. `Format` is that of tables that are not fp32.
+template <typename Format>
+class TablesSource {
+ public:
+  __device__ __forceinline__ TablesSource(const Angles& angles, const Columns& columns)
+      : angles_(angles), columns_(columns) {}
+
+  __device__ __forceinline__ Rotation at(std::int64_t token, std::int64_t /*batch*/) {
+    std::int64_t row = token;
+    CosSinTables tables = angles_.tables;
+    if (angles_.source == AngleSource::image) {
+      row = token / angles_.image_width;
+      if (columns_.second_section) {
+        row = token - row * angles_.image_width;
+        tables = angles_.column_tables;
+      }
     }
+    return angles_.fp32_tables ? look_up<Fp32>(tables, row) : look_up<Format>(tables, row);
   }
-  return turn_by(u_angle, v_angle, angles.one_per_pair);
-}
+
+ private:
+  template <typename Stored>
+  [[nodiscard]] __device__ __forceinline__ Rotation look_up(const CosSinTables& tables,
+                                                            std::int64_t row) const {
+    const auto cos = read<typename Stored::Bits>(tables.cos, row, columns_);
+    const auto sin = read<typename Stored::Bits>(tables.sin, row, columns_);
+    return {Stored::widen(cos.u), -Stored::widen(sin.u), Stored::widen(sin.v),
+            Stored::widen(cos.v)};
+  }
+
+  const Angles& angles_;
+  Columns columns_;
+};
 
 }  // namespace wavecheck::kernels

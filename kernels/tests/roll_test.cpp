@@ -101,6 +101,22 @@ TEST(Roll, RollsEightAxesThatCannotMerge) {
   }
 }
 
+TEST(Roll, TransposesAnyOrderOfAxes) {
+  // No extent fills a tile's side, and the short ones make a run span several axes.
+  const List sizes{3, 21, 2, 37};
+  std::array order{0, 1, 2, 3};
+  while (std::ranges::next_permutation(order).found) {
+    const Layout layout = permuted(sizes, order);
+    expect_rolls(layout, 2, {1, -4, 1, 9}, {0, 1, 2, 3});
+    expect_rolls(layout, 4, {1001}, {});
+  }
+}
+
+TEST(Roll, TransposesFewRowsOfManyColumns) {
+  for (const std::int64_t bytes : {1, 2, 16})
+    expect_rolls({2, {3, 1100}, {1, 3}}, bytes, {1, 7}, {0, 1});
+}
+
 TEST(Roll, CopiesAScalar) {
   expect_rolls(dense({}), 12, {kMin}, {});
 }
@@ -150,6 +166,23 @@ TEST_F(RollPlan, MergesAxesAndTakesTheWidestUnit) {
   EXPECT_EQ(walk().unit_bytes, 4);
   arguments.out = &memory[17];
   EXPECT_EQ(walk().unit_bytes, 1);
+}
+
+TEST_F(RollPlan, TransposesOnlyWhenAnotherAxisIsInnermost) {
+  EXPECT_FALSE(plan_roll_transpose(walk()));
+  arguments.layout = {2, {1000, 98}, {196, 2}};
+  EXPECT_FALSE(plan_roll_transpose(walk()));
+  arguments.layout = {2, {1000, 98}, {0, 1}};
+  EXPECT_FALSE(plan_roll_transpose(walk()));
+  arguments.layout = {2, {1000, 98}, {1, 1000}};
+  EXPECT_TRUE(plan_roll_transpose(walk()));
+}
+
+TEST_F(RollPlan, TakesShortOffsetsOnlyWhileTheLastOneFits) {
+  arguments.layout = {2, {2, 2}, {(std::int64_t{1} << 32) - 2, 1}};
+  EXPECT_TRUE(has_short_offsets(walk()));
+  ++arguments.layout.strides[0];
+  EXPECT_FALSE(has_short_offsets(walk()));
 }
 
 TEST_F(RollPlan, RejectsBadShiftsAndAxes) {

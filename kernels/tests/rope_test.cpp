@@ -23,40 +23,76 @@ std::vector<float> random_floats(std::size_t count) {
   return values;
 }
 
-TEST(Rope, WritesThroughAnyOutputStrides) {
-  const Layout layout = dense({3, 2, 11, 28});
-  const std::int64_t count = layout.sizes[0] * layout.strides[0];
-  const DeviceVector in(random_floats(count));
-  const DeviceVector freqs(random_floats(std::size_t{3} * 16));
-  const auto run = [&](const Layout& out_layout) {
-    const DeviceVector out{std::vector<float>(count)};
-    require_success(rope({in.data(), Scalar::f32, layout},
-                         {freqs.data(), Scalar::f32, dense({3, 1, 1, 16})},
-                         {out.data(), Scalar::f32, out_layout}, {}, Direction::forward, nullptr));
-    const std::vector<float> memory = out.download();
-    std::vector<float> values;
-    for (std::int64_t flat = 0; flat < count; ++flat) {
-      std::int64_t offset = 0;
-      for (int axis = 0; axis < layout.rank; ++axis) {
-        offset += flat / layout.strides[axis] % layout.sizes[axis] * out_layout.strides[axis];
-      }
-      values.push_back(memory[offset]);
-    }
+/// A rank-4 tensor of fp32 that fills its allocation, given and read back in row-major order.
+class Placed {
+ public:
+  Placed(const std::vector<float>& values, const Layout& layout)
+      : layout_(layout), memory_(scattered(values)) {}
+
+  [[nodiscard]] Tensor tensor() const { return {memory_.data(), Scalar::f32, layout_}; }
+
+  [[nodiscard]] std::vector<float> values() const {
+    const std::vector<float> memory = memory_.download();
+    std::vector<float> values(memory.size());
+    for (std::size_t flat = 0; flat < values.size(); ++flat) values[flat] = memory[offset_of(flat)];
     return values;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t offset_of(std::int64_t flat) const {
+    std::int64_t offset = 0;
+    for (int axis = layout_.rank - 1; axis >= 0; --axis) {
+      offset += flat % layout_.sizes[axis] * layout_.strides[axis];
+      flat /= layout_.sizes[axis];
+    }
+    return offset;
+  }
+
+  [[nodiscard]] std::vector<float> scattered(const std::vector<float>& values) const {
+    std::vector<float> memory(values.size());
+    for (std::size_t flat = 0; flat < values.size(); ++flat) memory[offset_of(flat)] = values[flat];
+    return memory;
+  }
+
+  Layout layout_;
+  DeviceVector<float> memory_;
+};
+
+/// Puts the input, the output, both at once and the table in every order of axes.
+void expect_same_in_any_order(std::int64_t channels, std::int64_t rotating, RopeStyle style) {
+  const std::vector<std::int64_t> sizes{19, 2, 3, channels};
+  const std::vector<std::int64_t> table_sizes{sizes[0], 1, 1, rotating};
+  const std::vector<float> x = random_floats(sizes[0] * dense(sizes).strides[0]);
+  const std::vector<float> angles = random_floats(sizes[0] * rotating);
+  const std::vector<float> zeros(x.size());
+  const auto run = [&](const Placed& in, const Placed& freqs, const Placed& out) {
+    require_success(rope(in.tensor(), freqs.tensor(), out.tensor(), {.style = style},
+                         Direction::forward, nullptr));
+    return out.values();
   };
 
-  const std::vector<float> expected = run(layout);
-  EXPECT_NE(expected, in.download());
+  const Placed in(x, dense(sizes));
+  const Placed freqs(angles, dense(table_sizes));
+  const std::vector<float> expected = run(in, freqs, {zeros, dense(sizes)});
+  EXPECT_NE(expected, x);
   std::array order{0, 1, 2, 3};
   while (std::ranges::next_permutation(order).found) {
-    Layout permuted = layout;
-    std::int64_t stride = 1;
-    for (int position = 3; position >= 0; --position) {
-      permuted.strides[order[position]] = stride;
-      stride *= layout.sizes[order[position]];
-    }
-    EXPECT_EQ(run(permuted), expected) << testing::PrintToString(order);
+    SCOPED_TRACE(testing::PrintToString(order));
+    const Placed other(x, permuted(sizes, order));
+    EXPECT_EQ(run(other, freqs, {zeros, dense(sizes)}), expected);
+    EXPECT_EQ(run(in, {angles, permuted(table_sizes, order)}, {zeros, permuted(sizes, order)}),
+              expected);
+    EXPECT_EQ(run(other, freqs, other), expected);
   }
+}
+
+TEST(Rope, GivesTheSameBitsInAnyOrderOfAxes) {
+  expect_same_in_any_order(28, 16, RopeStyle::neox);
+}
+
+TEST(Rope, GivesTheSameBitsInAnyOrderOfAxesWithOddCounts) {
+  expect_same_in_any_order(39, 34, RopeStyle::neox);
+  expect_same_in_any_order(39, 34, RopeStyle::gptj);
 }
 
 TEST(RopeThd, LeavesTokensWithoutATableRowUnrotated) {

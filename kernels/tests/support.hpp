@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -53,6 +54,17 @@ inline Layout dense(const std::vector<std::int64_t>& sizes) {
     layout.sizes[axis] = sizes[axis];
     layout.strides[axis] = stride;
     stride *= sizes[axis];
+  }
+  return layout;
+}
+
+/// Dense, with the axes in memory in `order`, outermost first.
+inline Layout permuted(const std::vector<std::int64_t>& sizes, std::span<const int> order) {
+  Layout layout = dense(sizes);
+  std::int64_t stride = 1;
+  for (int position = layout.rank - 1; position >= 0; --position) {
+    layout.strides[order[position]] = stride;
+    stride *= sizes[order[position]];
   }
   return layout;
 }
