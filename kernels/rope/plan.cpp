@@ -134,6 +134,7 @@ ScalarSide side_of(const Tensor& tensor, const RopeJob& job) {
   return side;
 }
 
+/// In the order of their channels, so that consecutive blocks move through memory.
 Array<Segment, 2> segments_of(const RopeJob& job) {
   const Pairing& pairing = job.pairing;
   const std::int64_t pairs = pairing.section_pairs;
@@ -142,9 +143,10 @@ Array<Segment, 2> segments_of(const RopeJob& job) {
   if (pairing.pairs > pairs) return {{first, {2 * pairs, pairs, pairs, pairs, pairs, true}}};
   // Copied channels pair up in the style of the rotating ones, so that one slot stride serves both.
   const PassThrough pass = pass_of(job, 1);
-  return {{first,
-           {pass.first_channel, pairing.interleaved ? 1 : pass.gap, pass.gap, pass.channels / 2, 0,
-            false}}};
+  const std::int64_t gap = pairing.interleaved ? 1 : pass.gap;
+  const Segment copied{pass.first_channel, gap, pass.gap, pass.channels / 2, 0, false};
+  if (pairing.first_channel != 0) return {{copied, first}};
+  return {{first, copied}};
 }
 
 /// Along one axis, for tiles with a side of 2^bits.
