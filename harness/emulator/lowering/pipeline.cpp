@@ -33,6 +33,10 @@ constexpr int kMaxRounds = 8;
 /// Enough to unroll over the elements of a vector or a tile, without swelling the program.
 constexpr unsigned kMaxUnrolledTrips = 33;
 constexpr std::size_t kMaxUnrolledInstructions = 4096;
+/// A larger helper is mostly callees that are simple already. It is left for its kernel to
+/// simplify, which saves going over the same code at each level of calls. Measured on attention's
+/// kernels.
+constexpr unsigned kMaxSimplifiedHelper = 1500;
 
 /// Undefined values and the promises of flags such as nsw are not to be exploited.
 llvm::Value* simpler_value(llvm::Instruction& instruction) {
@@ -202,7 +206,9 @@ void Pipeline::prepare(llvm::Function& function) {
   split_double_results(function);
   mark_unset_variables(function);
   inline_calls(function);
-  for (int round = 0; round < kMaxRounds; ++round) {
+  const bool deferred = function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL &&
+                        function.getInstructionCount() > kMaxSimplifiedHelper;
+  for (int round = 0; !deferred && round < kMaxRounds; ++round) {
     const bool forwarded = forward_argument_copies(function);
     promote_variables(function);
     const bool folded = fold(function);
