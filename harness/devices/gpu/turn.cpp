@@ -16,6 +16,7 @@ namespace {
 
 /// Negative if it cannot be opened.
 int open_lock_file(std::string_view hardware) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment while a device is open.
   const char* runtime = std::getenv("XDG_RUNTIME_DIR");
   std::error_code error;
   const std::filesystem::path folder = runtime != nullptr && *runtime != '\0'

@@ -71,7 +71,7 @@ class DeviceContract : public testing::Test {
     set_byte(*buffer, 0, 6);
     device->begin({});
     launch(1, kThreads, *buffer, 1);
-    EXPECT_THAT(device->finish(0), ElementsAre(FieldsAre(1, kThreads)));
+    EXPECT_THAT(device->finish(0), ElementsAre(FieldsAre(1, kThreads, true)));
     EXPECT_EQ(byte_at(*buffer, 0), 7);
   }
 
@@ -146,7 +146,7 @@ TEST_F(DeviceContract, ReportsTheLaunchesOfOneCall) {
   device->begin({.limits = "", .runtime = "", .schedule_seed = 5});
   launch(4, kThreads, *buffer, 1000);
   launch(1, 64, *buffer, 1);
-  EXPECT_THAT(device->finish(0), ElementsAre(FieldsAre(4, kThreads), FieldsAre(1, 64)));
+  EXPECT_THAT(device->finish(0), ElementsAre(FieldsAre(4, kThreads, true), FieldsAre(1, 64, true)));
   EXPECT_EQ(byte_at(*buffer, 0), 2);
   EXPECT_EQ(byte_at(*buffer, 999), 1);
 
@@ -178,7 +178,8 @@ TEST_F(DeviceContract, SampledBuffersCanBeTouchedAnywhere) {
 
   device->begin({.limits = "", .runtime = "", .sampled = true});
   launch(kBlocks, kThreads, *buffer, kCount, kStep);
-  EXPECT_THAT(device->finish(0), ElementsAre(FieldsAre(kBlocks, kThreads)));
+  EXPECT_THAT(device->finish(0),
+              ElementsAre(FieldsAre(kBlocks, kThreads, !device->info().runs_samples)));
   if (!device->info().runs_samples) return;
 
   const std::vector<ByteRange> written = buffer->written();

@@ -52,7 +52,7 @@ TEST_F(LaunchWatch, StartsAfreshAndRecordsWhatItLetsThrough) {
   EXPECT_NE(probe.peek_at_last_error(), kInvalidConfiguration);
   launch(3, 64);
   EXPECT_EQ(watched_launches().refusal, "");
-  EXPECT_THAT(watched_launches().accepted, ElementsAre(FieldsAre(3, 64)));
+  EXPECT_THAT(watched_launches().accepted, ElementsAre(FieldsAre(3, 64, true)));
 }
 
 TEST_F(LaunchWatch, RejectsUnknownNames) {

@@ -18,6 +18,7 @@ class Turns : public testing::Test {
     std::string pattern = testing::TempDir() + "turns-XXXXXX";
     ASSERT_NE(mkdtemp(pattern.data()), nullptr);
     folder = pattern;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the tests have one thread.
     setenv("XDG_RUNTIME_DIR", folder.c_str(), 1);
   }
   void TearDown() override { std::filesystem::remove_all(folder); }
