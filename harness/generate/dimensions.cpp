@@ -125,11 +125,17 @@ void extents(const Signature& signature, Plan plan, Case& subject) {
   const auto set = [&](const Slot& slot, std::int64_t extent) {
     assign(signature, plan, slot, extent, subject);
   };
+  // Lengths are often 0, but only the plan decides that a case is empty: one sequence is not.
+  for (const Slot& slot : slots) {
+    const bool is_length = slot.entry && slot.dim->zero_percent > 0;
+    if (is_length && *slot.entry == subject.data_seed % subject.list(slot.dim->name).size())
+      set(slot, 1);
+  }
   // Row length decides which path a kernel takes, so it gets first call on the budget.
   std::ranges::stable_partition(slots,
                                 [&](const Slot& s) { return is_inner(signature, subject, s); });
   for (const Slot& slot : slots) {
-    if (chance(slot.dim->zero_percent)) continue;
+    if (chance(slot.dim->zero_percent)) continue;  // It keeps its plainest extent.
     const bool aligned = plan.aligned && is_inner(signature, subject, slot);
     const auto choices =
         affordable(signature, plan, slot, aligned ? kAlignedExtents : boundary_extents(), subject);
@@ -145,10 +151,6 @@ void extents(const Signature& signature, Plan plan, Case& subject) {
     const Slot slot = one_of(outer);
     const auto choices = affordable(signature, plan, slot, boundary_extents(), subject);
     if (!choices.empty()) set(slot, extent(choices, true));
-  }
-  // Extents that are often 0 may all have been, and only the plan decides that a case is empty.
-  for (const Slot& slot : outer) {
-    if (slot.of(subject) == 0 && work_of(signature, subject) == 0) set(slot, 1);
   }
   std::erase_if(slots, [](const Slot& slot) { return slot.dim->least > 0; });
   if (plan.empty && !slots.empty()) {

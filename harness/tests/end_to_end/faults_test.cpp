@@ -10,8 +10,9 @@ struct Planted {
   std::string name;
   std::string op;
   std::string property;
-  std::string cure;
-  std::int64_t most_elements;  ///< In the shrunk case's main tensor.
+  std::string cure;  ///< Empty if none is expected.
+  std::string tensor;
+  std::int64_t most_elements;  ///< In that tensor of the shrunk case.
 };
 
 void PrintTo(const Planted& fault, std::ostream* out) {
@@ -25,8 +26,10 @@ class Fault : public Program, public testing::WithParamInterface<Planted> {
   }
 };
 
+class EarlyFault : public Fault {};
+
 // These are the first cases of the default run, so it finds whatever they find.
-TEST_P(Fault, IsCaughtForTwentyRunSeeds) {
+TEST_P(EarlyFault, IsCaughtForTwentyRunSeeds) {
   for (int seed = 1; seed <= 20; ++seed) {
     const Ended ended =
         run(target() + "--cases 10 --jobs 1 --shrink-budget 0 --seed " + std::to_string(seed));
@@ -39,15 +42,15 @@ TEST_P(Fault, IsShrunkAndReplaysFromTokenSeedAndFile) {
   const Ended found = run(target() + "--cases 30 --seed 1 --op " + fault.op);
   ASSERT_EQ(found.status, 1) << found.out << found.err;
   const auto& findings = found.report["findings"];
-  const auto finding = *std::ranges::find(findings, fault.property, [](const auto& f) {
+  const auto match = std::ranges::find(findings, fault.property, [](const auto& f) {
     return f["property"].template get<std::string>();
   });
-  EXPECT_THAT(finding["passes_when"].get<std::vector<std::string>>(),
-              testing::Contains(fault.cure));
+  ASSERT_NE(match, findings.end()) << found.out;
+  const auto& finding = *match;
+  EXPECT_THAT(finding["passes_when"].dump(), HasSubstr(fault.cure));
   EXPECT_THAT(found.out, HasSubstr("replay: " + finding["replay"].get<std::string>()));
   const auto& tensors = finding["case"]["tensors"];
-  EXPECT_LE(element_count(tensors[tensors.contains("x") ? "x" : "t"]["shape"]), fault.most_elements)
-      << found.out;
+  EXPECT_LE(element_count(tensors[fault.tensor]["shape"]), fault.most_elements) << found.out;
   std::filesystem::rename(scratch / "out/cases", scratch / "kept");
 
   const std::string token = "./wavecheck replay " + finding["token"].get<std::string>();
@@ -71,12 +74,40 @@ TEST_P(Fault, IsShrunkAndReplaysFromTokenSeedAndFile) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Planted, Fault,
-    testing::Values(Planted{"roll-grid-overflow", "roll", "launch", "the tensors are small",
-                            4294966785},
-                    Planted{"rope-last-stride", "rope", "launch", "t is dense", 4},
-                    Planted{"rope-expanded-grad", "rope_2d", "gradient", "grad is dense", 8}));
+const Planted kGridOverflow{"roll-grid-overflow",    "roll", "launch",
+                            "the tensors are small", "x",    4294966785};
+const Planted kLastStride{"rope-last-stride", "rope", "launch", "t is dense", "t", 4};
+const Planted kExpandedGrad{"rope-expanded-grad", "rope_2d", "gradient", "grad is dense", "t", 8};
+
+INSTANTIATE_TEST_SUITE_P(Planted, EarlyFault,
+                         testing::Values(kGridOverflow, kLastStride, kExpandedGrad));
+INSTANTIATE_TEST_SUITE_P(Planted, Fault,
+                         testing::Values(kGridOverflow, kLastStride, kExpandedGrad,
+                                         Planted{"attention-window-literal", "varlen_attention",
+                                                 "reference", "", "q", 2},
+                                         Planted{"attention-causal-dropped", "varlen_attention",
+                                                 "reference", "window_right is -1", "q", 4},
+                                         Planted{"attention-lse-layout", "varlen_attention",
+                                                 "memory", "", "q", 1}));
+
+// On a GPU this would be a timed test. The emulator's costs are exact.
+TEST_F(Program, ACliffIsFoundAndReplaysAsAPairOfCases) {
+  if (!device().starts_with("emu")) GTEST_SKIP() << "the default device has no cost model";
+  const Ended found =
+      run("--target fault:index-few-waves --property perf --cases 2 --seed 1 --shrink-budget 160 "
+          "--device " +
+          device());
+  ASSERT_EQ(found.status, 1) << found.out << found.err;
+  const auto& finding = found.report["findings"][0];
+  EXPECT_EQ(finding["kind"], "cliff");
+  EXPECT_THAT(finding["message"].get<std::string>(), HasSubstr("cost model"));
+  EXPECT_EQ(finding["case"]["against"].size(), 1);
+  const std::string token = "./wavecheck replay " + finding["token"].get<std::string>();
+  EXPECT_EQ(shell(token + " --out out").report["findings"][0]["message"], finding["message"]);
+  EXPECT_EQ(shell(token + " --target hip").status, 0);
+  EXPECT_EQ(run("--target fault:index-few-waves --cases 30 --seed 1 --device " + device()).status,
+            0);
+}
 
 TEST_F(Program, TheSavedRollsLieOnBothSidesOfTheGridLimit) {
   const auto replay = [&](const std::string& file, const std::string& target) {

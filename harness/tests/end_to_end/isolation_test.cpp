@@ -69,6 +69,16 @@ TEST_F(Misbehaving, AFailureThatDoesNotRepeatIsFlakyAndStillFails) {
   EXPECT_EQ(ended.report["findings"][0]["flaky"], true);
 }
 
+TEST_F(Misbehaving, ASampledResultThatNothingWroteFails) {
+  if (!device().starts_with("emu"))
+    GTEST_SKIP() << "only the emulator checks a sampled case's values";
+  const std::string file = Installation::here().fixtures / "regressions/roll-grid-overflow.json";
+  const Ended ended = shell("MISBEHAVE=not ./wavecheck replay " + shell_word(file) + " --target " +
+                            shell_word(MISBEHAVING_MODULE));
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.out, HasSubstr("y[0,1,21913095,97] was never written"));
+}
+
 TEST_F(Misbehaving, TwoCausesOfOneSymptomAreTwoFindings) {
   const Ended ended = run_as("two-causes", "--cases 100");
   std::vector<std::vector<std::string>> cures;

@@ -11,7 +11,7 @@ TEST_F(Running, TheDefaultRunPassesOnCasesOfSubstance) {
   ASSERT_EQ(ended.status, 0) << ended.out << ended.err;
   EXPECT_EQ(ended.report["findings"].size(), 0);
   EXPECT_EQ(ended.report["summary"]["skipped"], 0);
-  ASSERT_GE(ended.report["results"].size(), 6);
+  ASSERT_GE(ended.report["results"].size(), 8);
   for (const auto& result : ended.report["results"]) {
     SCOPED_TRACE(result.dump());
     const double cases = result["cases"];
@@ -21,11 +21,11 @@ TEST_F(Running, TheDefaultRunPassesOnCasesOfSubstance) {
     if (!device().starts_with("amd")) {
       EXPECT_GE(result["several_blocks"].get<double>(), 0.2 * cases);
     }
+    EXPECT_GE(result["strengths"].value("sparse", 0) + result["strengths"].value("sampled", 0), 20);
+    if (result["op"] == "index_put_accumulate") continue;  // It has no backward pass.
     const auto& differences = result["properties"]["finite-difference"];
     EXPECT_GE(differences["cases"].get<double>(), 0.3 * cases);
     EXPECT_GE(differences["passed"].get<double>(), 0.9 * differences["cases"].get<double>());
-    EXPECT_GE(result["strengths"]["sparse"], 10);
-    EXPECT_GE(result["strengths"]["sampled"], 10);
   }
 }
 
@@ -57,6 +57,25 @@ TEST_F(Running, ShardsSplitTheCasesExactly) {
                  .get<int>();
   }
   EXPECT_EQ(cases, 8 + 2);
+}
+
+TEST_F(Running, EachShardGetsEveryOperator) {
+  const Ended ended = run("--op 'rope_[2t]*' --cases 12 --seed 1 --shard 2/2 --device " + device());
+  for (const auto& result : ended.report["results"]) EXPECT_GT(result["cases"], 0);
+}
+
+TEST_F(Running, AClosedOutputCostsNoReport) {
+  const std::string command = "./wavecheck run --op rope --cases 2 --out out --device " + device();
+  EXPECT_EQ(shell(command + " | true").report["summary"]["cases"], 2);
+  EXPECT_EQ(shell(command + " <&- >&- 2>&-").status, 0);
+}
+
+TEST_F(Running, AnOperatorIsNotHeldToAPropertyItCannotHave) {
+  const Ended ended =
+      run("--op 'index*' --op rope --property gradient --cases 3 --device " + device());
+  EXPECT_EQ(ended.status, 0);
+  EXPECT_EQ(ended.report["results"].size(), 1);
+  EXPECT_EQ(run("--op 'index*' --property gradient").status, 3);
 }
 
 TEST_F(Running, AnEarlierReportIsKept) {
@@ -93,6 +112,7 @@ TEST_F(Running, NothingCheckedNeverPasses) {
 
 TEST_F(Running, AWrongCallGetsOneLine) {
   scratch.write("bad/a.json", R"({"format":1,"op":"roll","dims":{"n":[-3]}})");
+  scratch.write("typo/a.json", R"({"format":1,"op":"roll","dims":{},"devices":["emu:gfx924"]})");
   scratch.write("text.so", "not a library");
   const std::vector<std::tuple<std::string, int, std::string>> calls{
       {"runn", 2, "did you mean 'run'"},
@@ -115,6 +135,8 @@ TEST_F(Running, AWrongCallGetsOneLine) {
       {"run --shard 1/4", 2, "needs --seed"},
       {"run --out text.so/x", 2, "cannot write to the folder"},
       {"run --saved bad", 2, "bad/a.json: 'n' must be at least 0"},
+      {"run --saved typo", 2, "typo/a.json: unknown device"},
+      {"replay bad/a.json", 2, "bad/a.json: 'n' must be at least 0"},
       {"replay wc1.AAAA.00000000", 2, "damaged token"},
       {"replay roll/9/0123456789abcdef", 2, "generator version 9"},
       {"replay rol/1/0123456789abcdef", 2, "did you mean 'roll'"},

@@ -13,47 +13,11 @@ namespace {
 
 using testing::HasSubstr;
 
-class Properties : public testing::Test {
- protected:
-  static Case rope(const std::string& keys = R"("data_seed":0)") {
-    return case_of("rope_cached",
-                   R"("dims":{"s":3,"b":2,"h":2,"pairs":4,"rest":2,"spare":1},)" + keys);
-  }
-  static Case stepped_rope() { return rope(R"("tensors":{"t":{"axes":[{},{},{},{"step":2}]}})"); }
-  static Case roll(const std::string& keys) {
-    return case_of("roll", R"("attributes":{"dims":[0,1],"shifts":[1,-2]},)" + keys);
-  }
-
-  Verdict check(const Case& subject, const std::vector<std::string>& selected = {}) {
-    return check_case({device, target, {}}, operator_named(subject.op), subject, selected,
-                      [](const std::string&, Pass) {});
-  }
-  /// "property/kind", or "none".
-  std::string failure(const Case& subject, const std::vector<std::string>& selected = {}) {
-    last = check(subject, selected);
-    return last.outcome == Outcome::failed ? last.property + "/" + last.kind : "none";
-  }
-  void spoil(Pass pass, const std::function<void(Answer&)>& change) {
-    target.spoil_answer = [=](const Request& request, Answer& answer) {
-      if (request.pass == pass) change(answer);
-    };
-  }
-  /// Overwrites the fp32 element at `offset` from the first of an input, or else of the result.
-  void poke(const std::string& input, std::int64_t offset) {
-    target.spoil_memory = [=](const Request& request, const DeviceTensor& result) {
-      std::memset((input.empty() ? result : request.inputs.at(input)).data() + 4 * offset, 0, 4);
-    };
-  }
-
-  HostDevice device;
-  ReferenceTarget target;
-  Verdict last;
-};
-
 TEST_F(Properties, AllPassOnARightTarget) {
   const Verdict verdict = check(stepped_rope());
   EXPECT_EQ(verdict.outcome, Outcome::passed) << verdict.message;
-  EXPECT_EQ(verdict.properties.size(), properties().size());
+  EXPECT_THAT(verdict.properties, testing::SizeIs(properties().size() - 2))
+      << "all but bias and perf, which need more";
 }
 
 TEST_F(Properties, AnExceptionFailsTheLaunch) {
@@ -93,6 +57,16 @@ TEST_F(Properties, ShapeDtypeAndPromisedStridesAreChecked) {
   spoil(Pass::forward, [](Answer& y) { y.strides = {20, 60, 10, 1}; });
   EXPECT_EQ(failure(transposed, {"reference"}), "none");
   EXPECT_EQ(failure(rope(), {"reference"}), "none");
+}
+
+TEST_F(Properties, AResultIsItsArgumentOnlyWhereTheContractSaysSo) {
+  spoil(Pass::forward, [](Answer& y) { y.over = y.over.empty() ? "t" : ""; });
+  EXPECT_EQ(failure(rope(), {"reference"}), "reference/aliasing");
+  EXPECT_EQ(
+      failure(case_of("curope",
+                      R"("dims":{"B":1,"N":2,"H":1,"quarter":2},"attributes":{"base":100,"f0":1})"),
+              {"reference"}),
+      "reference/aliasing");
 }
 
 TEST_F(Properties, MemorySeesAWriteToAGuardAGapOrAnInput) {

@@ -151,7 +151,7 @@ TEST(References, GiveTheSameElementsWholeAndFromTheIndex) {
   for (const Operator& op : operators()) {
     for (const Case& subject : run_cases(op, 40)) {
       const Integers& shape = subject.tensors[0].shape;
-      if (subject.is_streamed() || element_count(shape) == 0) continue;
+      if (!op.signature.streams || subject.is_streamed() || element_count(shape) == 0) continue;
       Selection all{{}, true};
       for (const std::int64_t extent : shape) {
         Integers& along = all.along.emplace_back(extent);
