@@ -13,6 +13,7 @@ using Kind = Attribute::Kind;
 
 /// So many multiply-adds cost about as much as an element of the other operators.
 constexpr double kProductsPerElement = 16;
+constexpr double kProductsPerMaskEntry = 4;
 
 std::int64_t heads(const Case& subject) {
   return element_count({subject.integer("kv_heads"), subject.integer("group")});
@@ -25,6 +26,13 @@ std::int64_t work(const Case& subject) {
   for (std::size_t i = 0; i < queries.size(); ++i) {
     products += static_cast<double>(
         element_count({queries[i], keys[i], heads(subject), subject.integer("d")}));
+  }
+  // The reference's one mask spans all sequences. With small heads, it is what a case costs.
+  if (products > 0 && subject.strength != Strength::timed) {
+    const auto mask =
+        element_count({Expression("sum(lengths_q)").evaluate(subject),
+                       Expression("sum(lengths_k)").evaluate(subject), heads(subject)});
+    products = std::max(products, kProductsPerMaskEntry * static_cast<double>(mask));
   }
   return static_cast<std::int64_t>(std::min(std::ceil(products / kProductsPerElement), 0x1p62));
 }

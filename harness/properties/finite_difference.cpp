@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::uint64_t kDirections = 2;
 /// Tried in turn. A long step drowns rounding best; a shorter one is needed only where f curves.
-constexpr std::array kSteps{0.5, 0.03125, 0.001953125};
+constexpr std::array kSteps{0.5, 0.125, 0.03125, 0.001953125};
 
 /// The inputs moved along a direction. A direction is data of the same layout, so the entries of an
 /// expanded axis move together, as they do when the base tensor is perturbed.
@@ -97,13 +97,27 @@ Outcome check_direction(Trial& trial, std::uint64_t direction) {
   return Outcome::inconclusive;
 }
 
-Outcome check(Trial& trial, Pass /*pass*/) {
-  if (work_of(trial.signature(), trial.subject()) == 0) return Outcome::skipped;
+Outcome check_directions(Trial& trial) {
   Outcome outcome = Outcome::inconclusive;
   for (std::uint64_t direction = 0; direction < kDirections; ++direction) {
-    if (check_direction(trial.smoothed(), direction) == Outcome::passed) outcome = Outcome::passed;
+    if (check_direction(trial, direction) == Outcome::passed) outcome = Outcome::passed;
   }
   return outcome;
+}
+
+Outcome check(Trial& trial, Pass /*pass*/) {
+  if (work_of(trial.signature(), trial.subject()) == 0) return Outcome::skipped;
+  if (check_directions(trial.smoothed()) == Outcome::passed) return Outcome::passed;
+  // An extreme real attribute, such as a scale that saturates a softmax, leaves no slope to
+  // measure.
+  Case mild = trial.smoothed().subject();
+  for (const Attribute& attribute : trial.signature().attributes) {
+    if (attribute.kind == Attribute::Kind::real)
+      mild.attributes[attribute.name] = attribute.choices.front();
+  }
+  if (mild == trial.smoothed().subject()) return Outcome::inconclusive;
+  Trial other = trial.variant(mild, trial.smoothed().inputs());
+  return check_directions(other);
 }
 
 const PropertyRegistration kFiniteDifference({

@@ -16,15 +16,14 @@ using protocol::Refusal;
 namespace {
 
 /// A property's time goes with the elements that it holds, or makes and checks.
-std::int64_t weight_of(const Case& subject) {
+std::int64_t weight_of(const Signature& signature, const Case& subject) {
   constexpr std::int64_t kElementsPerTimeout = 1 << 18;
   constexpr std::int64_t kFullWeight = 100;
   constexpr std::int64_t kTimedWeight = 10;  // Several large cases, which may wait for their turn.
   if (subject.strength == Strength::full) return kFullWeight;
   if (subject.strength == Strength::timed) return kTimedWeight;
-  return subject.is_streamed()
-             ? 1
-             : std::max<std::int64_t>(subject.largest_count() / kElementsPerTimeout, 1);
+  if (subject.is_streamed()) return 1;
+  return 1 + std::max(subject.largest_count(), work_of(signature, subject)) / kElementsPerTimeout;
 }
 
 /// A misspelt name would silently leave an option untested.
@@ -104,12 +103,13 @@ protocol::Response Server::answer(const protocol::Check& check) {
   if (!target_ || !target_->operators().contains(subject.op)) {
     throw Unavailable("the target does not implement " + subject.op);
   }
+  const Operator& op = operator_named(subject.op);
+  const std::int64_t weight = weight_of(op.signature, subject);
   const auto announce = [&](const std::string& property, Pass pass) {
-    send_(protocol::Progress{property, pass, weight_of(subject)});
+    send_(protocol::Progress{property, pass, weight});
   };
-  Verdict verdict =
-      check_case(*bench_, operator_named(subject.op), subject, check.properties, announce);
-  const bool empty = work_of(operator_named(subject.op).signature, subject) == 0;
+  Verdict verdict = check_case(*bench_, op, subject, check.properties, announce);
+  const bool empty = work_of(op.signature, subject) == 0;
   return protocol::Checked{std::move(verdict), subject.strength, subject.tensors.front().dtype,
                            empty, device_->healthy()};
 }

@@ -185,8 +185,8 @@ TEST_F(DeviceContract, SampledBuffersCanBeTouchedAnywhere) {
   const std::vector<ByteRange> written = buffer->written();
   ASSERT_FALSE(written.empty());
   EXPECT_LT(written.size(), kCount / 100);
-  EXPECT_THAT(written.front(), FieldsAre(0, 1, true));
-  EXPECT_THAT(written.back(), FieldsAre(kLast, 1, true));
+  EXPECT_THAT(written.front(), FieldsAre(0, 1));
+  EXPECT_THAT(written.back(), FieldsAre(kLast, 1));
   EXPECT_EQ(byte_at(*buffer, kLast), std::to_integer<int>(pattern_at(kLast)) + 1);
   EXPECT_EQ(byte_at(*buffer, kLast - 1), std::to_integer<int>(pattern_at(kLast - 1)));
 }

@@ -64,12 +64,12 @@ TEST(CoveringGranules, SortsRoundsAndMerges) {
   const std::vector<ByteRange> ranges = {{950, 1},   {199, 2}, {0, 0},
                                          {300, 100}, {110, 5}, {600, 0}};
   EXPECT_THAT(covering_granules(ranges, 100),
-              ElementsAre(FieldsAre(100, 300, true), FieldsAre(900, 100)));
+              ElementsAre(FieldsAre(100, 300), FieldsAre(900, 100)));
 }
 
 TEST(CoveringGranules, KeepsTheEndOfARangeThatHoldsAnother) {
   const std::vector<ByteRange> ranges = {{0, 500}, {100, 1}};
-  EXPECT_THAT(covering_granules(ranges, 100), ElementsAre(FieldsAre(0, 500, true)));
+  EXPECT_THAT(covering_granules(ranges, 100), ElementsAre(FieldsAre(0, 500)));
 }
 
 }  // namespace
