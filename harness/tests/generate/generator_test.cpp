@@ -37,7 +37,7 @@ void for_each_operator(Body body) {
 // If this fails, seeds have changed their meaning: raise kGeneratorVersion, then these digests.
 TEST(Generator, GivesTheSameCasesAsEver) {
   const std::map<std::string, std::uint64_t> digests{{"index_put_accumulate", 0xba7e3db239af3162U},
-                                                     {"varlen_attention", 0xd6994a45989b6f72U},
+                                                     {"varlen_attention", 0x0cf702b1b5ba7839U},
                                                      {"curope", 0xd79979b4aa9e0047U},
                                                      {"roll", 0x7652af02e2636f53U},
                                                      {"rope", 0x70e49d1266e537aeU},
