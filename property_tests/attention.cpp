@@ -28,7 +28,7 @@ std::int64_t work(const Case& subject) {
         element_count({queries[i], keys[i], heads(subject), subject.integer("d")}));
   }
   // The reference's one mask spans all sequences. With small heads, it is what a case costs.
-  if (products > 0 && subject.strength != Strength::timed) {
+  if (subject.strength != Strength::timed) {
     const auto mask =
         element_count({Expression("sum(lengths_q)").evaluate(subject),
                        Expression("sum(lengths_k)").evaluate(subject), heads(subject)});

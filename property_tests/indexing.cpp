@@ -219,6 +219,13 @@ std::optional<Rebatched> rebatch(const Signature& signature, const Case& subject
   }
 
   Rebatched other{with_dense_layouts(subject), {{"dst", inputs.at("dst")}}, {{"y", {row, row}}}};
+  if (nan) {
+    HostTensor& dst = other.inputs["dst"];
+    const std::vector<double> before = dst.widened();
+    std::vector<double> after(before.size(), NAN);
+    for (const std::int64_t element : row) after[element] = before[element];
+    dst = {dst.dtype, dst.shape, after};
+  }
   other.subject.dims["m"] = Integers{std::ssize(order)};
   for (const char* name : {"index_ones", "values_ones", "squeeze"})
     other.subject.attributes[name] = 0L;

@@ -107,7 +107,7 @@ Seed parse_seed(std::string_view text) {
         "the seed is from generator version {}, and this is version {}; replay the finding's token",
         version, kGeneratorVersion));
   }
-  const std::string_view digits = text.substr(last + 1);
+  const std::string digits(text.substr(last + 1));
   Seed seed{std::string(text.substr(0, first))};
   const char* end = digits.data() + digits.size();
   if (digits.size() != kHexDigits ||

@@ -96,8 +96,8 @@ void check_tensor(const Signature& signature, const TensorSpec& tensor, bool str
   require(!expanded || signature.may_expand(signature.tensor(tensor.name)),
           fmt::format("'{}' cannot be expanded", tensor.name));
   require(span_of(tensor.shape, dense_strides(tensor.shape)) <= kLargestOrdinaryCount || streamed,
-          fmt::format("'{}' has more than {} elements, so the strength must be sampled or full",
-                      tensor.name, kLargestOrdinaryCount));
+          fmt::format("'{}' has more than {} elements{}", tensor.name, kLargestOrdinaryCount,
+                      signature.streams ? ", so the strength must be sampled or full" : ""));
 }
 
 }  // namespace
@@ -223,6 +223,9 @@ Case admit(const Signature& signature, Case subject) {
                 neighbour.op == subject.op,
             "\"against\" is for timed cases of one operator");
     neighbour = admit(signature, neighbour);
+    Case alone = settle(signature, subject);
+    alone.against.clear();
+    require(neighbour != alone, "\"against\" holds the case itself");
   }
   Case settled = settle(signature, subject);
   for (const TensorSpec& given : subject.tensors) {

@@ -69,13 +69,13 @@ std::vector<std::string> differences(const SavedCase& recorded, const Setup& set
   return lines;
 }
 
+/// A fault is not shown to be gone unless the property that found it passes.
 Status status_for(const Verdict& verdict, const SavedCase& recorded) {
   if (verdict.outcome == Outcome::failed) return Status::findings;
-  if (const auto same = verdict.properties.find(recorded.property);
-      same != verdict.properties.end()) {
-    return same->second == Outcome::passed ? Status::passed : Status::incomplete;
-  }
-  const auto passed = [](const auto& property) { return property.second == Outcome::passed; };
+  const auto passed = [&](const auto& property) {
+    return property.second == Outcome::passed &&
+           (recorded.property.empty() || property.first == recorded.property);
+  };
   return std::ranges::any_of(verdict.properties, passed) ? Status::passed : Status::incomplete;
 }
 
@@ -117,7 +117,11 @@ protocol::Checked check(Worker& worker, const Case& subject, const SavedCase& re
 
 Replayed replay(const Installation& installation, const ReplayOptions& options) {
   const auto start = std::chrono::steady_clock::now();
-  const auto [origin, recorded] = read_recording(options.what);
+  auto [origin, recorded] = read_recording(options.what);
+  if (!options.properties.empty() && !contains(options.properties, recorded.property)) {
+    recorded.property.clear();  // The caller is asking about something else.
+    recorded.kind.clear();
+  }
   const Setup setup = choose_setup(installation, recorded.setup, options.setup);
   Worker worker(installation, setup, options.timeout);
   const protocol::Catalog catalog = worker.catalog();

@@ -21,9 +21,9 @@ std::int64_t weight_of(const Signature& signature, const Case& subject) {
   constexpr std::int64_t kFullWeight = 100;
   constexpr std::int64_t kTimedWeight = 10;  // Several large cases, which may wait for their turn.
   if (subject.strength == Strength::full) return kFullWeight;
-  if (subject.strength == Strength::timed) return kTimedWeight;
-  if (subject.is_streamed()) return 1;
-  return 1 + std::max(subject.largest_count(), work_of(signature, subject)) / kElementsPerTimeout;
+  if (subject.strength == Strength::sampled) return 1;
+  const std::int64_t size = std::max(subject.largest_count(), work_of(signature, subject));
+  return (subject.strength == Strength::timed ? kTimedWeight : 1) + size / kElementsPerTimeout;
 }
 
 /// A misspelt name would silently leave an option untested.

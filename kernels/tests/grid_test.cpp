@@ -39,7 +39,7 @@ TEST(Grid, RejectsMoreTilesThanCanBeNumbered) {
 
   RopeJob job;
   job.in.layout = job.out.layout = dense({kHuge, 1, 1, 2});
-  EXPECT_THAT([&] { plan_rope(job); }, is_rejected_with("too large"));
+  EXPECT_THAT([&] { plan_rope_scalars(job); }, is_rejected_with("too large"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/case/names.hpp"
+#include "harness/devices/catalog.hpp"
 #include "harness/report/text.hpp"
 #include "harness/runner/run.hpp"
 
@@ -20,6 +21,9 @@ class PropertyTest : public testing::Test {
   explicit PropertyTest(RunOptions options) : options_(std::move(options)) {}
 
   void TestBody() override {
+    for (const std::string& device : options_.devices) {
+      if (const auto reason = why_absent(parse_device(device))) GTEST_SKIP() << *reason;
+    }
     RunListener quiet;
     const Report report = run(Installation::here(), options_, quiet);
     EXPECT_EQ(report.status(), Status::passed)
@@ -40,7 +44,10 @@ void register_suites() {
   for (const protocol::Entry& op : worker.catalog().operators) {
     for (const protocol::Entry& property : worker.catalog().properties) {
       if (!contains(op.properties, property.name)) continue;
+      // No test may depend on a clock, so costs come from the emulator's counts.
       const RunOptions options{.ops = {op.name},
+                               .devices = property.is_timed ? std::vector<std::string>{"emu:gfx942"}
+                                                            : std::vector<std::string>{},
                                .properties = {property.name},
                                .seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
                                .cases = property.is_timed ? 1 : kCases};

@@ -109,6 +109,16 @@ TEST_F(Program, ACliffIsFoundAndReplaysAsAPairOfCases) {
             0);
 }
 
+TEST_F(Program, AReplayIsNoPassUnlessThePropertyThatFailedRuns) {
+  scratch.write(
+      "a.json",
+      R"({"format":1,"op":"roll","dims":{"n":[3]},"attributes":{"dims":[],"shifts":[1]},"found":{"property":"layout"}})");
+  const Ended ended = shell("./wavecheck replay a.json");
+  EXPECT_EQ(ended.status, 3);
+  EXPECT_THAT(ended.out, HasSubstr("layout, which failed, was not checked"));
+  EXPECT_EQ(shell("./wavecheck replay a.json --property reference").status, 0);
+}
+
 TEST_F(Program, TheSavedRollsLieOnBothSidesOfTheGridLimit) {
   const auto replay = [&](const std::string& file, const std::string& target) {
     return shell("./wavecheck replay " +

@@ -82,12 +82,19 @@ TEST_F(Properties, BiasSeesTruncationThatFitsTheBound) {
   target.support.rounds_each_step = true;
   EXPECT_EQ(check(wide_rope("bf16"), {"bias"}).outcome, Outcome::passed);
   spoil(Pass::forward, [](Answer& y) {
+    if (y.dtype != DType::bf16) return;
     for (double& value : y.values)
       value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(static_cast<float>(value)) &
                                    0xffff0000U);
   });
   EXPECT_EQ(failure(wide_rope("bf16")), "bias/bias");
   EXPECT_THAT(last.message, HasSubstr("towards zero"));
+  target.support.rounds_each_step = false;
+  const Case rows =
+      case_of("index_put_accumulate",
+              R"("dims":{"n":[16,40],"m":[32]},"attributes":{"indexed":[0]},"types":{"T":"bf16"})");
+  for (const Case& subject : {attention("bf16"), rows})
+    EXPECT_EQ(failure(subject, {"bias"}), "bias/bias") << subject.op;
 }
 
 TEST_F(Properties, BiasSeesRoundingUpButNotRoundingAtRandom) {
@@ -140,14 +147,24 @@ TEST_F(Properties, AResultAFewRoundoffsPastItsBoundIsCaughtForEveryOperatorAndDt
   }
 }
 
-TEST_F(Properties, InHalfPrecisionThreeRoundoffsAreTooManyForTheSums) {
-  for (const char* dtype : {"fp16", "bf16"}) {
-    spoil(Pass::forward, [&](Answer& answer) {
+// Unlike the test above, this one fails if a bound grows.
+TEST_F(Properties, EachResultOfTheSumsIsHeldToFewRoundoffs) {
+  const std::vector<std::tuple<Case, std::string, double>> limits{
+      {index_put("bf16"), "y", 3},   {index_put("fp16"), "y", 3},   {index_put(), "y", 8},
+      {attention("bf16"), "out", 3}, {attention("fp16"), "out", 3}, {attention(), "out", 128},
+      {attention(), "lse", 64},      {attention("bf16"), "dq", 3},  {attention("bf16"), "dk", 3},
+      {attention("bf16"), "dv", 3},  {attention("fp16"), "dq", 3},  {attention("fp16"), "dk", 3},
+      {attention("fp16"), "dv", 3},  {attention(), "dq", 512},      {attention(), "dk", 512},
+      {attention(), "dv", 256}};
+  for (const auto& limit : limits) {
+    target.spoil_answer = [&](const Request&, Answer& answer) {
+      if (answer.name != std::get<1>(limit)) return;
       for (double& value : answer.values)
-        value *= answer.name == "lse" ? 1 : 1 + 3 * unit_roundoff(dtype_named(dtype));
-    });
-    EXPECT_EQ(failure(attention(dtype), {"reference"}), "reference/mismatch");
-    EXPECT_EQ(failure(index_put(dtype), {"reference"}), "reference/mismatch");
+        value *= 1 + std::get<2>(limit) * unit_roundoff(answer.dtype);
+    };
+    EXPECT_THAT(failure(std::get<0>(limit), {"reference", "gradient"}), HasSubstr("/mismatch"))
+        << std::get<1>(limit);
+    EXPECT_EQ(last.site, std::get<1>(limit));
   }
 }
 
