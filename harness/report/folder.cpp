@@ -40,7 +40,7 @@ fs::path first_free(Numbered numbered) {
 
 std::optional<fs::path> set_aside_earlier_run(const fs::path& folder) {
   if (!fs::exists(folder / kReportFile)) return std::nullopt;
-  const fs::path aside = first_free([&](int n) { return folder / fmt::format("earlier-{}", n); });
+  fs::path aside = first_free([&](int n) { return folder / fmt::format("earlier-{}", n); });
   fs::create_directory(aside);
   for (const char* name : {kReportFile, kCasesFolder}) {
     if (fs::exists(folder / name)) fs::rename(folder / name, aside / name);

@@ -82,6 +82,7 @@ Status status_for(const Verdict& verdict, const SavedCase& recorded) {
 std::string answer_for(const Verdict& verdict, const SavedCase& recorded, const Setup& setup) {
   const std::string where = fmt::format("{} on {}", setup.target, setup.device);
   std::vector<std::string> ran;
+  ran.reserve(verdict.properties.size());
   for (const auto& [property, outcome] : verdict.properties) {
     ran.push_back(property + (outcome == Outcome::inconclusive ? " (inconclusive)" : ""));
   }

@@ -47,7 +47,7 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
     const std::string ending = process->end();
     if (abandoned) throw Abandoned();
     std::string output = process->output_tail();
-    if (!output.empty()) output = "; it last printed:\n" + output;
+    if (!output.empty()) output.insert(0, "; it last printed:\n");
     if (died)
       throw Lost{"crash", ending, fmt::format("the worker ended with {}{}", ending, output)};
     throw Lost{

@@ -41,7 +41,7 @@ __device__ const int kTable[2] = {1, 2};
 
 }  // namespace
 
-extern "C" __device__ int __ockl_no_such_function(int);
+extern "C" __device__ int __ockl_no_such_function(int);  // NOLINT(readability-identifier-naming)
 
 __global__ void lockstep_sum(int* out) {
   __shared__ volatile int partial[64];

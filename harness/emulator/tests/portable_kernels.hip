@@ -16,7 +16,8 @@ struct Pair {
 };
 
 __device__ Pair split(int x) {
-  return {x % 4, static_cast<float>(x / 4)};
+  const int quotient = x / 4;
+  return {x % 4, static_cast<float>(quotient)};
 }
 
 }  // namespace
@@ -106,8 +107,10 @@ __global__ void divide_64(const std::int64_t* a, const std::int64_t* b, std::int
 
 __global__ void narrow_integers(const std::int8_t* a, const std::uint16_t* b, int* out) {
   const unsigned t = threadIdx.x;
+  // NOLINTBEGIN(bugprone-signed-char-misuse): sign extension is what is tested.
   out[3 * t] = a[t];
   out[(3 * t) + 1] = static_cast<std::int8_t>(a[t] + 100);
+  // NOLINTEND(bugprone-signed-char-misuse)
   out[(3 * t) + 2] = static_cast<std::uint16_t>(b[t] * 3) + static_cast<std::int16_t>(b[t]);
 }
 

@@ -49,7 +49,7 @@ __global__ void copy_and_clear(char* data, int size);
 __global__ void through_pointers(int* const* rows, int* out);
 __global__ void use_variables(int* out);
 hipError_t set_weights(const int* four);
-hipError_t get_visits(int* visits);
+hipError_t get_visits(int* count);
 
 // Cooperation.
 __global__ void tree_sum(const int* in, int* out);

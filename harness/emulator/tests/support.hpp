@@ -20,12 +20,13 @@ class DeviceArray {
     EXPECT_EQ(hipMalloc(reinterpret_cast<void**>(&data_), count * sizeof(T)), hipSuccess);
   }
   explicit DeviceArray(const std::vector<T>& values) : DeviceArray(values.size()) {
-    EXPECT_EQ(hipMemcpy(data_, values.data(), count_ * sizeof(T), hipMemcpyHostToDevice),
+    EXPECT_EQ(hipMemcpy(static_cast<void*>(data_), static_cast<const void*>(values.data()),
+                        count_ * sizeof(T), hipMemcpyHostToDevice),
               hipSuccess);
   }
   DeviceArray(const DeviceArray&) = delete;
   DeviceArray& operator=(const DeviceArray&) = delete;
-  ~DeviceArray() { static_cast<void>(hipFree(data_)); }
+  ~DeviceArray() { static_cast<void>(hipFree(static_cast<void*>(data_))); }
 
   [[nodiscard]] T* data() const { return data_; }
 

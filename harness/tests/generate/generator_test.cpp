@@ -4,6 +4,7 @@
 
 #include "harness/case/data.hpp"
 #include "harness/case/hash.hpp"
+#include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/tests/support/cases.hpp"
@@ -60,7 +61,8 @@ TEST(Data, IsTheSameAsEver) {
                        const std::vector<std::string>& dtypes) {
     for (const std::string& dtype : dtypes) {
       for (const std::string& mode : value_mode_names()) {
-        Case subject = case_of(op, keys + R"(,"data_seed":5,"values":")" + mode + '"');
+        Case subject = case_of(op, keys + R"(,"data_seed":5)");
+        subject.values = static_cast<ValueMode>(index_of_name("mode", mode, value_mode_names()));
         subject.types["T"] = dtype_named(dtype);
         const Signature& signature = operator_named(op).signature;
         for (const auto& [name, tensor] : make_inputs(signature, settle(signature, subject))) {
