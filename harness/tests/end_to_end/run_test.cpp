@@ -21,7 +21,11 @@ TEST_F(Running, TheDefaultRunPassesOnCasesOfSubstance) {
     if (!device().starts_with("amd")) {
       EXPECT_GE(result["several_blocks"].get<double>(), 0.2 * cases);
     }
-    EXPECT_GE(result["strengths"].value("sparse", 0) + result["strengths"].value("sampled", 0), 20);
+    // These two get sparse cases in place of sampled ones.
+    const bool streams =
+        result["op"] != "index_put_accumulate" && result["op"] != "varlen_attention";
+    EXPECT_GE(result["strengths"].value("sparse", 0), streams ? 10 : 20);
+    EXPECT_GE(result["strengths"].value("sampled", 0), streams ? 10 : 0);
     if (result["op"] == "index_put_accumulate") continue;  // It has no backward pass.
     const auto& differences = result["properties"]["finite-difference"];
     EXPECT_GE(differences["cases"].get<double>(), 0.3 * cases);

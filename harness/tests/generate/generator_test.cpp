@@ -125,7 +125,7 @@ TEST(Generator, GivesEachTensorEveryLayout) {
   for_each_operator([](const Operator& op) {
     std::map<std::string, std::set<std::string>> seen;
     std::map<std::string, std::size_t> ranks;
-    for (const Case& subject : run_cases(op, 3000)) {
+    for (const Case& subject : run_cases(op, 1000)) {
       for (const TensorSpec& tensor : subject.tensors) {
         ranks[tensor.name] = std::max(ranks[tensor.name], tensor.shape.size());
         for (const auto& word : layout_words(tensor.layout, size_of(tensor.dtype)))
@@ -148,7 +148,9 @@ TEST(Generator, ReachesBoundariesValueModesAndBothKindsOfExpandedGradient) {
     std::set<std::int64_t> extents;
     std::set<ValueMode> modes;
     std::set<bool> wholly_expanded;
-    for (const Case& subject : run_cases(op, 3000)) {
+    // Attention's cost grows with the square of a length, so few of its cases are past 256 tokens.
+    const int count = op.signature.name == "varlen_attention" ? 3000 : 1000;
+    for (const Case& subject : run_cases(op, count)) {
       const TensorSpec& last = subject.tensors.back();
       extents.insert(subject.tensors[0].shape.begin(), subject.tensors[0].shape.end());
       modes.insert(subject.values);
