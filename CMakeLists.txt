@@ -52,7 +52,7 @@ include(cmake/Hip.cmake)
 include(cmake/KernelModules.cmake)
 
 foreach(folder IN ITEMS
-    harness/case harness/emulator harness/devices harness/generate harness/targets
+    harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
     harness/trial harness/properties references property_tests harness/report harness/runner
     harness/python harness/worker harness/cli kernels)
   add_subdirectory(${folder})

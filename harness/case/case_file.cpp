@@ -16,20 +16,6 @@ namespace {
 constexpr std::size_t kLargestFile = std::size_t{1} << 20U;
 constexpr int kDeepestNesting = 16;
 
-std::string read_text(const std::filesystem::path& file) {
-  if (std::filesystem::is_directory(file)) throw UsageError("it is a folder, not a case file");
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw UsageError(std::generic_category().message(errno));
-  std::string text(kLargestFile + 1, '\0');
-  stream.read(text.data(), std::ssize(text));
-  text.resize(stream.gcount());
-  if (text.size() > kLargestFile) throw UsageError("a case file is at most 1 MiB");
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw UsageError("it is UTF-16 text; save it as UTF-8");
-  }
-  return text;
-}
-
 Json parse(const std::string& text) {
   std::vector<std::set<std::string>> open_objects;
   const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -64,9 +50,24 @@ std::string object_text(const Json& object, const std::string& indent) {
 
 }  // namespace
 
+std::string read_small_file(const std::filesystem::path& file, std::string_view what) {
+  if (std::filesystem::is_directory(file))
+    throw UsageError(fmt::format("it is a folder, not a {}", what));
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw UsageError(std::generic_category().message(errno));
+  std::string text(kLargestFile + 1, '\0');
+  stream.read(text.data(), std::ssize(text));
+  text.resize(stream.gcount());
+  if (text.size() > kLargestFile) throw UsageError(fmt::format("a {} is at most 1 MiB", what));
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw UsageError("it is UTF-16 text; save it as UTF-8");
+  }
+  return text;
+}
+
 SavedCase read_case_file(const std::filesystem::path& file) {
   try {
-    return read_saved_case(parse(read_text(file)));
+    return read_saved_case(parse(read_small_file(file, "case file")));
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{}: {}", printable(file.string()), error.what()));
   }

@@ -14,4 +14,8 @@ SavedCase read_case_file(const std::filesystem::path& file);
 /// A case file's text: a line for each key and for each tensor.
 std::string case_file_text(const SavedCase& saved);
 
+/// The text of a file that people write by hand, such as a "case file". Throws UsageError, with the
+/// cause alone, if it cannot be read, is past 1 MiB or is UTF-16.
+std::string read_small_file(const std::filesystem::path& file, std::string_view what);
+
 }  // namespace wavecheck
