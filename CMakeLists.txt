@@ -17,7 +17,7 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(WAVECHECK_MODULES_DIR "${PROJECT_BINARY_DIR}/modules")
 set(WAVECHECK_WARNINGS -Wall -Wextra)
 
-add_compile_options(${WAVECHECK_WARNINGS})
+add_compile_options(${WAVECHECK_WARNINGS} -ffp-contract=off)
 # Most of the build's time goes into optimising code that never runs in a loop. A file that does
 # the work of each element asks for WAVECHECK_HOT.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -36,10 +36,15 @@ if(WAVECHECK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Depend mode spares a miss the separate run of the preprocessor.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1
       CCACHE_SLOPPINESS=pch_defines,time_macros "${WAVECHECK_CCACHE}")
-  # Each Python environment has a copy of the sources, and they share what they compile. But ccache
-  # leaves an escaped path in a dependency file as it is, so that it would name the other copy.
-  if(NOT is_checkout AND PROJECT_SOURCE_DIR MATCHES "^[A-Za-z0-9_./+-]+$")
-    list(INSERT CMAKE_CXX_COMPILER_LAUNCHER 1 "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}")
+  # Build folders share what they compile, and so do the copies of the sources in different Python
+  # environments. But ccache leaves an escaped path in a dependency file as it is, so that it would
+  # name the other copy.
+  set(movable "${PROJECT_BINARY_DIR}")
+  if(NOT is_checkout)
+    set(movable "${PROJECT_SOURCE_DIR}")
+  endif()
+  if(movable MATCHES "^[A-Za-z0-9_./+-]+$")
+    list(INSERT CMAKE_CXX_COMPILER_LAUNCHER 1 "CCACHE_BASEDIR=${movable}")
   endif()
 endif()
 
@@ -50,6 +55,7 @@ include(cmake/Toolchains.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/Hip.cmake)
 include(cmake/KernelModules.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 
 foreach(folder IN ITEMS
     harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
@@ -78,3 +84,4 @@ else()
 endif()
 
 wavecheck_order_hip_objects("${PROJECT_SOURCE_DIR}")
+wavecheck_precompile_headers("${PROJECT_SOURCE_DIR}")

@@ -33,12 +33,13 @@ endfunction()
 
 # The rule that makes `output` from `source`.
 function(_wavecheck_compile_rule output source)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMPILER;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg UNCACHED "" "COMPILER;DEPENDS")
   set(command ${arg_COMPILER})
-  if(WAVECHECK_CCACHE AND NOT command MATCHES "^env;")
+  if(WAVECHECK_CCACHE AND NOT arg_UNCACHED AND NOT command MATCHES "^env;")
     # Only depend mode is sound here: one run of the preprocessor sees only one side of the source.
     # It does not suit a compiler that is started through env, which ccache could not identify.
-    list(PREPEND command env CCACHE_DEPEND=1 CCACHE_NOHASHDIR=1 "${WAVECHECK_CCACHE}")
+    list(PREPEND command env CCACHE_DEPEND=1 CCACHE_NOHASHDIR=1
+         CCACHE_SLOPPINESS=pch_defines,time_macros "${WAVECHECK_CCACHE}")
   endif()
   cmake_path(GET output PARENT_PATH folder)
   file(MAKE_DIRECTORY "${folder}")
@@ -51,6 +52,33 @@ function(_wavecheck_compile_rule output source)
     WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
     COMMENT "Compiling ${name}"
     VERBATIM)
+endfunction()
+
+# Nine tenths of the time that an emulated kernel takes to compile go into the headers of HIP and of
+# the standard library. For a source that matches WAVECHECK_PRECOMPILED_KERNELS, this makes the
+# target `owner` wait for them, precompiled by the command in ARGN. It sets `precompiled_flags` and
+# adds to `inputs`.
+function(_wavecheck_use_precompiled_headers owner flavor source)
+  if(NOT WAVECHECK_PRECOMPILED_KERNELS OR NOT source MATCHES "${WAVECHECK_PRECOMPILED_KERNELS}")
+    return()
+  endif()
+  set(header "${_wavecheck_objects_dir}/precompiled.h")
+  set(precompiled "${_wavecheck_objects_dir}/${flavor}/precompiled.pch")
+  # With modules on, clang takes a function's host and device overloads for conflicting copies.
+  set(flags -Xclang -fno-cxx-modules)
+  if(NOT TARGET hip-headers-${flavor})
+    set(names hip/hip_runtime.h
+        algorithm array cmath cstdint functional limits numeric optional sstream stdexcept vector)
+    list(TRANSFORM names REPLACE ".+" "#include <\\0>\n")
+    list(JOIN names "" text)
+    file(CONFIGURE OUTPUT "${header}" CONTENT "${text}")
+    _wavecheck_compile_rule("${precompiled}" "${header}" UNCACHED COMPILER ${ARGN} ${flags}
+      -Xclang -emit-pch -Xclang -fno-pch-timestamp -fpch-instantiate-templates)
+    add_custom_target(hip-headers-${flavor} DEPENDS "${precompiled}")
+  endif()
+  add_dependencies(${owner} hip-headers-${flavor})
+  set(precompiled_flags ${flags} -Xclang -include-pch -Xclang "${precompiled}" PARENT_SCOPE)
+  set(inputs ${inputs} "${precompiled}" PARENT_SCOPE)
 endfunction()
 
 # Sets `out` to the object of `source`, a path from the root, and adds its rules if it is new.
@@ -97,7 +125,9 @@ function(_wavecheck_hip_object out flavor source)
   # Each emulated unit needs an identity of its own, the same on both sides, to name its symbols.
   # With --cuda-host-only the driver of clang 19 drops it, hence -Xclang.
   string(MD5 unit "${source}")
-  set(emulated -O2 -cuid=${unit} -Xclang -cuid=${unit} ${short_paths})
+  set(identity -cuid=${unit} -Xclang -cuid=${unit} ${short_paths})
+  set(inputs ${arg_DEPENDS})
+  set(precompiled_flags "")
   if(variant STREQUAL "host")
     set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 ${host} ${short_paths}
         -D__HIP_PLATFORM_AMD__ ${WAVECHECK_HIP_HEADER_FLAGS})
@@ -110,11 +140,14 @@ function(_wavecheck_hip_object out flavor source)
   elseif(flavor STREQUAL "amd")
     list(APPEND compile -O3 ${host})
   elseif(flavor STREQUAL "emu-host")
-    set(compile ${WAVECHECK_COMPILE_emu-gfx942} ${common} -c ${emulated} ${host}
-        ${_wavecheck_host_side})
+    set(compile ${WAVECHECK_COMPILE_emu-gfx942} -c -O2 ${host} ${_wavecheck_host_side})
+    _wavecheck_use_precompiled_headers(hip-object-${key} ${flavor} "${source}" ${compile} -std=c++20)
+    list(APPEND compile ${common} ${identity} ${precompiled_flags})
   else()
-    _wavecheck_compile_rule("${stem}.bc" "${input}" DEPENDS ${arg_DEPENDS}
-      COMPILER ${compile} ${emulated} ${WAVECHECK_WARNINGS} ${_wavecheck_device_side})
+    set(compile ${WAVECHECK_COMPILE_${flavor}} -c -O2 ${WAVECHECK_WARNINGS} ${_wavecheck_device_side})
+    _wavecheck_use_precompiled_headers(hip-object-${key} ${flavor} "${source}" ${compile} -std=c++20)
+    _wavecheck_compile_rule("${stem}.bc" "${input}" DEPENDS ${inputs}
+      COMPILER ${compile} ${common} ${identity} ${precompiled_flags})
     _wavecheck_hip_object(host_side emu-host "${source}" ${ARGN})
     string(MD5 host_key "${host_side}")
     add_dependencies(hip-object-${key} hip-object-${host_key})
@@ -126,7 +159,7 @@ function(_wavecheck_hip_object out flavor source)
       VERBATIM)
     return()
   endif()
-  _wavecheck_compile_rule("${object}" "${input}" COMPILER ${compile} DEPENDS ${arg_DEPENDS})
+  _wavecheck_compile_rule("${object}" "${input}" COMPILER ${compile} DEPENDS ${inputs})
 endfunction()
 
 function(wavecheck_hip_objects out)

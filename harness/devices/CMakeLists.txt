@@ -17,7 +17,7 @@ function(add_backend backend flavor)
   set_target_properties(device-${backend} PROPERTIES PREFIX "" OUTPUT_NAME device
     LIBRARY_OUTPUT_DIRECTORY "${WAVECHECK_MODULES_DIR}/${backend}")
   file(MAKE_DIRECTORY "${WAVECHECK_MODULES_DIR}/${backend}")
-  target_link_libraries(device-${backend} PRIVATE wavecheck_launch_rules fmt::fmt-header-only)
+  target_link_libraries(device-${backend} PRIVATE wavecheck_launch_rules fmt::fmt)
   target_link_options(device-${backend} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
   if(flavor)
     wavecheck_link_hip_runtime(device-${backend} FLAVOR ${flavor})
@@ -36,7 +36,7 @@ foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
     gpu/${vendor}.cpp gpu/busy_stream.cpp gpu/launch_watch.cpp gpu/pool.cpp gpu/redirect.cpp
     gpu/reservation.cpp gpu/turn.cpp hip/runtime.cpp)
   target_link_libraries(wavecheck_gpu_${vendor}
-    PRIVATE wavecheck_launch_rules fmt::fmt-header-only ${CMAKE_DL_LIBS})
+    PRIVATE wavecheck_launch_rules fmt::fmt ${CMAKE_DL_LIBS})
   wavecheck_link_hip_runtime(wavecheck_gpu_${vendor} FLAVOR ${vendor})
 
   add_backend(${vendor} ${vendor} gpu/gpu_device.cpp)

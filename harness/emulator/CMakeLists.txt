@@ -1,7 +1,7 @@
 add_library(wavecheck_launch_rules STATIC launch_rules.cpp profile.cpp)
 target_include_directories(wavecheck_launch_rules PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_features(wavecheck_launch_rules PUBLIC cxx_std_20)
-target_link_libraries(wavecheck_launch_rules PRIVATE fmt::fmt-header-only)
+target_link_libraries(wavecheck_launch_rules PRIVATE fmt::fmt)
 set_target_properties(wavecheck_launch_rules PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 if(WAVECHECK_EMULATOR)
@@ -17,7 +17,7 @@ if(WAVECHECK_EMULATOR)
   target_compile_options(wavecheck_emulator_execution PRIVATE
     -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
     -fno-semantic-interposition -fvisibility-inlines-hidden)
-  target_link_libraries(wavecheck_emulator_execution PRIVATE fmt::fmt-header-only)
+  target_link_libraries(wavecheck_emulator_execution PRIVATE fmt::fmt)
 
   include(CheckCXXSourceRuns)
   check_cxx_source_runs([[
@@ -49,7 +49,7 @@ if(WAVECHECK_EMULATOR)
     -O1 -fno-strict-aliasing -fno-semantic-interposition -fvisibility-inlines-hidden)
   target_include_directories(wavecheck_emulator PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(wavecheck_emulator PRIVATE wavecheck_emulator_execution
-    wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers fmt::fmt-header-only)
+    wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers fmt::fmt)
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   # It is never unloaded, since modules unregister from it as the process exits.
   target_link_options(wavecheck_emulator PRIVATE "LINKER:--version-script=${exports}"

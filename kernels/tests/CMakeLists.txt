@@ -17,6 +17,6 @@ foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
     kernels/tests/cost_kernels.hip)
   add_executable(checker_cost_${flavor} EXCLUDE_FROM_ALL checker_cost.cpp ${objects})
   target_link_libraries(checker_cost_${flavor} PRIVATE
-    GTest::gtest_main GTest::gmock fmt::fmt-header-only)
+    GTest::gtest_main GTest::gmock fmt::fmt)
   wavecheck_link_hip_runtime(checker_cost_${flavor} FLAVOR ${flavor})
 endforeach()

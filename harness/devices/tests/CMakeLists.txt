@@ -1,3 +1,8 @@
+# GoogleTest's macros are slow to optimise, and programs export nothing.
+add_compile_options(-O0)
+unset(CMAKE_CXX_VISIBILITY_PRESET)
+unset(CMAKE_VISIBILITY_INLINES_HIDDEN)
+
 add_compile_definitions("WAVECHECK_MODULES_DIR=\"${WAVECHECK_MODULES_DIR}\"")
 
 add_executable(device_catalog_test catalog_test.cpp)

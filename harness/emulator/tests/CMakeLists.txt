@@ -52,7 +52,7 @@ endforeach()
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES portable_kernels.hip)
   add_executable(emulator_speed_${flavor} EXCLUDE_FROM_ALL speed.cpp ${objects})
-  target_link_libraries(emulator_speed_${flavor} PRIVATE GTest::gtest_main fmt::fmt-header-only)
+  target_link_libraries(emulator_speed_${flavor} PRIVATE GTest::gtest_main fmt::fmt)
   wavecheck_link_hip_runtime(emulator_speed_${flavor} FLAVOR ${flavor})
 endforeach()
 
