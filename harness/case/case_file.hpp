@@ -8,8 +8,12 @@
 
 namespace wavecheck {
 
-/// Throws UsageError, naming the file and the line or key, if it cannot be read as a case.
+/// Throws UsageError, naming the file, the line and the cause, if it cannot be read as a case.
 SavedCase read_case_file(const std::filesystem::path& file);
+
+/// FILE:LINE of the dimension, attribute, type or tensor that a complaint from `admit` names, or
+/// else FILE.
+std::string place_of_complaint(const std::filesystem::path& file, std::string_view complaint);
 
 /// A case file's text: a line for each key and for each tensor.
 std::string case_file_text(const SavedCase& saved);

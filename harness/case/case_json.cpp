@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "harness/case/names.hpp"
@@ -18,7 +19,7 @@ class Node {
 
   [[nodiscard]] Node operator[](const std::string& key) const {
     const std::string path = path_.empty() ? key : path_ + "." + key;
-    if (!json_->contains(key)) throw UsageError(fmt::format("\"{}\" is missing", path));
+    if (!json_->contains(key)) refuse(fmt::format("\"{}\" is missing", printable(path)));
     return {json_->at(key), path};
   }
 
@@ -31,7 +32,9 @@ class Node {
 
   /// A misspelt key would otherwise change the case silently.
   void allow_keys(const std::vector<std::string>& allowed) const {
-    for (const std::string& key : keys()) index_of_name("key", key, allowed);
+    for (const std::string& key : keys()) {
+      if (!contains(allowed, key)) (*this)[key].refuse(unknown_name("key", key, allowed).what());
+    }
   }
 
   [[nodiscard]] std::vector<Node> entries() const {
@@ -53,7 +56,7 @@ class Node {
   }
   void read(std::int64_t& number) const {
     const bool too_large = json_->is_number_unsigned() && json_->get<std::uint64_t>() > INT64_MAX;
-    expect(json_->is_number_integer() && !too_large, "a 64-bit integer");
+    expect(is_whole() && !too_large, "a 64-bit integer");
     number = json_->get<std::int64_t>();
   }
   void read(std::uint32_t& number) const {
@@ -71,17 +74,19 @@ class Node {
     } else if (json_->is_number_float()) {
       value = json_->get<double>();
     } else {
+      expect(json_->is_number(), "a number, a list of integers or text");
       value = as<std::int64_t>();
     }
   }
-  void read(DType& dtype) const { dtype = dtype_named(as<std::string>()); }
+  void read(DType& dtype) const {
+    static const std::vector<std::string> names = names_of(kDTypes);
+    dtype = kDTypes.at(choice("dtype", names)).dtype;
+  }
   void read(ValueMode& mode) const {
-    mode =
-        static_cast<ValueMode>(index_of_name("value mode", as<std::string>(), value_mode_names()));
+    mode = static_cast<ValueMode>(choice("value mode", value_mode_names()));
   }
   void read(Strength& strength) const {
-    strength =
-        static_cast<Strength>(index_of_name("strength", as<std::string>(), strength_names()));
+    strength = static_cast<Strength>(choice("strength", strength_names()));
   }
   void read(AxisLayout& axis) const {
     allow_keys({"step", "pad", "expanded", "unit_stride", "far_stride"});
@@ -121,11 +126,24 @@ class Node {
     if (has(key)) (*this)[key].read(value);
   }
 
+  [[noreturn]] void refuse(const std::string& cause) const { throw BadValue(path_, cause); }
+
  private:
+  [[nodiscard]] bool is_whole() const {
+    return json_->is_number_integer() ||
+           (json_->is_number_float() && whole_number(json_->get<double>()).has_value());
+  }
+
+  [[nodiscard]] std::size_t choice(const char* what, const std::vector<std::string>& known) const {
+    const auto name = as<std::string>();
+    if (!contains(known, name)) refuse(unknown_name(what, name, known).what());
+    return index_of_name(what, name, known);
+  }
+
   void expect(bool holds, std::string_view wanted) const {
     if (holds) return;
-    throw UsageError(fmt::format("{} must be {}",
-                                 path_.empty() ? "a case" : '"' + printable(path_) + '"', wanted));
+    refuse(fmt::format("{} must be {}", path_.empty() ? "a case" : '"' + printable(path_) + '"',
+                       wanted));
   }
 
   const Json* json_;
@@ -170,6 +188,9 @@ Case read_case(const Node& node) {
   Case subject;
   node["op"].read(subject.op);
   node["dims"].read(subject.dims);
+  for (auto& [name, extent] : subject.dims) {
+    if (std::holds_alternative<double>(extent)) extent = node["dims"][name].as<std::int64_t>();
+  }
   node.optional("attributes", subject.attributes);
   node.optional("types", subject.types);
   if (node.has("tensors")) {
@@ -232,8 +253,8 @@ SavedCase read_saved_case(const Json& json) {
     throw UsageError("this is a report, not a case; replay a token from it, or a file in cases/");
   }
   if (const auto format = root["format"].as<std::int64_t>(); format != kCaseFormat) {
-    throw UsageError(fmt::format("case format {} is not one that this release reads (it writes {})",
-                                 format, kCaseFormat));
+    root["format"].refuse(fmt::format(
+        "case format {} is not one that this release reads (it writes {})", format, kCaseFormat));
   }
   std::vector<std::string> keys = kCaseKeys;
   keys.insert(keys.end(), {"against", "found", "note", "devices"});
@@ -253,6 +274,13 @@ SavedCase read_saved_case(const Json& json) {
   root.optional("note", saved.note);
   root.optional("devices", saved.devices);
   return saved;
+}
+
+std::optional<std::int64_t> whole_number(double real) {
+  // Past this, the digits that were written may not be those that the double holds.
+  constexpr double kLargestExact = 0x1p53;
+  if (std::abs(real) >= kLargestExact || real != std::floor(real)) return std::nullopt;
+  return static_cast<std::int64_t>(real);
 }
 
 Value read_value(const Json& json) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/case/case.hpp"
+#include "harness/case/errors.hpp"
 
 namespace wavecheck {
 
@@ -41,9 +43,25 @@ struct SavedCase {
 Json to_json(const Case& subject);
 Json to_json(const SavedCase& saved);
 
+/// A complaint about one place in a stored case.
+class BadValue : public UsageError {
+ public:
+  BadValue(std::string path, const std::string& cause)
+      : UsageError(cause), path_(std::move(path)) {}
+
+  /// Such as tensors.x.order[1]. Empty for the whole.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
 /// Throws UsageError, naming the key, for anything but a case of a known format. Whether the case
 /// fits its operator is for `admit` to say.
 SavedCase read_saved_case(const Json& json);
+
+/// The integer that 1.0 or 1e3 stands for: some programs write every number so.
+std::optional<std::int64_t> whole_number(double real);
 
 /// A dimension or an attribute. Throws UsageError for anything else.
 Value read_value(const Json& json);

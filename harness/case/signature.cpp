@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/case/case_json.hpp"
 #include "harness/case/names.hpp"
 
 namespace wavecheck {
@@ -33,8 +34,22 @@ void check_dimension(const Dimension& dim, const Case& subject) {
   }
 }
 
+/// 1 and 1.0 are one number in JSON, so the attribute says which is meant.
+Value as_declared(const Attribute& attribute, const Value& given) {
+  if (contains(attribute.choices, given)) return given;
+  if (const auto* real = std::get_if<double>(&given)) {
+    const std::optional<std::int64_t> whole = whole_number(*real);
+    return whole && attribute.kind != Attribute::Kind::real ? Value(*whole) : given;
+  }
+  const auto* whole = std::get_if<std::int64_t>(&given);
+  const Value real = whole == nullptr ? given : static_cast<double>(*whole);
+  return contains(attribute.choices, real) ? real : given;
+}
+
 void check_attribute(const Attribute& attribute, Case& subject) {
   const std::string& name = attribute.name;
+  if (const auto given = subject.attributes.find(name); given != subject.attributes.end())
+    given->second = as_declared(attribute, given->second);
   if (attribute.is_option || attribute.kind == Attribute::Kind::integer)
     subject.attributes.try_emplace(name, attribute.choices.front());
   switch (attribute.kind) {

@@ -2,6 +2,7 @@
 #include <rapidcheck.h>
 
 #include "harness/case/case_file.hpp"
+#include "harness/case/signature.hpp"
 #include "harness/case/token.hpp"
 #include "harness/tests/support/errors.hpp"
 #include "harness/tests/support/scratch.hpp"
@@ -94,8 +95,8 @@ TEST(CaseFile, NamesWhatIsWrongWithIt) {
     return [file = scratch.write("a.json", text)] { read_case_file(file); };
   };
   const std::string lead = R"({"format":1,"op":"roll",)";
-  EXPECT_THAT(reading("{\n\"format\": 1,\n}"), refuses_with("line 3"));
-  EXPECT_THAT(reading("[]"), refuses_with("a.json: a case must be an object"));
+  EXPECT_THAT(reading("{\n\"format\": 1,\n}"), refuses_with("a.json:3: not valid JSON"));
+  EXPECT_THAT(reading("[]"), refuses_with("a.json:1: a case must be an object"));
   EXPECT_THAT(reading(R"({"format":2,"novelty":0})"), refuses_with("case format 2"));
   EXPECT_THAT(reading(R"({"format":1,"findings":[]})"), refuses_with("a report, not a case"));
   EXPECT_THAT(reading(R"({"format":1,"dims":{}})"), refuses_with("\"op\" is missing"));
@@ -109,6 +110,72 @@ TEST(CaseFile, NamesWhatIsWrongWithIt) {
   EXPECT_THAT(reading(std::string(100000, '[')), refuses_with("16 levels"));
   EXPECT_THAT(reading(std::string(2 << 20, ' ')), refuses_with("1 MiB"));
   EXPECT_THAT([&] { read_case_file(scratch / "none.json"); }, refuses_with("No such file"));
+}
+
+TEST(CaseFile, NamesTheLineOfWhatIsWrong) {
+  const Scratch scratch;
+  const auto with = [&](const std::string& rest) {
+    const std::string lead = "{ // one\r\n\"format\": 1\n,\"op\": \"a\\nb\",\n/* four */\n";
+    return [file = scratch.write("a.json", lead + rest)] { read_case_file(file); };
+  };
+  EXPECT_THAT(with("\"dim\": {}\n}"), refuses_with("a.json:5: unknown key 'dim'"));
+  EXPECT_THAT(with("\"dims\": {\"n\": [1,\n2.5\n]}}"), refuses_with(":6: \"dims.n[1]\" must be"));
+  EXPECT_THAT(with("\"dims\": {\n\"n\": 2.5}}"), refuses_with(":6: \"dims.n\" must be"));
+  EXPECT_THAT(with("\"dims\": {},\n\n\"dims\": {}}"),
+              refuses_with(":7: the key \"dims\" is given"));
+  EXPECT_THAT(with("\"dims\": {},\n\"types\": {\n\"T\": \"fp33\"}}"),
+              refuses_with(":7: unknown dtype"));
+  EXPECT_THAT(with("\"dims\": {},\n\"tensors\": {\n\"x\": {\"shape\": []}}}"),
+              refuses_with(":7: \"tensors.x.dtype\" is missing"));
+  EXPECT_THAT(with("\"dims\":\n" + std::string(16, '[')), refuses_with(":6: a case file nests"));
+  EXPECT_THAT(with(std::string("\"dims\": {}}\n") + '\0' + "x"),
+              refuses_with(":6: it holds a NUL"));
+  EXPECT_THAT(with('"' + std::string(201, 'k') + "\": 1}"),
+              refuses_with(":5: a key is at most 200"));
+  std::string many = "\"dims\": {";
+  for (int i = 0; i <= 1000; ++i) many += "\"" + std::to_string(i) + "\": 1,";
+  EXPECT_THAT(with(many), refuses_with(":5: an object has at most 1000 keys"));
+  many = "\"dims\": [";
+  for (int i = 0; i < 10000; ++i) many += "1,";
+  EXPECT_THAT(with(many), refuses_with(":5: a case file holds at most 10000 values"));
+}
+
+TEST(CaseFile, MayWriteAnIntegerWithAFractionOfZero) {
+  const Scratch scratch;
+  const auto with_dims = [&](const std::string& dims) {
+    const std::string lead = R"({"format": 1.0, "op": "a", "data_seed": 7.0, "dims": )";
+    return read_case_file(scratch.write("a.json", lead + dims + "}")).subject;
+  };
+  const Case subject = with_dims(R"({"n": [2.0, 1e3], "m": 4.0})");
+  EXPECT_EQ(subject.dims, (Values{{"n", Integers{2, 1000}}, {"m", std::int64_t{4}}}));
+  EXPECT_EQ(subject.data_seed, 7);
+  EXPECT_THAT([&] { with_dims(R"({"m": 9007199254740993.0})"); }, refuses_with("64-bit integer"));
+}
+
+TEST(CaseFile, LeavesTheTypeOfANumberToItsAttribute) {
+  const Signature signature{
+      .name = "a",
+      .summary = {},
+      .dims = {},
+      .types = {},
+      .attributes = {flag_option("flag"), {.name = "p", .choices = {0.5, 2.0}}},
+      .work = [](const Case&) { return 1; }};
+  const Case given{.op = "a",
+                   .dims = {},
+                   .attributes = {{"flag", 1.0}, {"p", std::int64_t{2}}},
+                   .types = {},
+                   .tensors = {}};
+  EXPECT_EQ(admit(signature, given).attributes, (Values{{"flag", std::int64_t{1}}, {"p", 2.0}}));
+}
+
+TEST(CaseFile, PlacesAComplaintFromItsOperator) {
+  const Scratch scratch;
+  const std::string file = scratch.write("a.json", case_file_text(example()));
+  EXPECT_EQ(place_of_complaint(file, "'m' must be at least 1, not 0"), file + ":4");
+  EXPECT_EQ(place_of_complaint(file, "unknown attribute 'base'; did you mean 'm'?"), file + ":5");
+  EXPECT_EQ(place_of_complaint(file, "T cannot be bf16 in example"), file + ":6");
+  EXPECT_EQ(place_of_complaint(file, "in 'grad', the layout has 2 axes, not 3"), file + ":9");
+  EXPECT_EQ(place_of_complaint(file, "the case is too large to check"), file);
 }
 
 }  // namespace
