@@ -41,7 +41,8 @@ class Parser {
 
   Condition parse() {
     Condition whole = statement(either());
-    if (peek() != '\0' || !rest_.empty()) fail("'and' or 'or'");
+    peek();
+    if (!rest_.empty()) fail("'and' or 'or'");
     return whole;
   }
 
@@ -261,11 +262,11 @@ class Parser {
   }
 
   [[noreturn]] void fail(std::string_view wanted) {
-    constexpr std::size_t kShown = 40;
+    constexpr std::size_t kLeastShown = 30;
     peek();
     if (rest_.empty()) throw UsageError(fmt::format("expected {} at the end", wanted));
-    throw UsageError(
-        fmt::format("expected {} at '{}'", wanted, printable(rest_.substr(0, kShown))));
+    const std::string_view shown = rest_.substr(0, rest_.find(' ', kLeastShown));
+    throw UsageError(fmt::format("expected {} at '{}'", wanted, printable(shown)));
   }
 
   std::string_view rest_;
@@ -278,7 +279,13 @@ Condition parse_condition(std::string_view text) {
   if (text.size() > kLongestCondition) {
     throw UsageError(fmt::format("a condition is at most {} bytes long", kLongestCondition));
   }
-  return Parser(text).parse();
+  // Text copied from a web page has no-break spaces.
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  std::string plain(text);
+  for (std::size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;) {
+    plain.replace(at, kNoBreakSpace.size(), " ");
+  }
+  return Parser(plain).parse();
 }
 
 }  // namespace wavecheck

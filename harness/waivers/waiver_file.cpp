@@ -5,13 +5,8 @@
 #include "harness/case/case_file.hpp"
 #include "harness/case/names.hpp"
 #include "harness/waivers/condition.hpp"
+#include "harness/waivers/toml.hpp"
 #include "harness/waivers/waiver.hpp"
-
-// NOLINTBEGIN(cppcoreguidelines-macro-usage): the library takes its settings so.
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 16
-// NOLINTEND(cppcoreguidelines-macro-usage)
-#include <toml++/toml.h>
 
 namespace wavecheck {
 namespace {
@@ -62,7 +57,7 @@ const std::vector<std::string> kKinds{"mismatch",
                                       "crash",
                                       "hang",
                                       "skipped"};
-const std::vector<std::string> kDeviceFamilies{"cpu", "emu", "cuda", "amd"};
+const std::vector<std::string> kDeviceFamilies{"amd", "cuda", "cpu", "emu"};
 
 /// The position after the string or comment that starts at `at`.
 std::size_t end_of_text(std::string_view text, std::size_t at) {
@@ -166,7 +161,8 @@ class Reader {
   std::vector<Waiver> waivers_in(const toml::table& root) {
     if (const toml::node* format = root.get("format");
         format != nullptr && visit(*format).value_exact<std::int64_t>() != kWaiverFormat) {
-      throw UsageError(fmt::format("this version reads only 'format = {}'", kWaiverFormat));
+      throw UsageError(fmt::format("'format' must be the integer {}: this release reads no other",
+                                   kWaiverFormat));
     }
     for (const auto& [key, node] : root) {
       visit(node);
