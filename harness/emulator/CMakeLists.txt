@@ -31,8 +31,9 @@ if(WAVECHECK_EMULATOR)
     target_compile_options(wavecheck_emulator_execution PRIVATE -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
   endif()
 
-  add_library(wavecheck_emulator SHARED
-    diagnostic.cpp emulator.cpp observer.cpp cost/estimate.cpp cost/weights.cpp
+  # Apart from the sources that read HIP's headers, so that other headers do not compile it again.
+  add_library(wavecheck_emulator_core OBJECT
+    diagnostic.cpp observer.cpp cost/estimate.cpp cost/weights.cpp
     lowering/bitcode_size.cpp lowering/device_module.cpp lowering/finalize.cpp lowering/globals.cpp
     lowering/buffers.cpp lowering/flows.cpp
     lowering/library_bits.cpp lowering/library_math.cpp lowering/library_wave.cpp
@@ -41,15 +42,21 @@ if(WAVECHECK_EMULATOR)
     lowering/program_builder.cpp lowering/scalars.cpp lowering/variables.cpp
     lowering/waiting_loops.cpp
     memory/global_memory.cpp memory/lazy_contents.cpp memory/mapping.cpp
-    runtime/api_device.cpp runtime/api_errors.cpp runtime/api_launch.cpp runtime/api_memory.cpp
-    runtime/api_streams.cpp runtime/machine.cpp runtime/sampling.cpp runtime/streams.cpp
-    runtime/transfers.cpp)
+    runtime/machine.cpp runtime/sampling.cpp runtime/streams.cpp)
+  target_link_libraries(wavecheck_emulator_core PRIVATE wavecheck::llvm fmt::fmt)
+
+  add_library(wavecheck_emulator SHARED
+    emulator.cpp runtime/api_device.cpp runtime/api_errors.cpp runtime/api_launch.cpp
+    runtime/api_memory.cpp runtime/api_streams.cpp runtime/transfers.cpp)
   # The rest runs once a kernel or once a call, and -O1 compiles it in far less time.
-  target_compile_options(wavecheck_emulator PRIVATE
-    -O1 -fno-strict-aliasing -fno-semantic-interposition -fvisibility-inlines-hidden)
+  foreach(target IN ITEMS wavecheck_emulator_core wavecheck_emulator)
+    target_compile_options(${target} PRIVATE
+      -O1 -fno-strict-aliasing -fno-semantic-interposition -fvisibility-inlines-hidden)
+  endforeach()
   target_include_directories(wavecheck_emulator PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(wavecheck_emulator PRIVATE wavecheck_emulator_execution
-    wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers fmt::fmt)
+  target_link_libraries(wavecheck_emulator PRIVATE wavecheck_emulator_core
+    wavecheck_emulator_execution wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers
+    fmt::fmt)
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   # It is never unloaded, since modules unregister from it as the process exits.
   target_link_options(wavecheck_emulator PRIVATE "LINKER:--version-script=${exports}"
