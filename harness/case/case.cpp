@@ -35,6 +35,11 @@ const std::vector<std::string>& strength_names() {
   return names;
 }
 
+const std::vector<std::string>& enum_names(Pass /*pass*/) {
+  static const std::vector<std::string> names{"forward", "backward"};
+  return names;
+}
+
 const std::string& name_of(ValueMode mode) {
   return value_mode_names()[static_cast<std::size_t>(mode)];
 }

@@ -26,6 +26,13 @@ struct Setup {
   std::vector<std::string> racy_kernels = {};  ///< Globs of the kernels that race on purpose.
 
   bool operator==(const Setup&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("target", self.target);
+    field("device", self.device);
+    field("limits", self.limits);
+    field("runtime", self.runtime);
+    field("allow_race", self.racy_kernels);
+  }
 };
 
 /// What a case file or a token holds. All but the case may be empty.

@@ -80,6 +80,14 @@ Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index
   return {op, packed(static_cast<std::uint64_t>(tier), size_class, random)};
 }
 
+std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op) {
+  const auto at = [&](int mark) {
+    return Seed{op, packed(static_cast<std::uint64_t>(Tier::release),
+                           oversized_class(Strength::full, mark), mix(run_seed, hash_text(op)))};
+  };
+  return {at(kJustUnderMark), at(kJustOverMark)};
+}
+
 Seed timed_seed(Seed seed, int bits) {
   seed.bits = packed(kTimedTier, bits, seed.bits);
   return seed;

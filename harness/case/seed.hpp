@@ -16,10 +16,16 @@ inline constexpr int kGeneratorVersion = 2;
 enum class Tier : std::uint8_t { quick, nightly, release };
 const std::vector<std::string>& tier_names();
 const std::string& name_of(Tier tier);
+inline const std::vector<std::string>& enum_names(Tier /*tier*/) {
+  return tier_names();
+}
 
 /// An ordinary case has a size below this, and an oversized one a mark below `kMarks`.
 inline constexpr int kSizes = 40;
 inline constexpr int kMarks = 8;
+/// The marks on either side of 2^32 elements.
+inline constexpr int kJustOverMark = 0;
+inline constexpr int kJustUnderMark = 5;
 
 /// The top byte of `bits` holds the tier, the strength and the size; the rest is random.
 struct Seed {
@@ -33,12 +39,20 @@ struct Seed {
   /// Of an ordinary case, its size. Of an oversized one, which threshold it aims at. Of a timed
   /// one, the power of two that its work reaches.
   [[nodiscard]] int size() const;
+  /// Whether it is a full case of the release tier. Those are dense and in the narrowest dtype, so
+  /// that 2^32 elements fit a GPU.
+  [[nodiscard]] bool is_lean() const {
+    return tier() == Tier::release && strength() == Strength::full;
+  }
   [[nodiscard]] std::string text() const;
 };
 
 /// The seed of a run's case. Jobs, shards, devices, order and filters have no part in it. Oversized
 /// cases come at fixed indices and take the thresholds in turn, so no run misses one by bad luck.
 Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier);
+
+/// The release list's full cases: one just under 2^32 elements, and one just over.
+std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op);
 
 /// `seed`, made to name a timed case of 2^`bits` elements.
 Seed timed_seed(Seed seed, int bits);

@@ -1,3 +1,4 @@
-add_executable(wavecheck commands.cpp console.cpp main.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(wavecheck ${sources})
 target_link_libraries(wavecheck PRIVATE wavecheck_runner CLI11::CLI11)
 add_dependencies(wavecheck wavecheck-worker)

@@ -34,9 +34,9 @@ void print(std::FILE* stream, const std::string& text) {
   std::fflush(stream);
 }
 
-void survive_closed_streams() {
+void survive_failed_writes() {
   // A handler and not SIG_IGN, which child processes would inherit.
-  std::signal(SIGPIPE, [](int) {});
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, [](int) {});
   // Otherwise the next socket would take a closed stream's number, and be printed to.
   int spare = 0;
   while ((spare = open("/dev/null", O_RDWR)) >= 0 && spare <= STDERR_FILENO) {
@@ -48,6 +48,8 @@ Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::started(const Report& report) {
   print(stdout, heading_text(report));
+  if (const std::uint64_t done = report.summary().total(); done > 0)
+    print(stdout, fmt::format("resuming, with {} cases done\n\n", done));
 }
 
 void Console::progressed(const RunProgress& progress) {

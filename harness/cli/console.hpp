@@ -9,7 +9,8 @@ namespace wavecheck {
 
 /// Writes at once. A reader that has gone, as `| head` does, costs the text and not the report.
 void print(std::FILE* stream, const std::string& text);
-void survive_closed_streams();
+/// A closed stream, or a file past its size limit, then gives an error and no fatal signal.
+void survive_failed_writes();
 
 class Console final : public RunListener {
  public:

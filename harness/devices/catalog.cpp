@@ -88,6 +88,19 @@ std::string DeviceName::flavor() const {
   return backend == kEmulator ? backend + '-' + target : backend;
 }
 
+bool DeviceName::is_gpu() const {
+  return backend != kEmulator && backend != kCpu;
+}
+
+std::vector<std::string> members_of(const std::string& device) {
+  std::vector<std::string> members{parse_device(device).text()};
+  for (const GpuBackend& backend : kGpuBackends) {
+    const int visible = backend.name == device ? backend.census("/").visible : 0;
+    for (int index = 1; index < visible; ++index) members.push_back(gpu(backend, index).text());
+  }
+  return members;
+}
+
 DeviceName parse_device(std::string_view text) {
   std::vector<std::string> spellings;
   for (const DeviceName& name : known_devices()) {

@@ -19,12 +19,16 @@ struct DeviceName {
 
   [[nodiscard]] std::string text() const;    ///< emu:gfx942, cuda:0.
   [[nodiscard]] std::string flavor() const;  ///< Of the modules it runs: emu-gfx942, cuda.
+  [[nodiscard]] bool is_gpu() const;
 
   bool operator==(const DeviceName&) const = default;
 };
 
 /// Reads emu:gfxNNN, cuda[:N], amd[:N] or cpu. Throws UsageError, which suggests the nearest name.
 DeviceName parse_device(std::string_view text);
+
+/// What a device stands for, in full: for amd or cuda with no number, each visible GPU.
+std::vector<std::string> members_of(const std::string& device);
 
 /// Every emulated target, amd:0, cuda:0 and cpu, present or not.
 std::vector<DeviceName> known_devices();

@@ -58,6 +58,8 @@ struct DeviceInfo {
   /// Work on 2 to this power of elements fills the device, and dwarfs the cost of a launch.
   int filling_bits = 0;
   bool shares_host_memory = false;  ///< The host may use its addresses, once it has drained.
+  /// Of a GPU. Unlike its index, it is the same in processes that see different sets of them.
+  std::string bus_address = {};
 };
 
 /// How much a device looks for, beyond the errors that a runtime returns.

@@ -29,6 +29,10 @@ constexpr std::array<Mark, kMarks> kThresholds{{{k2To32},
                                                 {.limit = k2To31, .in_bytes = true},
                                                 {.limit = k2To31, .just_under = true}}};
 
+static_assert(kThresholds[kJustOverMark].limit == k2To32 && !kThresholds[kJustOverMark].just_under);
+static_assert(kThresholds[kJustUnderMark].limit == k2To32 &&
+              kThresholds[kJustUnderMark].just_under);
+
 /// The main tensor of a full case is really held in memory; the others only take addresses.
 constexpr std::int64_t kMostFullBytes = k2To32;
 constexpr std::int64_t kMostReservedBytes = 32 * k2To32;
@@ -47,10 +51,9 @@ std::int64_t budget_for(const Seed& seed) {
   return std::int64_t{1} << (kLeast + seed.size() * (most - kLeast + 1) / kSizes);
 }
 
-std::int64_t elements_at(const Mark& mark, DType dtype, Strength strength) {
+std::int64_t elements_at(const Mark& mark, DType dtype, std::int64_t most_bytes) {
   const auto size = static_cast<std::int64_t>(size_of(dtype));
-  const std::int64_t most = strength == Strength::full ? kMostFullBytes : kMostReservedBytes;
-  return std::min(mark.in_bytes ? mark.limit / size : mark.limit, most / size);
+  return std::min(mark.in_bytes ? mark.limit / size : mark.limit, most_bytes / size);
 }
 
 /// Spreads one tensor at random, and each other one half the time.
@@ -62,7 +65,7 @@ void make_sparse(const Mark& mark, Case& subject) {
   bool done = false;
   for (TensorSpec* tensor : tensors) {
     if (done && draw::chance(50)) continue;
-    done |= draw::far_stride(elements_at(mark, tensor->dtype, Strength::sparse), *tensor);
+    done |= draw::far_stride(elements_at(mark, tensor->dtype, kMostReservedBytes), *tensor);
   }
 }
 
@@ -109,7 +112,9 @@ Case draw_case(const Signature& signature, const Seed& seed) {
                                               {15, ValueMode::wide},
                                               {15, ValueMode::nonfinite}});
   for (const TypeVariable& variable : signature.types) {
-    const DType dtype = draw::one_of(choices_for(variable, subject));
+    const std::vector<DType> choices = choices_for(variable, subject);
+    const DType dtype =
+        seed.is_lean() ? std::ranges::min(choices, {}, size_of) : draw::one_of(choices);
     subject.types[variable.name] = dtype;
   }
   draw::list_lengths(signature, subject);
@@ -119,13 +124,30 @@ Case draw_case(const Signature& signature, const Seed& seed) {
   const Mark& mark = kThresholds.at(seed.size() % kMarks);
   if (subject.is_streamed()) {
     const DType dtype = dtype_of(signature.tensors.front().type, subject);
-    draw::grow(signature, elements_at(mark, dtype, subject.strength), mark.just_under, subject);
+    const bool is_capped = subject.strength == Strength::full && !seed.is_lean();
+    draw::grow(signature, elements_at(mark, dtype, is_capped ? kMostFullBytes : kMostReservedBytes),
+               mark.just_under, subject);
   }
   draw::axis_attributes(signature, subject);
   subject = settle(signature, subject);
-  draw::layouts(signature, plan, subject);
+  if (!seed.is_lean()) draw::layouts(signature, plan, subject);
   if (strength_for(signature, seed) == Strength::sparse) make_sparse(mark, subject);
   return settle(signature, subject);
+}
+
+/// Of several draws, the one that takes the least memory.
+Case draw_lean_case(const Signature& signature, const Seed& seed) {
+  constexpr int kDraws = 16;
+  std::vector<Case> drawn(kDraws);
+  for (Case& subject : drawn) subject = draw_case(signature, seed);
+  Case lean = std::ranges::min(drawn, {}, [](const Case& subject) {
+    double bytes = 0;
+    for (const TensorSpec& tensor : subject.tensors)
+      bytes += static_cast<double>(element_count(tensor.shape)) * size_of(tensor.dtype);
+    return bytes;
+  });
+  lean.values = ValueMode::normal;  // No element is then unconstrained.
+  return lean;
 }
 
 }  // namespace
@@ -133,6 +155,7 @@ Case draw_case(const Signature& signature, const Seed& seed) {
 Case generate_case(const Signature& signature, const Seed& seed) {
   const rc::Gen<Case> cases = rc::gen::exec([&] {
     if (seed.strength() == Strength::timed) return draw_timed_case(signature, seed);
+    if (seed.is_lean() && signature.streams) return draw_lean_case(signature, seed);
     // A shape may offer no axis for a far stride. A signature that never does gets ordinary cases.
     constexpr int kTries = 8;
     Case subject = draw_case(signature, seed);

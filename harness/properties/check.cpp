@@ -102,10 +102,11 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
     }
   }
   if (verdict.outcome == Outcome::skipped && verdict.message.empty())
-    verdict.message = "no selected property applies";
+    verdict.message = kNoPropertyApplies;
   verdict.most_blocks = trial.most_blocks();
   verdict.bound_used = trial.bound_used();
   verdict.rival = trial.rival;
+  verdict.costs = trial.costs;
   return verdict;
 }
 

@@ -2,16 +2,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
+#include "harness/case/names.hpp"
 #include "harness/generate/neighbours.hpp"
 #include "harness/properties/property.hpp"
 
 namespace wavecheck {
 namespace {
 
-constexpr double kCliff = 4;
 /// On a GPU the least of these is taken. Other work can only make a call slower.
 constexpr int kRepeats = 7;
+/// A case's own cost is taken this often, for its spread.
+constexpr std::size_t kRounds = 5;
 /// Memory moves in units of this many bytes, wanted or not.
 constexpr std::int64_t kSectorBytes = 64;
 
@@ -59,7 +62,7 @@ class Contender {
     if (!best_ || cost.seconds < best_->seconds) best_ = cost;
   }
   void forget() { best_.reset(); }
-  [[nodiscard]] bool is_measured() const { return best_.has_value(); }
+  [[nodiscard]] double seconds() const { return best_->seconds; }
 
   /// A larger allowance excuses this one's cost. A smaller one is not held against it.
   [[nodiscard]] double times(const Contender& other) const {
@@ -79,7 +82,6 @@ class Contender {
 bool is_cliff(Device& device, Contender& own, Contender& other) {
   const auto steep = [&] { return std::max(own.times(other), other.times(own)) >= kCliff; };
   if (device.info().models_cost) {
-    if (!own.is_measured()) own.measure();
     other.measure();
     return steep();
   }
@@ -98,6 +100,30 @@ bool is_cliff(Device& device, Contender& own, Contender& other) {
   return suspected && race();
 }
 
+double time_round(Device& device, Contender& own) {
+  own.forget();
+  device.take_turn([&] {
+    for (int repeat = 0; repeat < (device.info().models_cost ? 1 : kRepeats); ++repeat)
+      own.measure();
+  });
+  return own.seconds();
+}
+
+/// The first line of the neighbour's description that is not the case's own.
+std::string change_between(Case subject, const Case& neighbour) {
+  subject.against.clear();
+  const auto words_of = [](const std::string& line) {
+    std::istringstream words(line);
+    return std::vector<std::string>(std::istream_iterator<std::string>(words), {});
+  };
+  std::vector<std::vector<std::string>> own;
+  for (const std::string& line : describe(subject)) own.push_back(words_of(line));
+  for (const std::string& line : describe(neighbour)) {
+    if (!contains(own, words_of(line))) return fmt::to_string(fmt::join(words_of(line), " "));
+  }
+  return "other data";
+}
+
 Outcome check(Trial& trial, Pass pass) {
   const Case& subject = trial.subject();
   Device& device = trial.bench().device;
@@ -105,6 +131,13 @@ Outcome check(Trial& trial, Pass pass) {
     throw Unavailable("the case is too small to fill this device");
   }
   Contender own(trial, subject, pass);
+  const TensorSpec& main = subject.tensors.front();
+  const std::size_t rounds = device.info().models_cost ? 1 : kRounds;
+  PassCost& cost = trial.costs.emplace_back(
+      PassCost{pass,
+               fmt::format("{} {}", name_of(main.dtype), list_text(main.shape)),
+               device.info().models_cost,
+               {time_round(device, own)}});
   Outcome outcome = Outcome::skipped;
   for (const Case& drawn :
        subject.against.empty() ? neighbours_of(trial.signature(), subject) : subject.against) {
@@ -114,9 +147,15 @@ Outcome check(Trial& trial, Pass pass) {
       continue;
     Contender other(trial, neighbour, pass);
     outcome = Outcome::passed;
-    if (!is_cliff(device, own, other)) continue;
+    // Rounds that lie apart in time show more of the spread.
+    if (cost.rounds.size() < rounds) cost.rounds.push_back(time_round(device, own));
+    const bool is_steep = is_cliff(device, own, other);
+    const bool own_is_slow = own.times(other) > other.times(own);
+    cost.neighbours.push_back(
+        {change_between(subject, neighbour), other.seconds(),
+         own_is_slow ? 1 / std::max(own.times(other), 1.0) : std::max(other.times(own), 1.0)});
+    if (!is_steep) continue;
     trial.rival = {neighbour};
-    const bool own_is_slow = own.times(other) >= kCliff;
     throw Failure(
         "cliff", "",
         fmt::format(
@@ -126,6 +165,7 @@ Outcome check(Trial& trial, Pass pass) {
             pass == Pass::forward ? "forward" : "backward", own_is_slow ? "second" : "first",
             own.text(), other.text()));
   }
+  while (cost.rounds.size() < rounds) cost.rounds.push_back(time_round(device, own));
   return outcome;
 }
 

@@ -6,9 +6,12 @@
 #include <string>
 
 #include "harness/case/case.hpp"
+#include "harness/properties/pass_cost.hpp"
 #include "harness/trial/outcome.hpp"
 
 namespace wavecheck {
+
+inline constexpr const char* kNoPropertyApplies = "no selected property applies";
 
 struct Verdict {
   Outcome outcome = Outcome::skipped;
@@ -28,6 +31,23 @@ struct Verdict {
   /// The properties that the target or the reference declined in a pass, and why the last did.
   std::vector<std::string> left_out = {};
   std::string left_out_because = {};
+  std::vector<PassCost> costs = {};  ///< Of a timed case.
+
+  static void fields(auto& self, auto&& field) {
+    field("outcome", self.outcome);
+    field("properties", self.properties);
+    field("property", self.property);
+    field("pass", self.pass);
+    field("kind", self.kind);
+    field("site", self.site);
+    field("message", self.message);
+    field("most_blocks", self.most_blocks);
+    field("bound_used", self.bound_used);
+    field("rival", self.rival);
+    field("left_out", self.left_out);
+    field("left_out_because", self.left_out_because);
+    field("costs", self.costs);
+  }
 
   /// Whether both failed in the same way, which is what shrinking must keep.
   [[nodiscard]] bool fails_like(const Verdict& other) const {

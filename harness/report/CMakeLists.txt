@@ -1,4 +1,4 @@
-add_library(wavecheck_report STATIC faults.cpp folder.cpp json.cpp report.cpp text.cpp)
-target_link_libraries(wavecheck_report PUBLIC wavecheck_case)
-target_compile_definitions(wavecheck_report PRIVATE WAVECHECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(wavecheck_report PRIVATE wavecheck_targets)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(wavecheck_report STATIC ${sources})
+target_link_libraries(wavecheck_report PUBLIC wavecheck_case wavecheck_waivers PRIVATE wavecheck_targets)
+set_property(SOURCE json.cpp PROPERTY COMPILE_DEFINITIONS WAVECHECK_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/case/records.hpp"
 #include "harness/case/token.hpp"
 
 namespace wavecheck {
@@ -25,9 +26,13 @@ Json to_json(const Result& result) {
   for (const auto& [name, counts] : result.properties) json["properties"][name] = to_json(counts);
   json["skip_reasons"] = result.skip_reasons;
   json["left_out"] = result.left_out;
-  json["empty"] = result.empty;
-  json["several_blocks"] = result.several_blocks;
-  json["strengths"] = result.strengths;
+  json["empty"] = result.covered("boundary", "empty");
+  json["several_blocks"] = result.covered("boundary", "several blocks");
+  json["strengths"] =
+      result.coverage.contains("strength") ? result.coverage.at("strength") : Tally();
+  json["waived"] = result.waived_cases();
+  json["coverage"] = result.coverage;
+  json["timed"] = Records::write(result.timed);
   json["bound_used"] = result.bound_used;
   json["digest"] = fmt::format("{:016x}", result.digest);
   return json;
@@ -53,7 +58,10 @@ Json to_json(const Report& report, const Finding& finding) {
           {"passes_when", finding.passes_when},
           {"cases", finding.cases},
           {"other_kinds", finding.other_kinds},
-          {"files", finding.files}};
+          {"files", finding.files},
+          {"gpu", finding.gpu},
+          {"costs", Records::write(finding.costs)},
+          {"evidence", Records::write(finding.evidence)}};
 }
 
 }  // namespace
@@ -68,15 +76,28 @@ std::string report_json(const Report& report) {
             {"complete", report.shortfall().empty()},
             {"shortfall", report.shortfall()},
             {"seconds", report.seconds},
+            {"invocations", Records::write(report.invocations)},
+            {"build", Records::write(report.build)},
+            {"shard", Records::write(report.shard)},
+            {"release_list", report.release_list > 0 ? Json(report.release_list) : Json()},
+            {"workers_killed", report.workers_killed},
             {"devices", Json::array()},
             {"summary", to_json(report.summary())},
             {"results", Json::array()},
-            {"findings", Json::array()}};
+            {"findings", Json::array()},
+            {"waivers", Json::array()}};
+  json["summary"]["waived"] = report.waived_cases();
+  for (const WaiverUse& use : report.waivers) {
+    Json& waiver = json["waivers"].emplace_back(Records::write(use.waiver));
+    waiver.update(
+        {{"state", Records::write(use.state)}, {"cases", use.cases}, {"replay", use.replay}});
+  }
   for (const DeviceRecord& device : report.devices) {
     json["devices"].push_back({{"name", device.name},
                                {"product", device.product},
                                {"runtime", device.runtime},
-                               {"wave_size", device.wave_size}});
+                               {"wave_size", device.wave_size},
+                               {"gpus", device.gpus}});
   }
   for (const Result& result : report.results) json["results"].push_back(to_json(result));
   for (const Finding& finding : report.findings)

@@ -16,11 +16,8 @@ constexpr std::uint64_t kLeastCheckedPercent = 2;
 
 std::string command(std::vector<std::string> words, const Report& report) {
   words.insert(words.end(), report.replay_options.begin(), report.replay_options.end());
-  // The installed command says how it is started, as shell text.
-  const char* program = std::getenv("WAVECHECK_COMMAND");  // NOLINT(concurrency-mt-unsafe)
-  std::string line = fmt::format("{} replay", program == nullptr ? "./wavecheck" : program);
-  for (const std::string& word : words) line += " " + shell_word(word);
-  return line;
+  words.insert(words.begin(), "replay");
+  return command_text(words);
 }
 
 }  // namespace
@@ -42,6 +39,41 @@ Counts& Counts::operator+=(const Counts& other) {
   return *this;
 }
 
+std::uint64_t Result::covered(const std::string& group, const std::string& name) const {
+  const auto tally = coverage.find(group);
+  return tally != coverage.end() && tally->second.contains(name) ? tally->second.at(name) : 0;
+}
+
+std::uint64_t Result::waived_cases() const {
+  std::uint64_t sum = 0;
+  for (const auto& [property, cases] : waived) sum += cases;
+  return sum;
+}
+
+std::vector<std::string> device_differences(const std::vector<DeviceRecord>& wanted,
+                                            const std::vector<DeviceRecord>& found) {
+  std::vector<std::string> lines;
+  for (const DeviceRecord& device : found) {
+    const auto was = std::ranges::find(wanted, device.name, &DeviceRecord::name);
+    if (was == wanted.end() || (was->product == device.product && was->runtime == device.runtime))
+      continue;
+    lines.push_back(fmt::format("{} is {} with {}, not {} with {}", device.name, device.product,
+                                device.runtime, was->product, was->runtime));
+  }
+  return lines;
+}
+
+const std::vector<std::string>& enum_names(WaiverUse::State /*state*/) {
+  static const std::vector<std::string> names{"used", "expired", "unneeded", "idle"};
+  return names;
+}
+
+std::uint64_t Report::waived_cases() const {
+  std::uint64_t sum = 0;
+  for (const Result& result : results) sum += result.waived_cases();
+  return sum;
+}
+
 Counts Report::summary() const {
   Counts sum;
   for (const Result& result : results) sum += result.counts;
@@ -50,6 +82,8 @@ Counts Report::summary() const {
 
 std::string Report::shortfall() const {
   if (!stopped.empty()) return stopped;
+  // The whole run is judged when its shards are merged. A small one may leave a shard nothing.
+  if (shard.count > 1) return {};
   if (summary().total() == 0) return "no case ran";
   for (const Result& result : results) {
     const Counts& counts = result.counts;
@@ -69,6 +103,19 @@ Status Report::status() const {
   return shortfall().empty() ? Status::passed : Status::incomplete;
 }
 
+std::vector<std::string> timeout_words(Seconds timeout) {
+  if (timeout == kDefaultTimeout) return {};
+  return {"--timeout", fmt::format("{}", timeout.count())};
+}
+
+std::string command_text(const std::vector<std::string>& words) {
+  // The installed command says how it is started, as shell text.
+  const char* program = std::getenv("WAVECHECK_COMMAND");  // NOLINT(concurrency-mt-unsafe)
+  std::string line = program == nullptr ? "./wavecheck" : program;
+  for (const std::string& word : words) line += " " + shell_word(word);
+  return line;
+}
+
 std::string replay_command(const Report& report, const Finding& finding) {
   std::vector<std::string> words{encode_token(finding.saved)};
   const std::string& target = finding.saved.setup.target;
@@ -77,8 +124,7 @@ std::string replay_command(const Report& report, const Finding& finding) {
 }
 
 std::string origin_command(const Report& report, const Origin& origin, const Setup& setup) {
-  std::vector<std::string> words{origin.seed ? origin.seed->text() : origin.file, "--target",
-                                 setup.target, "--device", setup.device};
+  std::vector<std::string> words{origin.name(), "--target", setup.target, "--device", setup.device};
   if (!setup.limits.empty()) words.insert(words.end(), {"--limits", setup.limits});
   if (!setup.runtime.empty()) words.insert(words.end(), {"--runtime", setup.runtime});
   for (const std::string& kernel : setup.racy_kernels)

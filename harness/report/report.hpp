@@ -1,6 +1,7 @@
 // What a run found, as plain data.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,9 +10,18 @@
 
 #include "harness/case/case_json.hpp"
 #include "harness/case/seed.hpp"
+#include "harness/properties/pass_cost.hpp"
+#include "harness/report/build.hpp"
+#include "harness/report/evidence.hpp"
 #include "harness/trial/outcome.hpp"
+#include "harness/waivers/waiver.hpp"
 
 namespace wavecheck {
+
+using Seconds = std::chrono::duration<double>;
+
+/// For one property on one case. Ordinary ones take milliseconds, so only a hang comes near it.
+inline constexpr Seconds kDefaultTimeout{30};
 
 /// The program's exit status.
 enum class Status : std::uint8_t { passed = 0, findings = 1, wrong_call = 2, incomplete = 3 };
@@ -29,27 +39,45 @@ struct Counts {
   [[nodiscard]] std::uint64_t total() const { return passed + failed + skipped + inconclusive; }
 };
 
+/// How many cases each name stands for.
+using Tally = std::map<std::string, std::uint64_t>;
+
+struct TimedCase {
+  std::string name;  ///< Its seed or its file.
+  std::vector<PassCost> costs;
+
+  bool operator==(const TimedCase&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("case", self.name);
+    field("costs", self.costs);
+  }
+};
+
 /// One operator on one device.
 struct Result {
   std::string op;
   std::string device;
   Counts counts = {};
   std::uint64_t saved = 0;  ///< How many of the cases came from files.
+  Tally waived = {};        ///< By property: how many of the failed cases a waiver covers.
   std::map<std::string, Counts> properties = {};
-  std::map<std::string, std::uint64_t> skip_reasons = {};
+  Tally skip_reasons = {};
   /// Cases that were checked only in part, by the first property that was left out and the reason.
-  std::map<std::string, std::uint64_t> left_out = {};
+  Tally left_out = {};
 
-  // Of the cases that were checked.
-  std::uint64_t empty = 0;
-  std::uint64_t several_blocks = 0;
-  std::map<std::string, std::uint64_t> strengths = {};
+  /// Of the cases that were checked, by the group and the name of each trait in case/traits.hpp.
+  /// A trait that no case had is absent.
+  std::map<std::string, Tally> coverage = {};
   /// By dtype: the largest error, as a share of its element's bound.
   std::map<std::string, double> bound_used = {};
-  /// Of the seeds and outcomes, in order. Two runs that agree case for case have the same one.
+  std::vector<TimedCase> timed = {};  ///< The first few.
+  /// Of the cases and their outcomes. Two runs that agree case for case have the same one.
   std::uint64_t digest = 0;
 
   bool operator==(const Result&) const = default;
+
+  [[nodiscard]] std::uint64_t covered(const std::string& group, const std::string& name) const;
+  [[nodiscard]] std::uint64_t waived_cases() const;
 };
 
 /// Where a case came from: a seed, with its index in the run, or else a file.
@@ -57,6 +85,9 @@ struct Origin {
   std::optional<Seed> seed = std::nullopt;
   std::optional<std::uint64_t> index = std::nullopt;
   std::string file = {};
+
+  /// The seed's text, or the file.
+  [[nodiscard]] std::string name() const { return seed ? seed->text() : file; }
 };
 
 struct Finding {
@@ -69,15 +100,72 @@ struct Finding {
   std::uint64_t cases = 1;                    ///< How many failing cases are put down to it.
   std::vector<std::string> other_kinds = {};  ///< How else those cases failed.
   std::vector<std::string> files = {};        ///< The saved cases among them.
+  std::string gpu = {};  ///< "cuda:1 (NVIDIA H200, 0000:1b:00.0) on node7". Empty without one.
+  std::vector<PassCost> costs = {};  ///< Of a cliff.
+  Evidence evidence = {};
 };
 
 struct DeviceRecord {
-  std::string name;
+  std::string name;  ///< With no number, as in "amd", it stands for every visible GPU.
   std::string product;
   std::string runtime;
   int wave_size = 0;
-  int filling_bits = 0;  ///< Its timed cases have 2 to this power of elements.
+  int filling_bits = 0;                ///< Its timed cases have 2 to this power of elements.
+  std::vector<std::string> gpus = {};  ///< Those that took part, named as a finding names its own.
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("product", self.product);
+    field("runtime", self.runtime);
+    field("wave_size", self.wave_size);
+    field("filling_bits", self.filling_bits);
+    field("gpus", self.gpus);
+  }
 };
+
+/// What keeps two lists from being the same kinds of device, a line each.
+std::vector<std::string> device_differences(const std::vector<DeviceRecord>& wanted,
+                                            const std::vector<DeviceRecord>& found);
+
+/// Part `index` of `count`, counted from 1.
+struct Shard {
+  std::uint64_t index = 1;
+  std::uint64_t count = 1;
+
+  bool operator==(const Shard&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("index", self.index);
+    field("count", self.count);
+  }
+};
+
+/// One command that had a part in a report: a run, its resumption, a shard or a merge.
+struct Invocation {
+  std::string command;
+  std::string host = {};
+  std::string started = {};  ///< In UTC, as 2026-12-25T03:00:00Z.
+
+  static void fields(auto& self, auto&& field) {
+    field("command", self.command);
+    field("host", self.host);
+    field("started", self.started);
+  }
+};
+
+/// What came of a waiver in a run.
+struct WaiverUse {
+  enum class State : std::uint8_t {
+    used,      ///< It covers failures.
+    expired,   ///< It covers nothing any more. Its failures are findings.
+    unneeded,  ///< A whole run checked what it speaks of, and nothing failed in that way.
+    idle,      ///< This run cannot tell: it is a shard, is incomplete, or checked other things.
+  };
+  Waiver waiver;
+  State state = State::idle;
+  std::uint64_t cases = 0;  ///< The failures that it covers, or would if it had not expired.
+  std::string replay = {};  ///< The command for the first of them.
+};
+const std::vector<std::string>& enum_names(WaiverUse::State state);
 
 struct Report {
   std::string target;
@@ -90,10 +178,18 @@ struct Report {
   std::vector<std::string> properties = {};  ///< Those selected. Empty means all.
   std::vector<Result> results = {};
   std::vector<Finding> findings = {};
-  std::string stopped = {};  ///< Why the run ended early, if it did.
+  std::string stopped = {};  ///< Why the run is not whole, if it is not.
   double seconds = 0;
 
+  std::vector<Invocation> invocations = {};  ///< The first is the run's own.
+  Build build = {};
+  Shard shard = {};
+  int release_list = 0;  ///< Its version, if the cases are those of the release list.
+  std::vector<WaiverUse> waivers = {};
+  std::uint64_t workers_killed = 0;  ///< From outside, as when memory runs out.
+
   [[nodiscard]] Counts summary() const;
+  [[nodiscard]] std::uint64_t waived_cases() const;
   /// Why the run cannot count as a pass even with no finding. Empty if it can.
   [[nodiscard]] std::string shortfall() const;
   [[nodiscard]] Status status() const;
@@ -103,5 +199,9 @@ struct Report {
 std::string replay_command(const Report& report, const Finding& finding);
 /// The command that replays a case from its seed or its file.
 std::string origin_command(const Report& report, const Origin& origin, const Setup& setup);
+/// The words that give a replay this timeout.
+std::vector<std::string> timeout_words(Seconds timeout);
+/// wavecheck with these arguments, as the user would start it.
+std::string command_text(const std::vector<std::string>& words);
 
 }  // namespace wavecheck

@@ -16,6 +16,8 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 /// A longer list shows only what needs a look.
 constexpr std::size_t kMostRows = 40;
 constexpr std::size_t kMostReasons = 12;
+constexpr std::size_t kMostFindings = 20;
+constexpr std::size_t kMostFiles = 5;
 
 /// The commonest reasons, each as `line` with the count of its cases.
 std::string reasons_text(const std::map<std::string, std::uint64_t>& reasons,
@@ -61,7 +63,13 @@ std::string finding_text(const Report& report, const Finding& finding,
                                 finding.other_kinds.empty() ? "" : ", also as ",
                                 fmt::join(finding.other_kinds, ", ")));
   }
-  add_list("saved cases that fail", finding.files);
+  std::vector<std::string> files = finding.files;
+  if (files.size() > kMostFiles) {
+    files.resize(kMostFiles);
+    files.push_back(fmt::format("and {} more", finding.files.size() - kMostFiles));
+  }
+  add_list("saved cases that fail", files);
+  if (!finding.gpu.empty()) lines.push_back("GPU: " + finding.gpu);
   add_list("also on", other_devices);
   lines.push_back("replay: " + replay_command(report, finding));
   if (finding.origin.seed || !finding.origin.file.empty()) {
@@ -74,12 +82,28 @@ std::string finding_text(const Report& report, const Finding& finding,
   return text + "\n";
 }
 
+std::string waiver_text(const WaiverUse& use) {
+  const std::string name = printable(fmt::format("{} ({})", use.waiver.source, use.waiver.reason));
+  switch (use.state) {
+    case WaiverUse::State::used:
+      return fmt::format("waived {}: {}\n", counted(use.cases, "case"), name);
+    case WaiverUse::State::expired:
+      return fmt::format("waiver expired on {}, and no longer covers {}: {}\n", use.waiver.expires,
+                         counted(use.cases, "case"), name);
+    case WaiverUse::State::unneeded:
+      return fmt::format("waiver no longer needed, as nothing here failed in that way: {}\n", name);
+    case WaiverUse::State::idle: break;
+  }
+  return {};
+}
+
 std::string verdict_line(const Report& report) {
   const Counts counts = report.summary();
-  const std::string tally =
-      fmt::format("{} in {:.1f} s: {} passed, {} failed, {} skipped, {} inconclusive",
-                  counted(counts.total(), "case"), report.seconds, counts.passed, counts.failed,
-                  counts.skipped, counts.inconclusive);
+  const std::string tally = fmt::format(
+      "{} in {:.1f} s: {} passed, {} failed{}, {} skipped, {} inconclusive",
+      counted(counts.total(), "case"), report.seconds, counts.passed, counts.failed,
+      report.waived_cases() > 0 ? fmt::format(" ({} waived)", report.waived_cases()) : "",
+      counts.skipped, counts.inconclusive);
   if (report.status() == Status::passed) return "PASS  " + tally;
   if (report.status() == Status::findings) {
     return fmt::format("FAIL  {} from {}", counted(report.findings.size(), "finding"), tally);
@@ -90,28 +114,41 @@ std::string verdict_line(const Report& report) {
 }  // namespace
 
 std::string heading_text(const Report& report) {
+  std::string tier = name_of(report.tier);
+  if (report.tier == Tier::release) {
+    tier += report.release_list > 0 ? fmt::format(", list {}", report.release_list)
+                                    : ", but not its list";
+  }
+  const auto [index, count] = report.shard;
   std::string text =
-      fmt::format("seed {}  tier {}  target {}  libtorch {}\n", report.seed.value_or(0),
-                  name_of(report.tier), printable(report.target), report.libtorch);
+      fmt::format("seed {}  tier {}  target {}  libtorch {}{}\n", report.seed.value_or(0), tier,
+                  printable(report.target), printable(report.libtorch),
+                  count > 1 ? fmt::format("  shard {}/{}", index, count) : "");
   for (const DeviceRecord& device : report.devices) {
-    text += fmt::format("{}: {}, wave size {}, {}\n", device.name, device.product, device.wave_size,
-                        device.runtime);
+    text += printable(fmt::format(
+                "{}: {}, wave size {}, {}{}", device.name, device.product, device.wave_size,
+                device.runtime,
+                device.gpus.size() > 1 ? "; " + counted(device.gpus.size(), "GPU") : "")) +
+            "\n";
   }
   return text + "\n";
 }
 
 std::string findings_text(const Report& report) {
   std::string text;
+  std::size_t shown = 0;
   for (auto finding = report.findings.begin(); finding != report.findings.end(); ++finding) {
     const auto twin = [&](const Finding& other) { return is_twin(*finding, other); };
     if (std::any_of(report.findings.begin(), finding, twin)) continue;
+    if (shown++ >= kMostFindings) continue;
     std::vector<std::string> other_devices;
     for (auto later = finding + 1; later != report.findings.end(); ++later) {
       if (twin(*later)) other_devices.push_back(later->saved.setup.device);
     }
     text += finding_text(report, *finding, other_devices);
   }
-  return text;
+  if (shown <= kMostFindings) return text;
+  return text + fmt::format("and {} more, which the reports have\n\n", shown - kMostFindings);
 }
 
 std::string summary_text(const Report& report) {
@@ -124,23 +161,27 @@ std::string summary_text(const Report& report) {
     const Counts& counts = result.counts;
     for (const auto& [reason, count] : result.skip_reasons) skip_reasons[reason] += count;
     for (const auto& [reason, count] : result.left_out) left_out[reason] += count;
-    if (report.results.size() > kMostRows && counts.failed == 0 && counts.passed > 0) continue;
+    const bool is_plain = counts.failed == 0 && counts.passed > 0;
+    if (rows.size() > kMostRows || (report.results.size() > kMostRows && is_plain)) continue;
     auto& row = rows.emplace_back(std::vector{result.op, result.device});
     for (const auto count :
          {counts.total(), counts.passed, counts.failed, counts.skipped, counts.inconclusive}) {
       row.push_back(std::to_string(count));
     }
-    for (const Strength strength : {Strength::sparse, Strength::sampled, Strength::full}) {
-      const auto ran = result.strengths.find(name_of(strength));
-      row.push_back(std::to_string(ran == result.strengths.end() ? 0 : ran->second));
-    }
+    for (const Strength strength : {Strength::sparse, Strength::sampled, Strength::full})
+      row.push_back(std::to_string(result.covered("strength", name_of(strength))));
   }
   std::string text = rows.size() > 1 ? table_text(rows, 2) : "";
   if (const std::size_t unlisted = report.results.size() + 1 - rows.size(); unlisted > 0)
-    text +=
-        fmt::format("{} with no failure, listed in the report\n", counted(unlisted, "operator"));
+    text += fmt::format("{} {}, listed in the report\n", counted(unlisted, "operator"),
+                        rows.size() > kMostRows ? "more" : "with no failure");
   text += reasons_text(skip_reasons, "skipped {}: {}\n") +
           reasons_text(left_out, "in {}, skipped {}\n");
+  for (const WaiverUse& use : report.waivers) text += waiver_text(use);
+  if (report.workers_killed > 0) {
+    text += fmt::format("{} killed from outside, as when memory runs out, and replaced\n",
+                        counted(report.workers_killed, "worker"));
+  }
   return text + "\n" + verdict_line(report) + "\n";
 }
 

@@ -6,17 +6,8 @@
 
 #include <array>
 #include <cerrno>
-#include <system_error>
 
 namespace wavecheck {
-
-Descriptor::Descriptor(int number, const char* what) : number_(number) {
-  if (number < 0) throw std::system_error(errno, std::generic_category(), what);
-}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
 
 void Channel::send(std::string line) {
   line += '\n';

@@ -6,26 +6,9 @@
 #include <string>
 #include <utility>
 
+#include "harness/case/descriptor.hpp"
+
 namespace wavecheck {
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  Descriptor() = default;
-  /// Throws std::system_error, with `what` and errno, if `number` is negative.
-  Descriptor(int number, const char* what);
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_ = -1;
-};
 
 class Channel {
  public:

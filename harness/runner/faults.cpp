@@ -5,7 +5,7 @@
 #include <span>
 
 #include "harness/case/names.hpp"
-#include "harness/runner/diagnose.hpp"
+#include "harness/journal/diagnose.hpp"
 
 namespace wavecheck {
 namespace {

@@ -72,7 +72,8 @@ void check_rules(const Setup& setup) {
 
 Installation Installation::here() {
   const fs::path bin = fs::read_symlink("/proc/self/exe").parent_path();
-  return {bin / "wavecheck-worker", bin.parent_path() / "modules", WAVECHECK_FIXTURES};
+  return {bin / "wavecheck-worker", bin.parent_path() / "modules", WAVECHECK_FIXTURES,
+          wavecheck::members_of};
 }
 
 std::vector<Setup> Installation::prepare(std::vector<Setup> setups) const {

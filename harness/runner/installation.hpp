@@ -13,6 +13,8 @@ struct Installation {
   std::filesystem::path worker;
   std::filesystem::path modules;
   std::filesystem::path fixtures;
+  /// The GPUs, or the one other device, that a device's name stands for.
+  std::vector<std::string> (*members_of)(const std::string& device) = nullptr;
 
   /// That of the running program, which lies in the build's bin folder.
   static Installation here();

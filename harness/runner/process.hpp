@@ -37,6 +37,8 @@ class Process {
   pid_t pid_ = 0;
 };
 
+std::string host_name();
+
 /// Runs a command to its end, with its output on our standard error. Returns whether it succeeded.
 bool run_command(std::vector<std::string> words);
 

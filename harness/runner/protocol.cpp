@@ -1,6 +1,6 @@
 #include "harness/runner/protocol.hpp"
 
-#include <nlohmann/json.hpp>
+#include "harness/case/records.hpp"
 
 namespace wavecheck::protocol {
 namespace {
@@ -11,16 +11,11 @@ auto fields(Message& m) {
   using Type = std::remove_const_t<Message>;
   if constexpr (std::is_same_v<Type, Seed>) {
     return std::tie(m.op, m.bits);
-  } else if constexpr (std::is_same_v<Type, Setup>) {
-    return std::tie(m.target, m.device, m.limits, m.runtime, m.racy_kernels);
   } else if constexpr (std::is_same_v<Type, Move>) {
     return std::tie(m.result, m.condition, m.is_particular);
-  } else if constexpr (std::is_same_v<Type, Verdict>) {
-    return std::tie(m.outcome, m.properties, m.property, m.pass, m.kind, m.site, m.message,
-                    m.most_blocks, m.bound_used, m.rival, m.left_out, m.left_out_because);
   } else if constexpr (std::is_same_v<Type, Open>) {
     return std::tie(m.setup, m.modules, m.wanted);
-  } else if constexpr (std::is_same_v<Type, Resolve>) {
+  } else if constexpr (std::is_same_v<Type, Resolve> || std::is_same_v<Type, Weigh>) {
     return std::tie(m.source);
   } else if constexpr (std::is_same_v<Type, Check>) {
     return std::tie(m.source, m.properties);
@@ -30,46 +25,56 @@ auto fields(Message& m) {
     return std::tie(m.op);
   } else if constexpr (std::is_same_v<Type, Emit>) {
     return std::tie(m.subject, m.verdict);
+  } else if constexpr (std::is_same_v<Type, Witness>) {
+    return std::tie(m.subject, m.verdict, m.file, m.calls_target);
+  } else if constexpr (std::is_same_v<Type, Describe>) {
+    return std::tie();
   } else if constexpr (std::is_same_v<Type, Entry>) {
-    return std::tie(m.name, m.summary, m.properties, m.is_timed);
+    return std::tie(m.name, m.summary, m.properties, m.is_timed, m.streams, m.has_own_cases);
   } else if constexpr (std::is_same_v<Type, Catalog>) {
     return std::tie(m.operators, m.properties, m.libtorch, m.implemented, m.product, m.runtime,
-                    m.wave_size, m.runs_samples, m.filling_bits, m.needs_warming);
+                    m.wave_size, m.runs_samples, m.filling_bits, m.needs_warming, m.models_cost,
+                    m.bus_address, m.free_bytes);
   } else if constexpr (std::is_same_v<Type, Progress>) {
     return std::tie(m.property, m.pass, m.weight);
   } else if constexpr (std::is_same_v<Type, Checked>) {
-    return std::tie(m.verdict, m.strength, m.dtype, m.empty, m.healthy);
+    return std::tie(m.verdict, m.traits, m.healthy);
   } else if constexpr (std::is_same_v<Type, Refusal>) {
     return std::tie(m.cause, m.message);
   }
 }
 
 template <typename Type>
-concept Record = !std::is_void_v<decltype(fields(std::declval<Type&>()))>;
+concept Listed = !std::is_void_v<decltype(fields(std::declval<Type&>()))>;
 
 /// Members of one class, so that the overloads can call each other in any order.
 struct Codec {
-  static Json write(const Case& subject) { return to_json(subject); }
-  static void read(const Json& json, Case& subject) { subject = read_saved_case(json).subject; }
-
   template <typename Plain>
   static Json write(const Plain& value) {
-    return value;
+    if constexpr (std::is_enum_v<Plain>) {
+      return value;
+    } else {
+      return Records::write(value);
+    }
   }
   template <typename Plain>
   static void read(const Json& json, Plain& value) {
-    json.get_to(value);
+    if constexpr (std::is_enum_v<Plain>) {
+      json.get_to(value);
+    } else {
+      Records::read(json, value);
+    }
   }
 
-  template <Record Message>
+  template <Listed Message>
   static Json write(const Message& message) {
     Json json = Json::array();
     std::apply([&](const auto&... field) { (json.push_back(write(field)), ...); }, fields(message));
     return json;
   }
-  template <Record Message>
+  template <Listed Message>
   static void read(const Json& json, Message& message) {
-    std::size_t next = 0;
+    [[maybe_unused]] std::size_t next = 0;
     std::apply([&](auto&... field) { (read(json.at(next++), field), ...); }, fields(message));
   }
 
@@ -105,6 +110,11 @@ Message decode(const std::string& line) {
 }
 
 }  // namespace
+
+Strength strength_of(const Source& source) {
+  const Seed* seed = std::get_if<Seed>(&source);
+  return seed != nullptr ? seed->strength() : std::get<Case>(source).strength;
+}
 
 std::string encode(const Request& request) {
   return json_text(Codec::write(request));

@@ -11,8 +11,11 @@
 
 #include "harness/case/case_json.hpp"
 #include "harness/case/seed.hpp"
+#include "harness/case/traits.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/properties/verdict.hpp"
+#include "harness/report/build.hpp"
+#include "harness/report/evidence.hpp"
 
 namespace wavecheck::protocol {
 
@@ -20,6 +23,7 @@ namespace wavecheck::protocol {
 inline constexpr int kWorkerSocket = 3;
 
 using Source = std::variant<Seed, Case>;
+Strength strength_of(const Source& source);
 
 /// The first request. With no device, the worker opens nothing and can only say what it knows. A
 /// later one may change anything but the device.
@@ -52,13 +56,29 @@ struct Emit {
   Case subject;
   Verdict verdict;
 };
-using Request = std::variant<Open, Resolve, Check, Shrink, CheckConventionally, Warm, Emit>;
+/// Asks how many bytes of the device the case takes at once. The answer is a number.
+struct Weigh {
+  Source source;
+};
+/// Has a failing case's tensors written to `file`. The answer is an Evidence.
+struct Witness {
+  Case subject;
+  Verdict verdict;
+  std::string file;
+  bool calls_target = true;
+};
+/// The answer is a Build.
+struct Describe {};
+using Request = std::variant<Open, Resolve, Check, Shrink, CheckConventionally, Warm, Emit, Weigh,
+                             Witness, Describe>;
 
 struct Entry {
   std::string name;
   std::string summary;
   std::vector<std::string> properties = {};  ///< Of an operator: those that make sense for it.
   bool is_timed = false;                     ///< Of a property: it checks timed cases.
+  bool streams = false;                      ///< Of an operator: it has full cases.
+  bool has_own_cases = false;  ///< Of an operator: they do not come from our generator.
 };
 /// Answers Open.
 struct Catalog {
@@ -72,6 +92,9 @@ struct Catalog {
   bool runs_samples = false;
   int filling_bits = 0;
   bool needs_warming = false;
+  bool models_cost = false;
+  std::string bus_address = {};
+  double free_bytes = 0;
 };
 /// Comes before each property of a Check.
 struct Progress {
@@ -82,9 +105,7 @@ struct Progress {
 /// Answers Check.
 struct Checked {
   Verdict verdict;
-  Strength strength = Strength::ordinary;
-  DType dtype = DType::f32;  ///< Of the main tensor.
-  bool empty = false;
+  Traits traits = 0;
   bool healthy = true;  ///< If not, the worker must be replaced.
 };
 /// Answers any request that the worker could not carry out.
@@ -92,8 +113,8 @@ struct Refusal {
   enum class Cause : std::uint8_t { usage, unavailable, internal } cause;
   std::string message;
 };
-using Response =
-    std::variant<Catalog, Case, Progress, Checked, std::vector<Move>, Refusal, std::string>;
+using Response = std::variant<Catalog, Case, Progress, Checked, std::vector<Move>, Refusal,
+                              std::string, double, Evidence, Build>;
 
 std::string encode(const Request& request);
 std::string encode(const Response& response);

@@ -5,8 +5,10 @@
 #include "harness/case/case_file.hpp"
 #include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
-#include "harness/runner/ledger.hpp"
-#include "harness/runner/run.hpp"
+#include "harness/devices/catalog.hpp"
+#include "harness/journal/ledger.hpp"
+#include "harness/runner/examine.hpp"
+#include "harness/runner/saved_cases.hpp"
 #include "harness/targets/target_name.hpp"
 
 namespace wavecheck {
@@ -30,6 +32,13 @@ Recording read_recording(std::string what) {
                   printable(what.substr(0, kLongestEcho)), kGeneratorVersion));
 }
 
+/// The GPU that a finding names may be the eighth of its machine, and this one may have fewer.
+std::string nearest_device(const std::string& recorded) {
+  if (recorded.empty()) return recorded;
+  const DeviceName device = parse_device(recorded);
+  return device.is_gpu() && why_absent(device) ? device.backend : recorded;
+}
+
 Setup choose_setup(const Installation& installation, const Setup& recorded, Setup setup) {
   if (setup.target.empty() && is_path_target(recorded.target)) {
     throw UsageError(fmt::format(
@@ -37,7 +46,7 @@ Setup choose_setup(const Installation& installation, const Setup& recorded, Setu
         shell_word(recorded.target)));
   }
   if (setup.target.empty()) setup.target = recorded.target.empty() ? "hip" : recorded.target;
-  if (setup.device.empty()) setup.device = recorded.device;
+  if (setup.device.empty()) setup.device = nearest_device(recorded.device);
   if (setup.device.empty()) setup = installation.on_default_devices(setup).front();
   // The recorded rules carry over to any device that can follow them.
   if (setup.limits.empty() && setup.device.starts_with("cuda")) setup.limits = recorded.limits;
@@ -119,7 +128,8 @@ protocol::Checked check(Worker& worker, const Case& subject, const SavedCase& re
 
 }  // namespace
 
-Replayed replay(const Installation& installation, const ReplayOptions& options) {
+Replayed replay(const Installation& installation, const ReplayOptions& options,
+                ReportFolder* folder) {
   const auto start = std::chrono::steady_clock::now();
   auto [origin, recorded] = read_recording(options.what);
   if (!options.properties.empty() && !contains(options.properties, recorded.property)) {
@@ -142,6 +152,7 @@ Replayed replay(const Installation& installation, const ReplayOptions& options) 
       !recorded.property.empty() && recorded.property != "launch") {
     subject.strength = Strength::full;
   }
+  worker.time_alone();
   worker.allow_for(worker.warm(op).value_or(Seconds(0)));
   const protocol::Checked checked = check(worker, subject, recorded, options);
 
@@ -149,8 +160,7 @@ Replayed replay(const Installation& installation, const ReplayOptions& options) 
                      .libtorch = catalog.libtorch,
                      .devices = {worker.device()},
                      .replay_options = timeout_words(options.timeout),
-                     .properties = options.properties,
-                     .results = {{subject.op, setup.device}}},
+                     .properties = options.properties},
                     subject,
                     status_for(checked.verdict, recorded),
                     answer_for(checked.verdict, recorded, setup),
@@ -159,11 +169,21 @@ Replayed replay(const Installation& installation, const ReplayOptions& options) 
     replayed.differences.push_back(recorded.property + ", which failed, was not checked");
   }
   Report& report = replayed.report;
-  Ledger ledger(report.results, [](const Result&, const FailedCase&) {});
-  ledger.add({{0, 0, origin, subject}, checked, subject});
+  const Plan plan{.setup = setup, .lanes = {{subject.op, setup.device}}, .saved = {{origin.file}}};
+  Entry entry{{}, checked.verdict, checked.traits, subject};
+  if (origin.seed) entry.task.seed = origin.seed->bits;
+  Ledger ledger;
+  ledger.add(plan, entry, /*is_waived=*/false);
+  report.results = {ledger.result(plan.lanes.front())};
+  if (folder != nullptr) {
+    folder->set_aside_earlier_run();
+    report.build = worker.build();
+  }
   if (checked.verdict.outcome == Outcome::failed) {
-    report.findings.push_back(finding_from(
-        shrink(worker, subject, checked.verdict, options.shrink_budget), origin, setup));
+    const Shrunk shrunk = shrink(worker, subject, checked.verdict, options.shrink_budget);
+    Finding& finding = report.findings.emplace_back(finding_from(shrunk, origin, setup));
+    if (const auto& gpus = report.devices.front().gpus; !gpus.empty()) finding.gpu = gpus.front();
+    if (folder != nullptr) finding.evidence = keep_evidence(worker, shrunk, *folder, 0);
   }
   if (options.emits_python) {
     Verdict verdict = checked.verdict;

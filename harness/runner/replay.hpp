@@ -1,6 +1,7 @@
 // Runs one case again, from its seed, its token or its file.
 #pragma once
 
+#include "harness/report/folder.hpp"
 #include "harness/runner/shrink_loop.hpp"
 
 namespace wavecheck {
@@ -26,6 +27,8 @@ struct Replayed {
 };
 
 /// Throws UsageError for what cannot be read, and Unavailable if the device or target is missing.
-Replayed replay(const Installation& installation, const ReplayOptions& options);
+/// `folder`, if any, is made ready for the report, and gets a failure's tensors.
+Replayed replay(const Installation& installation, const ReplayOptions& options,
+                ReportFolder* folder = nullptr);
 
 }  // namespace wavecheck

@@ -4,10 +4,13 @@
 
 #include <atomic>
 #include <future>
-#include <mutex>
 
 #include "harness/case/names.hpp"
-#include "harness/runner/ledger.hpp"
+#include "harness/journal/schedule.hpp"
+#include "harness/runner/examine.hpp"
+#include "harness/runner/planning.hpp"
+#include "harness/runner/recorder.hpp"
+#include "harness/runner/roster.hpp"
 #include "harness/runner/stop.hpp"
 
 namespace wavecheck {
@@ -15,173 +18,108 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A run of more operators than this trades depth for breadth, and so still ends in minutes.
-constexpr std::size_t kManyOperators = 40;
-constexpr std::uint64_t kBreadthFactor = 10;
-
-/// One job's workers, by device. Each starts when its first case comes.
-using Crew = std::map<std::string, Worker>;
-
-std::vector<std::string> select_operators(const RunOptions& options,
-                                          const protocol::Catalog& catalog) {
-  const std::vector<std::string> known = names_of(catalog.operators);
-  const std::vector<std::string> globs =
-      options.ops.empty() ? std::vector<std::string>{"*"} : options.ops;
-  for (const std::string& glob : globs) {
-    const auto matches = [&](const std::string& op) { return matches_glob(glob, op); };
-    if (std::ranges::none_of(known, matches)) {
-      const UsageError unknown = unknown_name("operator", glob, known);
-      if (glob.find('.') == std::string::npos || options.target == "torch")
-        throw UsageError(unknown);
-      throw UsageError(fmt::format("{}; PyTorch's come with --target torch", unknown.what()));
-    }
-    if (std::ranges::none_of(catalog.implemented, matches)) {
-      throw Unavailable(fmt::format("the target {} has no operator that matches '{}'; it has {}",
-                                    printable(options.target), printable(glob),
-                                    fmt::join(catalog.implemented, ", ")));
-    }
-  }
-  std::vector<std::string> selected = catalog.implemented;
-  std::erase_if(selected, [&](const std::string& op) {
-    return std::ranges::none_of(globs,
-                                [&](const std::string& glob) { return matches_glob(glob, op); });
-  });
-  // An operator is not held to a property that makes no sense for it, such as a gradient it lacks.
-  std::erase_if(selected, [&](const std::string& op) {
-    const auto& suitable = find_named(catalog.operators, "operator", op).properties;
-    return !options.properties.empty() &&
-           std::ranges::find_first_of(suitable, options.properties) == suitable.end();
-  });
-  if (selected.empty()) throw Unavailable("no selected property applies to a selected operator");
-  return selected;
-}
-
-Timing timing_for(const RunOptions& options, const protocol::Catalog& catalog) {
-  if (options.properties.empty()) return options.tier == Tier::quick ? Timing::none : Timing::some;
-  const auto is_timed = [&](const std::string& name) {
-    return find_named(catalog.properties, "property", name).is_timed;
-  };
-  if (std::ranges::all_of(options.properties, is_timed)) return Timing::all;
-  return std::ranges::any_of(options.properties, is_timed) ? Timing::some : Timing::none;
-}
-
-std::vector<CaseFile> read_saved_cases(const Installation& installation,
-                                       const RunOptions& options) {
-  std::vector<std::filesystem::path> folders;
-  if (options.use_fixtures) {
-    folders.push_back(installation.fixtures / "regressions");
-    if (options.tier != Tier::quick) folders.push_back(installation.fixtures / "nightly");
-  }
-  folders.insert(folders.end(), options.saved_folders.begin(), options.saved_folders.end());
-  return read_case_folders(folders);
-}
+/// Each costs a whole timeout, and a target that hangs this often would take hours to say no more.
+constexpr int kMostHangs = 5;
+/// A full case takes minutes, which a shorter budget would take from all the other operators.
+constexpr double kLeastTimeForFullCases = 1800;
+/// How much of the time spent, and how many cases of the reports, a kill can lose. The journal
+/// loses none.
+constexpr Seconds kSpentPeriod{1};
+constexpr Seconds kCheckpointPeriod{10};
 
 class Supervisor {
  public:
-  Supervisor(const Installation& installation, const RunOptions& options, RunListener& listener)
-      : options_(options),
+  Supervisor(Roster& roster, Recorder& recorder, RunListener& listener, const ReportFolder* folder)
+      : roster_(roster),
+        recorder_(recorder),
         listener_(listener),
-        files_(read_saved_cases(installation, options)),
-        crews_(options.jobs) {
-    const std::vector<Setup> setups = installation.prepare(installation.on_devices(
-        {options.target, "", options.limits, options.runtime, options.racy_kernels},
-        options.devices));
-    start_ = Clock::now();
-    std::vector<std::string> wanted = options.ops;
-    for (const CaseFile& file : files_) wanted.push_back(file.saved.subject.op);
-    for (Crew& crew : crews_) {
-      for (const Setup& setup : setups) {
-        crew.try_emplace(setup.device, installation, setup, options.timeout, wanted,
-                         options.warm_timeout);
-      }
-    }
-    // The first job's workers are needed now, and they start side by side.
-    std::vector<std::future<DeviceRecord>> devices;
-    devices.reserve(setups.size());
-    for (const Setup& setup : setups) {
-      devices.push_back(
-          std::async(std::launch::async, &Worker::device, &crews_[0].at(setup.device)));
-    }
-    for (auto& device : devices) report_.devices.push_back(device.get());
-    plan(crews_[0].begin()->second);
-  }
+        folder_(folder),
+        plan_(recorder.plan()),
+        schedule_(plan_),
+        earlier_(recorder.read(std::mem_fn(&History::seconds))),
+        most_hangs_(plan_.lanes.size(), kMostHangs) {}
 
-  Report run() && {
-    listener_.started(report_);
-    std::optional<std::uint64_t> cases = options_.cases;
-    if (!cases && !options_.time) {
-      cases = (options_.tier == Tier::quick ? kQuickCases : kLongTierCases) /
-              (timing_ == Timing::all ? kTimedCaseWeight : 1);
-      if (report_.results.size() > kManyOperators * report_.devices.size())
-        cases = std::max<std::uint64_t>(*cases / kBreadthFactor, 1);
-    }
-    Schedule schedule(report_, files_, cases, options_.shard, timing_);
-    Ledger ledger(report_.results, [&](const Result& result, const FailedCase& failed) {
-      listener_.failed(failed.verdict,
-                       origin_command(report_, failed.origin, crews_[0].at(result.device).setup()));
-    });
-    warm(ledger);
-    in_every_job([&](Crew& crew) { check_cases(crew, schedule, ledger); },
-                 [&] { return RunProgress{ledger.added(), schedule.size(), ledger.failures()}; });
-    if (stop_requested()) note_trouble(Abandoned().what());
-    collect_findings(ledger);
-    report_.seconds = elapsed().count();
-    return std::move(report_);
+  Report run(const Invocation& invocation) && {
+    recorder_.add(Opening{invocation, first_worker().catalog().libtorch, roster_.devices()});
+    guarded("while reading versions", [&] { note_build(); });
+    recorder_.checkpoint();
+    listener_.started(recorder_.read(std::mem_fn(&History::report)));
+    guarded("while warming up", [&] { warm(); });
+    in_every_job([&](std::size_t job) { check_cases(job); }, [&] { return progress(); });
+    if (!is_stopping()) examine_failures();
+    guarded("while reading versions", [&] { note_build(); });
+    if (stop_requested()) recorder_.note_trouble(Abandoned().what());
+    note_spent();
+    return recorder_.finish();
   }
 
  private:
-  void plan(Worker& worker) {
-    const protocol::Catalog& catalog = worker.catalog();
-    for (const std::string& property : options_.properties)
-      find_named(catalog.properties, "property", property);
-    for (const std::string& op : select_operators(options_, catalog)) {
-      for (const DeviceRecord& device : report_.devices)
-        report_.results.push_back({op, device.name});
+  Worker& first_worker() { return roster_.worker(0, plan_.lanes.front().device); }
+  [[nodiscard]] bool is_stopping() const { return stop_requested() || recorder_.has_trouble(); }
+  [[nodiscard]] Seconds elapsed() const { return earlier_ + (Clock::now() - start_); }
+
+  [[nodiscard]] RunProgress progress() const {
+    const Counts counts = recorder_.read([](const History& history) { return history.counts(); });
+    return {counts.total(), schedule_.size(), counts.failed};
+  }
+
+  /// Whatever goes wrong in `work` ends the run, and not the program.
+  void guarded(const std::string& where, const std::function<void()>& work) {
+    try {
+      if (!is_stopping()) work();
+    } catch (const Abandoned& stop) {
+      if (stop_requested()) recorder_.note_trouble(stop.what());
+    } catch (const std::exception& error) {
+      recorder_.note_trouble(fmt::format("{}, {}", error.what(), where));
     }
-    // One folder may keep the findings of several targets, each with operators of its own.
-    std::erase_if(files_, [&](const CaseFile& file) {
-      const std::string& found_in = file.saved.setup.target;
-      return !found_in.empty() && found_in != options_.target &&
-             !contains(names_of(catalog.operators), file.saved.subject.op);
+  }
+
+  /// A target may load more as it runs, and each device has kernels of its own.
+  void note_build() {
+    Build build = recorder_.read([](const History& history) { return history.build(); });
+    const Build known = build;
+    roster_.for_each([&](Worker& worker) {
+      if (worker.is_running()) build.absorb(worker.build());
     });
-    for (CaseFile& file : files_) file.saved.subject = admitted(worker, file);
-    timing_ = timing_for(options_, catalog);
-    report_.libtorch = catalog.libtorch;
+    if (build != known) recorder_.add(build);
+  }
+
+  void note_spent() {
+    const Clock::time_point now = Clock::now();
+    std::uint64_t killed = 0;
+    roster_.for_each([&](Worker& worker) { killed += worker.take_kills(); });
+    recorder_.add(Spent{Seconds(now - std::exchange(noted_, now)).count(), killed});
   }
 
   /// In one worker for each device, so that the others find what it compiled.
-  void warm(Ledger& ledger) {
+  void warm() {
     Seconds longest{0};
-    try {
-      for (std::size_t i = 0; i < report_.results.size(); ++i) {
-        const Result& result = report_.results[i];
-        const std::optional<Seconds> taken = crews_[0].at(result.device).warm(result.op);
-        if (!taken) ledger.expect_hang(i);
-        longest = std::max(longest, taken.value_or(Seconds(0)));
-      }
-    } catch (const Abandoned& stop) {
-      note_trouble(stop.what());
+    for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
+      const auto taken = roster_.worker(0, plan_.lanes[lane].device).warm(plan_.lanes[lane].op);
+      if (!taken) most_hangs_[lane] = 1;
+      longest = std::max(longest, taken.value_or(Seconds(0)));
     }
-    for (Crew& crew : crews_) {
-      for (auto& [device, worker] : crew) worker.allow_for(longest);
-    }
+    roster_.for_each([&](Worker& worker) {
+      worker.allow_for(longest);
+      // Elsewhere, timed cases are a few among many, and would keep every other job waiting.
+      if (plan_.tier == Tier::release || plan_.timing == Timing::all) worker.time_alone();
+    });
+    if (longest > Seconds(0)) note_build();
   }
 
-  [[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }
-  [[nodiscard]] bool out_of_time() const { return options_.time && elapsed() >= *options_.time; }
-
-  void note_trouble(const std::string& what) {
-    const std::scoped_lock lock(mutex_);
-    if (report_.stopped.empty()) report_.stopped = what;
-  }
-
-  void in_every_job(const std::function<void(Crew&)>& work,
+  void in_every_job(const std::function<void(std::size_t)>& work,
                     const std::function<RunProgress()>& progress) {
     std::vector<std::future<void>> jobs;
-    jobs.reserve(crews_.size());
-    for (Crew& crew : crews_) jobs.push_back(std::async(std::launch::async, work, std::ref(crew)));
+    jobs.reserve(roster_.jobs());
+    for (std::size_t job = 0; job < roster_.jobs(); ++job)
+      jobs.push_back(std::async(std::launch::async, work, job));
     for (auto& job : jobs) {
       while (job.wait_for(kProgressPeriod) != std::future_status::ready) {
+        if (Clock::now() - noted_ >= kSpentPeriod) note_spent();
+        if (Clock::now() - checkpointed_ >= kCheckpointPeriod) {
+          recorder_.checkpoint();
+          checkpointed_ = Clock::now();
+        }
         const std::scoped_lock lock(mutex_);
         RunProgress now = progress();
         now.elapsed = elapsed();
@@ -191,118 +129,157 @@ class Supervisor {
     }
   }
 
-  void check_cases(Crew& crew, Schedule& schedule, Ledger& ledger) {
-    std::unique_lock lock(mutex_);
-    while (!stop_requested() && report_.stopped.empty()) {
-      std::optional<Task> task = schedule.next();
-      if (!task) return;
-      // A time limit cuts only generated cases, and not before every operator has had one.
-      const bool optional = task->origin.index.value_or(0) > 0;
-      const auto is_late = [&] { return optional && out_of_time(); };
-      const bool late = is_late();
-      Finished finished{std::move(*task)};
-      if (!late && !ledger.has_given_up(finished.task.result)) {
-        Worker& worker = crew.at(report_.results[finished.task.result].device);
-        lock.unlock();
-        check(worker, finished, is_late);
-        lock.lock();
-      }
-      ledger.add(std::move(finished));
-      if (late) return;
+  /// A time limit cuts only generated cases, and not before every operator has had one.
+  [[nodiscard]] bool is_late(const Task& task) const {
+    return task.seed && task.index > 0 && plan_.time && elapsed().count() >= *plan_.time;
+  }
+
+  std::optional<Task> next_task() {
+    const std::scoped_lock lock(mutex_);
+    while (const std::optional<Task> task = schedule_.next()) {
+      if (is_stopping() || is_late(*task)) break;
+      if (!recorder_.read([&](const History& history) { return history.has(task->place); }))
+        return task;
+    }
+    return std::nullopt;
+  }
+
+  void check_cases(std::size_t job) {
+    while (const std::optional<Task> task = next_task()) {
+      guarded("in " + task->origin(plan_).name(),
+              [&] { record(check(roster_.worker(job, plan_.lanes[task->lane].device), *task)); });
     }
   }
 
-  void check(Worker& worker, Finished& finished, const std::function<bool()>& is_late) {
-    const Task& task = finished.task;
+  [[nodiscard]] std::optional<Entry> given_up(const Task& task) const {
+    const int hangs =
+        recorder_.read([&](const History& history) { return history.ledger(task.lane).hangs(); });
+    if (hangs < most_hangs_[task.lane]) return std::nullopt;
+    return Entry{task, {.message = fmt::format("the target had hung {} times", kMostHangs)}};
+  }
+
+  Entry check(Worker& worker, const Task& task) {
+    if (std::optional<Entry> skipped = given_up(task)) return std::move(*skipped);
+    const protocol::Source source =
+        task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
+    const bool is_full = protocol::strength_of(source) == Strength::full;
+    if (is_full && plan_.time.value_or(kLeastTimeForFullCases) < kLeastTimeForFullCases) {
+      return {task,
+              {.message = fmt::format("a full case needs a --time of {}", kLeastTimeForFullCases)}};
+    }
     // Only a full case is dropped half way. Dropping another could hide a hang.
-    const bool is_long = task.origin.seed && task.origin.seed->strength() == Strength::full;
+    protocol::Checked checked =
+        worker.check(source, plan_.properties, [&] { return is_full && is_late(task); });
+    Entry entry{task, std::move(checked.verdict), checked.traits};
+    Verdict& verdict = entry.verdict;
+    const bool is_unmet =
+        plan_.tier == Tier::release && is_full && verdict.outcome != Outcome::passed &&
+        verdict.outcome != Outcome::failed && verdict.message != kNoPropertyApplies;
+    if (verdict.outcome != Outcome::failed && !is_unmet) return entry;
+
+    worker.catalog();  // A target that no longer loads is trouble for the whole run.
     try {
-      protocol::Checked checked =
-          worker.check(task.source, options_.properties, is_long ? is_late : nullptr);
-      if (checked.verdict.outcome == Outcome::failed) {
-        worker.catalog();  // A target that no longer loads is trouble for the whole run.
-        try {
-          finished.subject = worker.resolve(task.source);
-        } catch (const Unavailable& reason) {
-          // An operator's own source tries its samples as it draws, and may die of one.
-          checked.verdict = {.message = fmt::format("the case cannot be drawn: {}", reason.what())};
-        }
-      }
-      // A release is not approved on less than its list.
-      const bool is_required =
-          options_.tier == Tier::release && options_.properties.empty() && !task.origin.seed;
-      if (is_required && checked.strength == Strength::full &&
-          checked.verdict.outcome != Outcome::passed &&
-          checked.verdict.outcome != Outcome::failed) {
-        note_trouble(
-            fmt::format("{} could not be checked: {}", task.origin.file, checked.verdict.message));
-      }
-      finished.checked = std::move(checked);
-    } catch (const Abandoned&) {
-      finished.checked.reset();
-    } catch (const std::exception& error) {
-      note_trouble(fmt::format("{}, in {}", error.what(),
-                               task.origin.seed ? task.origin.seed->text() : task.origin.file));
+      entry.subject = worker.resolve(source);
+    } catch (const Unavailable& reason) {
+      // An operator's own source tries its samples as it draws, and may die of one.
+      return {task, {.message = fmt::format("the case cannot be drawn: {}", reason.what())}};
     }
+    if (is_unmet) verdict.kind = kSkippedKind;
+    entry.device = worker.setup().device;
+    entry.gpu = worker.gpu();
+    return entry;
   }
 
-  void collect_findings(const Ledger& ledger) {
-    std::vector<std::size_t> failing;
-    for (std::size_t i = 0; i < report_.results.size(); ++i) {
-      if (!ledger.symptoms(i).empty()) failing.push_back(i);
+  void record(Entry entry) {
+    const std::scoped_lock lock(mutex_);
+    // One that was under way when the last hang came in counts like those that never started.
+    if (entry.verdict.kind == "hang") entry = given_up(entry.task).value_or(entry);
+    if (!recorder_.add(entry)) return;
+    listener_.failed(entry.verdict, recorder_.read([&](const History& history) {
+      return history.replay_of(entry);
+    }));
+  }
+
+  void examine_failures() {
+    std::vector<std::vector<Symptom>> failing;
+    for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
+      auto symptoms =
+          recorder_.read([&](const History& history) { return history.ledger(lane).symptoms(); });
+      if (!symptoms.empty()) failing.push_back(std::move(symptoms));
     }
-    std::vector<std::vector<Finding>> found(failing.size());
     std::atomic<std::size_t> next = 0;
     std::atomic<std::uint64_t> done = 0;
-    const auto work = [&](Crew& crew) {
+    const auto work = [&](std::size_t job) {
+      const auto worker_for = [&](const Entry& example) -> Worker& {
+        return roster_.worker(job, plan_.lanes[example.task.lane].device, example.device);
+      };
+      const Examining how{plan_, worker_for, [&](const Examination& e) { recorder_.add(e); },
+                          folder_};
       for (std::size_t i = 0; (i = next++) < failing.size(); ++done) {
-        Worker& worker = crew.at(report_.results[failing[i]].device);
-        const std::vector<Symptom>& symptoms = ledger.symptoms(failing[i]);
-        try {
-          found[i] = diagnose(worker, symptoms, stop_requested() ? 0 : options_.shrink_budget);
-        } catch (const std::exception& error) {
-          note_trouble(fmt::format("{}, while shrinking", error.what()));
-          found[i] = diagnose(worker, symptoms, 0);  // With no budget it needs no worker.
-        }
+        const auto known = [&](const History& history) { return history.examinations(failing[i]); };
+        guarded("while shrinking", [&] { examine(how, failing[i], recorder_.read(known)); });
       }
     };
-    in_every_job(work, [&] { return RunProgress{done, failing.size(), ledger.failures(), true}; });
-    for (const auto& findings : found)
-      report_.findings.insert(report_.findings.end(), findings.begin(), findings.end());
+    in_every_job(work, [&] { return RunProgress{done, failing.size(), progress().failed, true}; });
   }
 
-  const RunOptions& options_;
+  Roster& roster_;
+  Recorder& recorder_;
   RunListener& listener_;
-  std::vector<CaseFile> files_;
-  std::vector<Crew> crews_;
-  Report report_{.target = options_.target,
-                 .seed = options_.seed,
-                 .tier = options_.tier,
-                 .replay_options = timeout_words(options_.timeout),
-                 .properties = options_.properties};
-  Timing timing_ = Timing::none;
-  Clock::time_point start_;
-  std::mutex mutex_;  ///< Guards the schedule, the ledger, the listener and `report_.stopped`.
+  const ReportFolder* folder_;
+  const Plan& plan_;
+  Schedule schedule_;
+  Seconds earlier_;  ///< Spent before the run was resumed.
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point noted_ = start_;
+  Clock::time_point checkpointed_ = start_;
+  std::vector<int> most_hangs_;  ///< For each lane.
+  std::mutex mutex_;             ///< Guards the schedule and the listener.
 };
+
+void require_none(const std::vector<std::string>& lines, const ReportFolder& folder) {
+  if (lines.empty()) return;
+  throw UsageError(fmt::format("cannot resume the run in '{}': {}",
+                               printable(folder.path().string()), fmt::join(lines, "; ")));
+}
 
 }  // namespace
 
-Report run(const Installation& installation, const RunOptions& options, RunListener& listener) {
-  return Supervisor(installation, options, listener).run();
+Report run(const Installation& installation, const RunOptions& options, RunListener& listener,
+           ReportFolder* folder) {
+  std::vector<CaseFile> files = read_saved_cases(installation, options);
+  std::vector<std::string> wanted = options.ops;
+  for (const CaseFile& file : files) wanted.push_back(file.saved.subject.op);
+  Roster roster(installation, options, wanted);
+  Recorder recorder(make_plan(options, roster.devices(), std::move(files),
+                              roster.worker(0, roster.devices().front().name)),
+                    folder);
+  return Supervisor(roster, recorder, listener, folder).run(options.invocation);
 }
 
-Case admitted(Worker& worker, const CaseFile& file) {
-  try {
-    return worker.resolve(file.saved.subject);
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{}: {}", file.path.empty() ? "the token" : printable(file.path),
-                                 error.what()));
+Report resume(const Installation& installation, const RunOptions& options, RunListener& listener,
+              ReportFolder& folder) {
+  Recorder recorder(JournalReader(folder.path()), folder);
+  const Plan& recorded = recorder.plan();
+  Roster roster(installation, options, options.ops);
+  Plan asked =
+      make_plan(options, roster.devices(), {}, roster.worker(0, roster.devices().front().name));
+  asked.saved = recorded.saved;
+  require_none(mismatches(recorded, asked), folder);
+  if (asked.shard != recorded.shard) {
+    require_none({fmt::format("it is shard {}, not {}", recorded.shard.index, asked.shard.index)},
+                 folder);
   }
-}
-
-std::vector<std::string> timeout_words(Seconds timeout) {
-  if (timeout == kDefaultTimeout) return {};
-  return {"--timeout", fmt::format("{}", timeout.count())};
+  // Verdicts on two builds would prove nothing of either.
+  const Report before = recorder.read(std::mem_fn(&History::report));
+  require_none(device_differences(before.devices, roster.devices()), folder);
+  for (const Lane& lane : recorded.lanes) roster.worker(0, lane.device).warm(lane.op);
+  for (const DeviceRecord& device : roster.devices()) {
+    require_none(
+        differences(before.build, roster.worker(0, device.name).build(), OneSided::ignored),
+        folder);
+  }
+  return Supervisor(roster, recorder, listener, &folder).run(options.invocation);
 }
 
 }  // namespace wavecheck

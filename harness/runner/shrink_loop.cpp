@@ -30,13 +30,13 @@ class Search {
     while (sweep()) {
     }
     if (cures == Cures::unwanted) return;
-    for (Move& move : worker_.moves(best_.subject)) {
+    for (const Move& move : worker_.moves(best_.subject)) {
       if (move.condition.empty() || (budget_ <= 0 && cost_of(move.result, best_.verdict) > 1))
         continue;
       Outcome outcome = attempt(move.result).outcome;
       // The move may leave the property nothing to check, as a dense tensor does for `layout`.
       if (outcome == Outcome::skipped) outcome = worker_.check(move.result, {}).verdict.outcome;
-      if (outcome == Outcome::passed) best_.cures.push_back(std::move(move));
+      if (outcome == Outcome::passed) best_.cures.push_back({move.condition, move.is_particular});
     }
   }
 

@@ -4,21 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "harness/journal/examination.hpp"
 #include "harness/runner/worker.hpp"
 
 namespace wavecheck {
 
 /// In runs of the failing property. It is not in seconds, so the result is the same on any machine.
 inline constexpr int kDefaultShrinkBudget = 600;
-
-struct Shrunk {
-  Case subject;
-  Verdict verdict;
-  int steps = 0;
-  bool flaky = false;
-  /// Moves from the shrunk case that have a condition, and that make the property pass.
-  std::vector<Move> cures = {};
-};
 
 /// Whether to go on and try the single changes that might make the shrunk case pass.
 enum class Cures : std::uint8_t { wanted, unwanted };

@@ -1,9 +1,13 @@
 // Ctrl-C and SIGTERM, which end a run early with what it has.
 #pragma once
 
+#include <chrono>
 #include <stdexcept>
 
 namespace wavecheck {
+
+/// How soon a wait notices that it should give up.
+inline constexpr std::chrono::milliseconds kWaitSlice{100};
 
 /// The first such signal only sets `stop_requested`. One a few seconds later ends the process.
 void catch_stop_signals();

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
-
 #include "harness/case/errors.hpp"
 #include "harness/runner/stop.hpp"
 
@@ -12,15 +10,16 @@ namespace {
 
 /// For requests in which no target runs. Loading libtorch from a cold network disk takes this long.
 constexpr Seconds kHarnessTimeout{300};
-/// How soon a wait notices that it should give up.
-constexpr std::chrono::milliseconds kWaitSlice{100};
+/// A case whose worker is killed this often in a row is taken to bring that about.
+constexpr int kMostKills = 3;
+/// Large cases reserve memory out of this share of what was free at the start. The rest is for
+/// small ones, and for the workers themselves.
+constexpr double kReservableShare = 0.8;
+/// What a target allocates for itself cannot be known beforehand.
+constexpr double kRoomForTemporaries = 1.5;
 
-/// A full case takes gigabytes, so the workers take turns at them.
-std::mutex full_case_turn;
-
-Strength strength_of(const protocol::Source& source) {
-  const Seed* seed = std::get_if<Seed>(&source);
-  return seed != nullptr ? seed->strength() : std::get<Case>(source).strength;
+bool is_from_outside(const std::string& ending) {
+  return ending == "SIGKILL" || ending == "SIGTERM" || ending == "SIGINT" || ending == "SIGHUP";
 }
 
 [[noreturn]] void throw_refusal(const protocol::Refusal& refusal) {
@@ -49,8 +48,11 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
     if (abandoned) throw Abandoned();
     std::string output = process->output_tail();
     if (!output.empty()) output.insert(0, "; it last printed:\n");
-    if (died)
-      throw Lost{"crash", ending, fmt::format("the worker ended with {}{}", ending, output)};
+    if (died) {
+      const char* hint = ending == "SIGKILL" ? ", as when memory runs out" : "";
+      throw Lost{"crash", ending, fmt::format("the worker ended with {}{}{}", ending, hint, output),
+                 is_from_outside(ending)};
+    }
     throw Lost{"hang", "",
                fmt::format("there was no answer within {:g} s (see --{}timeout){}", limit.count(),
                            is_open_ ? "" : "warm-", output)};
@@ -60,16 +62,52 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
   return response;
 }
 
-protocol::Response Worker::ask(const protocol::Request& request) {
+template <typename Call>
+auto Worker::despite_kills(const Call& call) {
+  for (int kills = 1;; ++kills) {
+    try {
+      return call();
+    } catch (const Lost& lost) {
+      if (!lost.was_killed) throw;
+      ++*kills_;
+      if (kills == kMostKills) throw;
+    }
+  }
+}
+
+protocol::Response Worker::exchange(const protocol::Request& request) {
   process_->channel().send(protocol::encode(request));
+  protocol::Response response = receive(kHarnessTimeout, {});
+  // From here on the target's own code runs, and may compile kernels.
+  const auto* progress = std::get_if<protocol::Progress>(&response);
+  return progress != nullptr ? receive(progress->weight * warm_timeout_, {}) : response;
+}
+
+void Worker::open() {
+  if (process_ && is_open_) return;
+  is_open_ = false;
+  if (!process_) {
+    process_ = std::make_unique<Process>(installation_.worker);
+    has_failed_ = false;
+  }
   try {
-    protocol::Response response = receive(kHarnessTimeout, {});
-    // From here on the target's own code runs, and may compile kernels.
-    if (std::holds_alternative<protocol::Progress>(response)) return receive(warm_timeout_, {});
-    return response;
+    catalog_ = std::get<protocol::Catalog>(
+        exchange(protocol::Open{setup_, installation_.modules.string(), wanted_}));
+  } catch (...) {
+    process_.reset();
+    throw;
+  }
+  is_open_ = true;
+}
+
+protocol::Response Worker::ask(const protocol::Request& request) {
+  try {
+    return despite_kills([&] {
+      catalog();
+      return exchange(request);
+    });
   } catch (const Lost& lost) {
-    throw Unavailable((is_open_ ? "outside any case, " : "while loading the target, ") +
-                      lost.message);
+    throw Unavailable("outside any case, " + lost.message);
   }
 }
 
@@ -79,49 +117,80 @@ void Worker::switch_to(Setup setup) {
 }
 
 const protocol::Catalog& Worker::catalog() {
-  if (process_ && is_open_) return catalog_;
-  is_open_ = false;
-  if (!process_) {
-    process_ = std::make_unique<Process>(installation_.worker);
-    has_failed_ = false;
-  }
   try {
-    catalog_ = std::get<protocol::Catalog>(
-        ask(protocol::Open{setup_, installation_.modules.string(), wanted_}));
-  } catch (...) {
-    process_.reset();
-    throw;
+    despite_kills([&] { open(); });
+  } catch (const Lost& lost) {
+    throw Unavailable("while loading the target, " + lost.message);
   }
-  is_open_ = true;
   return catalog_;
 }
 
 DeviceRecord Worker::device() {
   const protocol::Catalog& known = catalog();
-  return {setup_.device, known.product, known.runtime, known.wave_size, known.filling_bits};
+  DeviceRecord device{setup_.device, known.product, known.runtime, known.wave_size,
+                      known.filling_bits};
+  if (!gpu().empty()) device.gpus = {gpu()};
+  return device;
+}
+
+std::string Worker::gpu() {
+  const protocol::Catalog& known = catalog();
+  if (known.bus_address.empty()) return {};
+  return fmt::format("{} ({}, {}) on {}", setup_.device, known.product, known.bus_address,
+                     host_name());
+}
+
+Build Worker::build() {
+  return std::get<Build>(ask(protocol::Describe{}));
 }
 
 Case Worker::resolve(const protocol::Source& source) {
-  catalog();
   return std::get<Case>(ask(protocol::Resolve{source}));
 }
 
 std::vector<Move> Worker::moves(const Case& subject) {
-  catalog();
   return std::get<std::vector<Move>>(ask(protocol::Shrink{subject}));
 }
 
 std::string Worker::python_script(const Case& subject, const Verdict& verdict) {
-  catalog();
   return std::get<std::string>(ask(protocol::Emit{subject, verdict}));
+}
+
+Evidence Worker::evidence(const Case& subject, const Verdict& verdict,
+                          const std::filesystem::path& file) {
+  const Gate::Turn turn = take_turn(subject, {});
+  const auto witness = [&](bool calls_target) {
+    return std::get<Evidence>(
+        ask(protocol::Witness{subject, verdict, file.string(), calls_target}));
+  };
+  const std::string& kind = verdict.kind;
+  if (kind != "crash" && kind != "hang" && kind != "endless") {
+    try {
+      Evidence evidence = witness(true);
+      has_failed_ = true;
+      // A GPU that has faulted is of no more use to that process.
+      if (kind == "device-fault") process_.reset();
+      return evidence;
+    } catch (const Unavailable&) {
+      process_.reset();
+    }
+  }
+  try {
+    return witness(false);
+  } catch (const Unavailable& reason) {
+    return {.note = reason.what()};
+  }
 }
 
 std::optional<Seconds> Worker::warm(const std::string& op) {
   if (!catalog().needs_warming) return Seconds(0);
   const auto start = std::chrono::steady_clock::now();
-  process_->channel().send(protocol::encode(protocol::Request(protocol::Warm{op})));
   try {
-    if (!std::get<protocol::Checked>(receive(warm_timeout_, {})).healthy) process_.reset();
+    const protocol::Response response = despite_kills([&] {
+      catalog();
+      return exchange(protocol::Warm{op});
+    });
+    if (!std::get<protocol::Checked>(response).healthy) process_.reset();
   } catch (const Lost& lost) {
     if (lost.kind == "hang") return std::nullopt;  // A crash is for the cases to find.
   }
@@ -132,14 +201,24 @@ void Worker::allow_for(Seconds warming) {
   timeout_ += 2 * std::chrono::floor<std::chrono::seconds>(warming);
 }
 
+Gate::Turn Worker::take_turn(const protocol::Source& source, const std::function<bool()>& give_up) {
+  Gate::Need need;
+  const Strength strength = protocol::strength_of(source);
+  if (strength == Strength::full) {
+    need.share = kRoomForTemporaries * std::get<double>(ask(protocol::Weigh{source})) /
+                 std::max(kReservableShare * catalog().free_bytes, 1.0);
+  }
+  need.alone = strength == Strength::timed && times_alone_ && !catalog().models_cost;
+  if (gate_ == nullptr) gate_ = &Gate::of(setup_.device);
+  return {*gate_, need, [&] { return stop_requested() || (give_up && give_up()); }};
+}
+
 protocol::Checked Worker::check(const protocol::Source& source,
                                 const std::vector<std::string>& properties,
                                 const std::function<bool()>& give_up) {
-  const Strength strength = strength_of(source);
-  std::unique_lock turn(full_case_turn, std::defer_lock);
-  if (strength == Strength::full) turn.lock();
+  const Gate::Turn turn = take_turn(source, give_up);
   const auto attempt = [&] {
-    return await_verdict(protocol::Check{source, properties}, strength,
+    return await_verdict(protocol::Check{source, properties},
                          properties.empty() ? "launch" : properties.front(), give_up);
   };
   // An earlier case's stray write may have damaged the process, and that finding is already made.
@@ -147,37 +226,45 @@ protocol::Checked Worker::check(const protocol::Source& source,
   protocol::Checked checked = attempt();
   if (is_suspect && checked.verdict.kind == "crash") checked = attempt();
   has_failed_ |= checked.verdict.outcome == Outcome::failed;
+
+  const Strength strength = protocol::strength_of(source);
+  if (checked.traits == 0) checked.traits = trait_bit("strength", name_of(strength));
+  // Allocators keep what they are given back, which the next full case counts on.
+  if (strength == Strength::full) process_.reset();
+  for (PassCost& cost : checked.verdict.costs) {
+    if (!times_alone_ && !cost.modelled) cost.rounds.clear();
+  }
   return checked;
 }
 
 Verdict Worker::check_conventionally(const std::string& op) {
-  return await_verdict(protocol::CheckConventionally{op}, Strength::ordinary, "launch", {}).verdict;
+  return await_verdict(protocol::CheckConventionally{op}, "launch", {}).verdict;
 }
 
-protocol::Checked Worker::await_verdict(const protocol::Request& request, Strength strength,
-                                        const std::string& blamed,
+protocol::Checked Worker::await_verdict(const protocol::Request& request, const std::string& blamed,
                                         const std::function<bool()>& give_up) {
-  if (stop_requested()) throw Abandoned();
-  catalog();
-  process_->forget_output();
-  process_->channel().send(protocol::encode(request));
-
   protocol::Progress step;
-  try {
+  const auto attempt = [&] {
+    if (stop_requested()) throw Abandoned();
+    catalog();
+    process_->forget_output();
+    process_->channel().send(protocol::encode(request));
+    step = {};
     while (true) {
       // Until the first property starts, the time is the harness's own.
       protocol::Response response =
           receive(step.property.empty() ? kHarnessTimeout : step.weight * timeout_, give_up);
-      if (const auto* progress = std::get_if<protocol::Progress>(&response)) {
-        step = *progress;
-        continue;
-      }
-      auto& checked = std::get<protocol::Checked>(response);
-      if (!checked.healthy) process_.reset();
-      return std::move(checked);
+      const auto* progress = std::get_if<protocol::Progress>(&response);
+      if (progress == nullptr) return std::get<protocol::Checked>(std::move(response));
+      step = *progress;
     }
+  };
+  try {
+    protocol::Checked checked = despite_kills(attempt);
+    if (!checked.healthy) process_.reset();
+    return checked;
   } catch (const Lost& lost) {
-    // With no property under way, it was the last call's damage, or a kill from outside.
+    // With no property under way, it was the last call's damage.
     if (step.property.empty()) step.property = blamed;
     return {{Outcome::failed,
              {{step.property, Outcome::failed}},
@@ -185,8 +272,7 @@ protocol::Checked Worker::await_verdict(const protocol::Request& request, Streng
              step.pass,
              lost.kind,
              lost.site,
-             lost.message},
-            strength};
+             lost.message}};
   }
 }
 

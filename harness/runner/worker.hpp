@@ -1,27 +1,25 @@
 // The supervisor's handle on a worker: calls that survive the process behind them.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
 
 #include "harness/report/report.hpp"
+#include "harness/runner/gate.hpp"
 #include "harness/runner/installation.hpp"
 #include "harness/runner/process.hpp"
 #include "harness/runner/protocol.hpp"
 
 namespace wavecheck {
 
-using Seconds = std::chrono::duration<double>;
-
-/// For one property on one case. Ordinary ones take milliseconds, so only a hang comes near it.
-inline constexpr Seconds kDefaultTimeout{30};
-
 /// For importing a target, and for each operator's first calls. Either may compile kernels.
 inline constexpr Seconds kDefaultWarmTimeout{300};
 
 /// Starts its process when first needed, and again after one dies. Every call throws UsageError or
-/// Unavailable if the worker refuses it, and Abandoned once a stop is requested.
+/// Unavailable if the worker refuses it, and Abandoned once a stop is requested. A request whose
+/// process is killed from outside is made again.
 class Worker {
  public:
   /// `wanted` are globs of the operators that will be asked for.
@@ -38,16 +36,25 @@ class Worker {
   void switch_to(Setup setup);
   const protocol::Catalog& catalog();
   DeviceRecord device();
+  /// As a finding names it. Empty on any other device.
+  std::string gpu();
+  Build build();
+  [[nodiscard]] bool is_running() const { return process_ != nullptr; }
+  /// How many of its processes were killed from outside since the last call. Any thread may ask.
+  std::uint64_t take_kills() { return kills_->exchange(0); }
 
   Case resolve(const protocol::Source& source);
   std::vector<Move> moves(const Case& subject);
   std::string python_script(const Case& subject, const Verdict& verdict);
+  Evidence evidence(const Case& subject, const Verdict& verdict, const std::filesystem::path& file);
 
   /// Has the target compile what it needs for the operator. Returns how long that took, or nothing
   /// if it hung.
   std::optional<Seconds> warm(const std::string& op);
   /// Adds to the timeout, for a target that may have to warm up again in each process.
   void allow_for(Seconds warming);
+  /// Has each timed case wait until no other worker is using the device, and keep them out.
+  void time_alone() { times_alone_ = true; }
 
   /// A crash or a hang comes back as a failure of that kind. Throws Abandoned once `give_up` holds.
   protocol::Checked check(const protocol::Source& source,
@@ -62,13 +69,20 @@ class Worker {
     std::string kind;
     std::string site;
     std::string message;
+    bool was_killed = false;  ///< By a signal that no fault of its own raises.
   };
 
   protocol::Response receive(Seconds limit, const std::function<bool()>& give_up);
+  template <typename Call>
+  auto despite_kills(const Call& call);
+  /// These two throw Lost.
+  void open();
+  protocol::Response exchange(const protocol::Request& request);
   protocol::Response ask(const protocol::Request& request);
+  Gate::Turn take_turn(const protocol::Source& source, const std::function<bool()>& give_up);
   /// `blamed` is the property of a failure that comes while none is under way.
-  protocol::Checked await_verdict(const protocol::Request& request, Strength strength,
-                                  const std::string& blamed, const std::function<bool()>& give_up);
+  protocol::Checked await_verdict(const protocol::Request& request, const std::string& blamed,
+                                  const std::function<bool()>& give_up);
 
   Installation installation_;
   Setup setup_;
@@ -78,6 +92,10 @@ class Worker {
   std::unique_ptr<Process> process_;
   bool is_open_ = false;     ///< The process has been told of `setup_`.
   bool has_failed_ = false;  ///< A case has failed in the process.
+  bool times_alone_ = false;
+  Gate* gate_ = nullptr;
+  std::unique_ptr<std::atomic<std::uint64_t>> kills_ =
+      std::make_unique<std::atomic<std::uint64_t>>(0);
   protocol::Catalog catalog_;
 };
 

@@ -20,20 +20,7 @@ std::byte gap_poison(Round round) {
 }
 
 /// A full case that does not fit is skipped before it takes the machine's memory.
-void require_room(const Device& device, const Signature& signature, const Case& subject,
-                  Pass pass) {
-  double needed = 0;
-  const auto add = [&](std::int64_t elements, DType dtype) {
-    needed += static_cast<double>(elements) * static_cast<double>(size_of(dtype));
-  };
-  for (const TensorSpec& tensor : subject.tensors) {
-    if (!signature.is_given(tensor.name, pass)) continue;
-    add(span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)), tensor.dtype);
-  }
-  for (const ResultParameter& result : signature.results_of(pass)) {
-    if (pass == Pass::forward && !result.of.empty()) continue;
-    add(element_count(evaluate(result.shape, subject)), dtype_of(result.type, subject));
-  }
+void require_room(const Device& device, double needed) {
   constexpr double kUsableShare = 0.9;
   if (needed > kUsableShare * static_cast<double>(device.free_bytes())) {
     throw Unavailable(fmt::format("it needs {:.1f} GB of memory, and less is free", needed / 1e9));
@@ -62,6 +49,22 @@ std::string without_numbers(std::string text) {
 
 }  // namespace
 
+double bytes_needed(const Signature& signature, const Case& subject, Pass pass) {
+  double needed = 0;
+  const auto add = [&](std::int64_t elements, DType dtype) {
+    needed += static_cast<double>(elements) * static_cast<double>(size_of(dtype));
+  };
+  for (const TensorSpec& tensor : subject.tensors) {
+    if (!signature.is_given(tensor.name, pass)) continue;
+    add(span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)), tensor.dtype);
+  }
+  for (const ResultParameter& result : signature.results_of(pass)) {
+    if (pass == Pass::forward && !result.of.empty()) continue;
+    add(element_count(evaluate(result.shape, subject)), dtype_of(result.type, subject));
+  }
+  return needed;
+}
+
 std::byte result_poison(Round round) {
   return round == Round::first ? std::byte{0xfe} : std::byte{0x7b};
 }
@@ -75,7 +78,7 @@ Execution::Execution(const Bench& bench, const Signature& signature, const Case&
       round_(round),
       conditions_(conditions_for(bench, subject, round, scrutiny)) {
   if (subject.is_streamed() && !conditions_.sampled)
-    require_room(bench.device, signature, subject, pass);
+    require_room(bench.device, bytes_needed(signature, subject, pass));
   bench.device.begin(conditions_);
   for (const TensorSpec& tensor : subject.tensors) {
     const TensorParameter& parameter = signature.tensor(tensor.name);

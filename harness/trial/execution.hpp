@@ -27,6 +27,9 @@ enum class Round : std::uint8_t { first, second };
 /// The byte that a result is filled with before the call. No floating dtype reads it as plausible.
 std::byte result_poison(Round round);
 
+/// The device memory that the arguments and results of a pass take.
+double bytes_needed(const Signature& signature, const Case& subject, Pass pass);
+
 class Execution : private Allocator {
  public:
   /// Places the inputs, which must outlive it; a streamed case has none. Throws Unavailable if they

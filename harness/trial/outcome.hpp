@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace wavecheck {
 
@@ -11,5 +13,10 @@ enum class Outcome : std::uint8_t {
   inconclusive,  ///< It ran, but could not have told right from wrong. That is not a pass.
   failed,
 };
+
+inline const std::vector<std::string>& enum_names(Outcome /*outcome*/) {
+  static const std::vector<std::string> names{"skipped", "passed", "inconclusive", "failed"};
+  return names;
+}
 
 }  // namespace wavecheck

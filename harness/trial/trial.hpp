@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "harness/properties/pass_cost.hpp"
 #include "harness/trial/execution.hpp"
 #include "harness/trial/expected.hpp"
 
@@ -54,6 +55,8 @@ class Trial {
 
   /// The case that a timed one was found to differ from.
   std::vector<Case> rival;
+  /// What its passes cost.
+  std::vector<PassCost> costs;
 
  private:
   const Bench& bench_;

@@ -1,4 +1,5 @@
-add_executable(wavecheck-worker main.cpp server.cpp warm.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(wavecheck-worker ${sources})
 target_link_libraries(wavecheck-worker PRIVATE
   wavecheck_protocol wavecheck_generate wavecheck_properties wavecheck_operators wavecheck_targets
   wavecheck_devices wavecheck_python Threads::Threads)

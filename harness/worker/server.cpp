@@ -11,6 +11,8 @@
 #include "harness/python/python_target.hpp"
 #include "harness/targets/module_target.hpp"
 #include "harness/targets/target_name.hpp"
+#include "harness/worker/evidence.hpp"
+#include "harness/worker/provenance.hpp"
 #include "harness/worker/warm.hpp"
 #include "references/references.hpp"
 
@@ -45,6 +47,18 @@ void check_declarations(const Signature& signature, const Support& support) {
   }
 }
 
+/// A release's full cases must run, so the main tensor gets a dtype that the target has.
+void take_narrowest_dtype(const Signature& signature, const Support& support, Case& subject) {
+  for (const TypeVariable& variable : signature.types) {
+    std::vector<DType> choices = choices_for(variable, subject);
+    if (variable.name == signature.tensors.front().type)
+      std::erase_if(choices, [&](DType dtype) { return !supports(support, dtype); });
+    DType& dtype = subject.types[variable.name];
+    if (!choices.empty() && !contains(choices, dtype))
+      dtype = std::ranges::min(choices, {}, size_of);
+  }
+}
+
 }  // namespace
 
 void Server::serve(const protocol::Request& request) {
@@ -70,6 +84,7 @@ void Server::load(const protocol::Open& open) {
   // The device comes first: its library is the runtime that the target's kernels register with.
   const DeviceName name = parse_device(open.setup.device);
   if (!device_) device_ = open_device(name, open.modules);
+  modules_ = open.modules;
   bench_.reset();
   const auto announce = [this] { send_(protocol::Progress{}); };
   if (in_python) {
@@ -87,7 +102,10 @@ protocol::Response Server::answer(const protocol::Open& open) {
   const bool in_python = is_python_target(open.setup.target);
   protocol::Catalog catalog{{}, {}, libtorch_version()};
   for (const Operator& op : operators()) {
-    catalog.operators.push_back({op.signature.name, op.signature.summary});
+    catalog.operators.push_back({.name = op.signature.name,
+                                 .summary = op.signature.summary,
+                                 .streams = op.signature.streams,
+                                 .has_own_cases = op.specialise != nullptr});
     for (const Property& property : properties()) {
       const bool lacks_fakes = property.needs == Property::Needs::fakes && !in_python;
       if (property.is_for(op) && !lacks_fakes)
@@ -111,6 +129,9 @@ protocol::Response Server::answer(const protocol::Open& open) {
   catalog.runs_samples = info.runs_samples;
   catalog.filling_bits = info.filling_bits;
   catalog.needs_warming = target_->compiles();
+  catalog.models_cost = info.models_cost;
+  catalog.bus_address = info.bus_address;
+  catalog.free_bytes = static_cast<double>(device_->free_bytes());
   return catalog;
 }
 
@@ -142,6 +163,7 @@ Case Server::case_for(const protocol::Source& source) {
   }
   if (!target_ || !target_->operators().contains(subject.op)) return subject;
   const Support& support = target_->operators().at(subject.op);
+  if (seed != nullptr && seed->is_lean()) take_narrowest_dtype(signature, support, subject);
   return adapted_to(support, signature, std::move(subject));
 }
 
@@ -181,9 +203,8 @@ protocol::Response Server::answer(const protocol::Check& check) {
     send_(protocol::Progress{property, pass, weight});
   };
   Verdict verdict = check_case(*bench_, op, subject, check.properties, announce);
-  const bool empty = work_of(op.signature, subject) == 0;
-  return protocol::Checked{std::move(verdict), subject.strength, subject.tensors.front().dtype,
-                           empty, device_->healthy()};
+  const Traits traits = traits_of(op.signature, subject, verdict.most_blocks);
+  return protocol::Checked{std::move(verdict), traits, device_->healthy()};
 }
 
 protocol::Response Server::answer(const protocol::CheckConventionally& check) {
@@ -207,6 +228,7 @@ protocol::Response Server::answer(const protocol::Shrink& shrink) {
 }
 
 protocol::Response Server::answer(const protocol::Warm& request) {
+  send_(protocol::Progress{});
   // An operator with a source has no case until one is drawn.
   if (!operator_named(request.op).specialise) launches_kernels(implemented(request.op));
   return protocol::Checked{.verdict = {}, .healthy = device_->healthy()};
@@ -216,6 +238,25 @@ protocol::Response Server::answer(const protocol::Emit& emit) {
   const Case& subject = emit.subject;
   Trial trial(bench_.value(), implemented(subject.op, subject.literal), subject);
   return python::python_script(trial, emit.verdict);
+}
+
+protocol::Response Server::answer(const protocol::Weigh& weigh) {
+  const Case subject = case_for(weigh.source);
+  const Signature& signature = operator_for(subject.op, subject.literal).signature;
+  const double forward = bytes_needed(signature, subject, Pass::forward);
+  if (!has_backward(signature, subject)) return forward;
+  return std::max(forward, bytes_needed(signature, subject, Pass::backward));
+}
+
+protocol::Response Server::answer(const protocol::Witness& witness) {
+  const Operator& op = implemented(witness.subject.op, witness.subject.literal);
+  send_(protocol::Progress{"", witness.verdict.pass, weight_of(op.signature, witness.subject)});
+  Trial trial(bench_.value(), op, witness.subject);
+  return gather_evidence(trial, witness.verdict, witness.file, witness.calls_target);
+}
+
+protocol::Response Server::answer(const protocol::Describe& /*describe*/) {
+  return describe_build(bench_.value().setup, *device_, modules_);
 }
 
 }  // namespace wavecheck

@@ -27,6 +27,9 @@ class Server {
   protocol::Response answer(const protocol::Shrink& shrink);
   protocol::Response answer(const protocol::Warm& request);
   protocol::Response answer(const protocol::Emit& emit);
+  protocol::Response answer(const protocol::Weigh& weigh);
+  protocol::Response answer(const protocol::Witness& witness);
+  protocol::Response answer(const protocol::Describe& describe);
   /// Warms the operator, the first time.
   bool launches_kernels(const Operator& op);
   void load(const protocol::Open& open);
@@ -36,6 +39,7 @@ class Server {
   Case case_for(const protocol::Source& source);
 
   Send send_;
+  std::string modules_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<Target> target_;
   std::optional<Bench> bench_;

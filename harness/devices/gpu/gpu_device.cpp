@@ -124,21 +124,14 @@ DeviceInfo select_gpu(int index) {
           .flavor = vendor::flavor(),
           .runtime = vendor::runtime_name(),
           .wave_size = properties.warpSize,
-          .filling_bits = kFillingBits};
-}
-
-/// Unlike its index, this names a GPU alike in processes that see different sets of them.
-std::string bus_address(int index) {
-  hipDeviceProp_t properties{};
-  require(hipGetDeviceProperties(&properties, index), "read the GPU's properties");
-  return fmt::format("{:04x}-{:02x}-{:02x}", properties.pciDomainID, properties.pciBusID,
-                     properties.pciDeviceID);
+          .filling_bits = kFillingBits,
+          .bus_address = fmt::format("{:04x}:{:02x}:{:02x}", properties.pciDomainID,
+                                     properties.pciBusID, properties.pciDeviceID)};
 }
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index)
-      : index_(index), info_(select_gpu(index)), bus_address_(bus_address(index)) {}
+  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] void* stream() const override { return gpu_.stream.get(); }
@@ -217,7 +210,7 @@ class GpuDevice final : public Device {
   }
 
   void take_turn(const std::function<void()>& work) override {
-    const Turn turn(bus_address_);
+    const Turn turn(info_.bus_address);
     work();
   }
 
@@ -238,7 +231,6 @@ class GpuDevice final : public Device {
 
   int index_;
   DeviceInfo info_;
-  std::string bus_address_;
   Gpu gpu_;
 };
 

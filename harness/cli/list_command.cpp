@@ -1,0 +1,60 @@
+#include "harness/cli/command.hpp"
+#include "harness/cli/console.hpp"
+#include "harness/devices/catalog.hpp"
+#include "harness/emulator/profile.hpp"
+#include "harness/report/text.hpp"
+#include "harness/targets/target_name.hpp"
+
+namespace wavecheck {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+template <typename Entries>
+Rows rows_of(const Entries& entries) {
+  Rows rows;
+  for (const auto& entry : entries) rows.push_back({entry.name, entry.summary});
+  return rows;
+}
+
+Rows device_rows() {
+  Rows rows;
+  for (const DeviceName& device : known_devices()) {
+    const emulator::Profile* profile = emulator::find_profile(device.target);
+    const std::string present =
+        profile == nullptr
+            ? "present"
+            : fmt::format("{}, emulated, wave size {}", profile->product, profile->wave_size);
+    rows.push_back({device.text(), why_absent(device).value_or(present)});
+  }
+  return rows;
+}
+
+Rows listing(const std::string& what) {
+  index_of_name("list", what, {"ops", "targets", "devices", "properties", "faults"});
+  const Installation installation = Installation::here();
+  if (what == "targets") return rows_of(named_targets(installation.modules));
+  if (what == "faults") return rows_of(planted_faults(installation.modules));
+  if (what == "devices") return device_rows();
+  Worker worker(installation, {what == "ops" ? "torch" : "hip"}, kDefaultTimeout);
+  if (what == "properties") return rows_of(worker.catalog().properties);
+  Rows rows = rows_of(worker.catalog().operators);
+  // Their table takes seconds to import, and their names would bury the others.
+  rows.push_back({"opinfo.*", "Hundreds more, from PyTorch's OpInfo table: see docs/opinfo.md."});
+  return rows;
+}
+
+Action declare(const Options& add) {
+  const auto what = std::make_shared<std::string>();
+  add.word("what", "ops, targets, devices, properties or faults.", *what);
+  return [what](const Invocation&) {
+    print(stdout, table_text(listing(*what), 2));
+    return Status::passed;
+  };
+}
+
+const CommandRegistration kList({"list", "List the names that the other commands take.", 80,
+                                 declare});
+
+}  // namespace
+}  // namespace wavecheck

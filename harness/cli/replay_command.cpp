@@ -1,0 +1,69 @@
+#include "harness/cli/console.hpp"
+#include "harness/cli/shared.hpp"
+#include "harness/report/text.hpp"
+#include "harness/runner/replay.hpp"
+
+namespace wavecheck {
+namespace {
+
+struct Arguments {
+  ReplayOptions replay;
+  std::string out;
+};
+
+void print_answer(const Replayed& replayed) {
+  print(stdout, findings_text(replayed.report));
+  if (replayed.report.findings.empty()) {
+    print(stdout, fmt::format("{}\n", replayed.subject.op));
+    for (const std::string& line : describe(replayed.subject))
+      print(stdout, fmt::format("  {}\n", line));
+  }
+  print(stdout, fmt::format("{}\n", printable(replayed.answer)));
+  for (const std::string& line : replayed.differences)
+    print(stdout, fmt::format("  unlike the original run, {}\n", printable(line)));
+}
+
+Status carry_out(const Arguments& arguments, const Invocation& invocation) {
+  std::optional<ReportFolder> folder;
+  if (!arguments.out.empty()) folder.emplace(arguments.out);
+  Replayed replayed;
+  try {
+    replayed = replay(Installation::here(), arguments.replay, folder ? &*folder : nullptr);
+  } catch (const Unavailable& reason) {
+    throw Unavailable(std::string("cannot run here: ") + reason.what());
+  }
+  replayed.report.invocations = {invocation};
+  if (arguments.replay.emits_python) {
+    print(stdout, replayed.script);
+    print(stderr, fmt::format("{}\n", printable(replayed.answer)));
+  } else {
+    print_answer(replayed);
+  }
+  if (folder) folder->write(replayed.report);
+  if (folder && !arguments.replay.emits_python) print_folder(*folder);
+  return replayed.status;
+}
+
+Action declare(const Options& add) {
+  const auto arguments = std::make_shared<Arguments>();
+  ReplayOptions& replay = arguments->replay;
+  add.word("case", "A seed, a token or a case file.", replay.what);
+  add.text("--target", "T", "Instead of the recorded target, or hip.", replay.setup.target);
+  add.text("--device", "D", "Instead of the recorded device, or the first default one.",
+           replay.setup.device);
+  add.text("--out", "DIR", "Write the reports here.", arguments->out);
+  add_checking(add, replay, replay.setup);
+  add.call("--emit", "python", "Print a script that repeats the case without wavecheck.",
+           [&replay](const std::string& form) {
+             index_of_name("form for --emit", form, {"python"});
+             replay.emits_python = true;
+           });
+  add.flag("--shrink", "Shrink the case if it fails.",
+           [&replay] { replay.shrink_budget = kDefaultShrinkBudget; });
+  return [arguments](const Invocation& invocation) { return carry_out(*arguments, invocation); };
+}
+
+const CommandRegistration kReplay({"replay", "Check one case again.", 20, declare});
+
+}  // namespace
+}  // namespace wavecheck

@@ -1,0 +1,169 @@
+#include <fmt/chrono.h>
+
+#include "harness/cli/console.hpp"
+#include "harness/cli/shard_choice.hpp"
+#include "harness/cli/shared.hpp"
+#include "harness/journal/journal.hpp"
+#include "harness/runner/planning.hpp"
+
+namespace wavecheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kDefaultOut = "wavecheck-out";
+
+struct Arguments {
+  RunOptions run{.jobs = default_jobs()};
+  std::vector<std::string> saved_folders;
+  std::vector<std::string> waiver_files;
+  std::string keep;
+  std::string out;
+  std::optional<std::string> resumed;  ///< Empty for the folder of --out.
+};
+
+/// What the command line leaves out is as it was. What it gives must match, which `resume` checks.
+void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
+  const RunOptions recorded = options_of(plan);
+  const auto fill = [&](const std::string& option, auto member) {
+    if (!line.was_given(option)) options.*member = recorded.*member;
+  };
+  fill("--op", &RunOptions::ops);
+  fill("--target", &RunOptions::target);
+  fill("--device", &RunOptions::devices);
+  fill("--property", &RunOptions::properties);
+  fill("--limits", &RunOptions::limits);
+  fill("--runtime", &RunOptions::runtime);
+  fill("--allow-race", &RunOptions::racy_kernels);
+  fill("--tier", &RunOptions::tier);
+  fill("--seed", &RunOptions::seed);
+  fill("--cases", &RunOptions::cases);
+  fill("--time", &RunOptions::time);
+  fill("--shard", &RunOptions::shard);
+  fill("--timeout", &RunOptions::timeout);
+  fill("--warm-timeout", &RunOptions::warm_timeout);
+  fill("--waivers", &RunOptions::waivers);
+}
+
+void choose_shard_and_seed(const Options& line, RunOptions& options) {
+  std::string source = "--shard";
+  if (!line.was_given("--shard")) {
+    const ShardChoice choice = shard_from_environment();
+    options.shard = choice.shard;
+    source = "the shard that is set by " + choice.source;
+  }
+  if (options.tier == Tier::release && options.time)
+    throw UsageError("the release tier is a fixed list of cases, which --time would cut");
+  if (line.was_given("--seed") || options.tier == Tier::release) return;
+  if (options.shard.count > 1)
+    throw UsageError(source + " needs --seed, so that all shards split one run");
+  options.seed = fresh_seed();
+}
+
+/// A new one, whatever else starts in the same second.
+fs::path make_default_folder(const RunOptions& options) {
+  prepare_folder(kDefaultOut);
+  std::string name = fmt::format("{}/{:%Y%m%d-%H%M%S}-{}", kDefaultOut,
+                                 fmt::gmtime(std::time(nullptr)), options.seed);
+  if (options.shard.count > 1) name += fmt::format("-shard-{}", options.shard.index);
+  fs::path folder = name;
+  for (int number = 2; !fs::create_directory(folder); ++number)
+    folder = fmt::format("{}-{}", name, number);
+  return folder;
+}
+
+/// The folder of the run to complete, if there is one.
+std::optional<fs::path> folder_to_resume(const Arguments& arguments) {
+  if (!arguments.resumed) return std::nullopt;
+  if (arguments.resumed->empty()) {
+    if (arguments.out.empty())
+      throw UsageError("--resume needs the run's folder, after it or in --out");
+    return has_journal(arguments.out) ? std::optional<fs::path>(arguments.out) : std::nullopt;
+  }
+  const fs::path folder = JournalReader(*arguments.resumed).folder();
+  if (std::error_code error;
+      !arguments.out.empty() && !fs::equivalent(folder, arguments.out, error))
+    throw UsageError("a run is resumed in its own folder, and --out names another");
+  return folder;
+}
+
+Status carry_out(const Options& line, Arguments& arguments) {
+  RunOptions& options = arguments.run;
+  for (const std::string& file : arguments.waiver_files)
+    std::ranges::move(read_waivers(file), std::back_inserter(options.waivers));
+  if (!arguments.keep.empty()) {
+    prepare_folder(arguments.keep);
+    options.saved_folders.emplace_back(arguments.keep);
+  }
+  options.saved_folders.insert(options.saved_folders.end(), arguments.saved_folders.begin(),
+                               arguments.saved_folders.end());
+  const std::optional<fs::path> resumed = folder_to_resume(arguments);
+  if (resumed) {
+    fill_in(line, JournalReader(*resumed).plan(), options);
+  } else {
+    choose_shard_and_seed(line, options);
+  }
+
+  const bool is_default = !resumed && arguments.out.empty();
+  ReportFolder folder(is_default ? make_default_folder(options) : resumed.value_or(arguments.out));
+  Console console;
+  Report report;
+  try {
+    report = resumed ? resume(Installation::here(), options, console, folder)
+                     : run(Installation::here(), options, console, &folder);
+  } catch (const std::exception&) {
+    if (std::error_code error; is_default) fs::remove(folder.path(), error);  // Only if empty.
+    throw;
+  }
+  console.clear_line();
+  // Shards that start later must find the kept folder as the first ones did.
+  const Status status = conclude(report, folder, options.shard.count == 1 ? arguments.keep : "");
+  if (!report.stopped.empty()) {
+    print(stdout, fmt::format("to complete it: {}\n",
+                              command_text({"run", "--resume=" + folder.path().string()})));
+  }
+  return status;
+}
+
+Action declare(const Options& add) {
+  const auto arguments = std::make_shared<Arguments>();
+  RunOptions& run = arguments->run;
+  add.texts("--op", "GLOB", "Check only these operators.", run.ops);
+  add.text("--target", "T",
+           "hip (the default), torch, another of `list targets`, a Python file or a library.",
+           run.target);
+  add_generating(add, run);
+  add.call("--tier", "TIER", "quick (the default), nightly or release.",
+           [&run](const std::string& name) {
+             run.tier = static_cast<Tier>(index_of_name("tier", name, tier_names()));
+           });
+  add.number<std::uint64_t>("--cases", "N", "Generated cases for each operator and device.", 0,
+                            kMostCases, run.cases);
+  add.seconds("--time", "Start no generated case after this long.", run.time);
+  add.call("--shard", "I/N", "Run part I of N, counted from 1.",
+           [&run](const std::string& text) { run.shard = read_shard(text); });
+  add.text("--out", "DIR", "Where the reports go (a new folder in wavecheck-out/).",
+           arguments->out);
+  add.call_with_or_without(
+      "--resume", "[DIR]", "Complete the run in DIR; or that in --out, if it has one.",
+      [&resumed = arguments->resumed](const std::string& folder) { resumed = folder; });
+  add.texts("--waivers", "FILE", "Accept the failures that this TOML file names.",
+            arguments->waiver_files);
+  add_checking(add, run, run);
+  add.texts("--saved", "DIR", "Run the case files in this folder first.", arguments->saved_folders);
+  add.text("--keep", "DIR", "The same, and add this run's findings to it.", arguments->keep);
+  add.flag("--no-fixtures", "Leave out the saved cases in fixtures/.",
+           [&run] { run.use_fixtures = false; });
+  add.number("--shrink-budget", "N", "Tries to spend on shrinking one finding (600).", 0, INT32_MAX,
+             run.shrink_budget);
+  return [add, arguments](const Invocation& invocation) {
+    arguments->run.invocation = invocation;
+    return carry_out(add, *arguments);
+  };
+}
+
+const CommandRegistration kRun({"run", "Check a target on saved and generated cases.", 10,
+                                declare});
+
+}  // namespace
+}  // namespace wavecheck

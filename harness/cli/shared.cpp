@@ -1,0 +1,48 @@
+#include "harness/cli/shared.hpp"
+
+#include <sched.h>
+
+#include <random>
+
+#include "harness/cli/console.hpp"
+#include "harness/report/text.hpp"
+
+namespace wavecheck {
+
+int default_jobs() {
+  // Each job holds a worker for each device, and each worker a copy of libtorch's state.
+  constexpr int kMostDefaultJobs = 16;
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+  return std::min(CPU_COUNT(&cores), kMostDefaultJobs);
+}
+
+std::uint64_t fresh_seed() {
+  return std::random_device()();
+}
+
+void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& timeout) {
+  add.text("--limits", "GFX", "On cuda, enforce this AMD target's launch limits too.", limits);
+  add.seconds("--timeout", "Call it a hang when one property takes this long on one case (30).",
+              timeout);
+}
+
+void print_folder(const ReportFolder& folder, const char* file) {
+  if (folder.earlier()) {
+    print(stdout, fmt::format("an earlier run's files were moved to {}\n",
+                              printable(folder.earlier()->string())));
+  }
+  print(stdout, fmt::format("report: {}\n", printable((folder.path() / file).string())));
+}
+
+Status conclude(const Report& report, const ReportFolder& folder, const std::string& keep) {
+  print(stdout, findings_text(report) + summary_text(report));
+  print_folder(folder);
+  // The findings of a run that was cut short may not be shrunk yet.
+  if (keep.empty() || !report.stopped.empty()) return report.status();
+  if (const std::size_t added = keep_findings(report, keep); added > 0)
+    print(stdout, fmt::format("findings added to {}: {}\n", printable(keep), added));
+  return report.status();
+}
+
+}  // namespace wavecheck

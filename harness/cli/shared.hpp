@@ -1,0 +1,47 @@
+// The options and the output that several commands have.
+#pragma once
+
+#include "harness/cli/command.hpp"
+#include "harness/report/folder.hpp"
+
+namespace wavecheck {
+
+inline constexpr std::uint64_t kMostCases = 1'000'000'000'000;
+
+/// One a core, up to a number that leaves memory for the cases.
+int default_jobs();
+std::uint64_t fresh_seed();
+
+void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& timeout);
+
+/// Those of `run` and `replay`. `rules` has the limits, the runtime and the racy kernels.
+template <typename Checking, typename Rules>
+void add_checking(const Options& add, Checking& options, Rules& rules) {
+  add.texts("--property", "P", "Check only this property.", options.properties);
+  add_limits_and_timeout(add, rules.limits, options.timeout);
+  add.seconds("--warm-timeout", "The same for loading the target, and for its first calls (300).",
+              options.warm_timeout);
+  add.text("--runtime", "R", "Launch rules of rocm7 (the default), rocm7.1 or rocm6.",
+           rules.runtime);
+  add.texts("--allow-race", "KERNEL", "Report no race in this kernel, a name or a glob.",
+            rules.racy_kernels);
+}
+
+/// Those of `run` and `faults`.
+template <typename Generating>
+void add_generating(const Options& add, Generating& options) {
+  constexpr int kMostJobs = 1024;
+  add.texts("--device", "D", "emu:gfxNNN, cuda[:N], amd[:N] or cpu.", options.devices);
+  add.number<std::uint64_t>("--seed", "N", "The run's seed. Without it, a fresh one is drawn.", 0,
+                            UINT64_MAX, options.seed);
+  add.number("--jobs", "N", "Cases to check at once (one a core).", 1, kMostJobs, options.jobs);
+}
+
+/// Says where the report is, and where an earlier one went.
+void print_folder(const ReportFolder& folder, const char* file = kReportFile);
+
+/// The findings, the summary and the folder. Unless `keep` is empty, the findings are added to that
+/// folder.
+Status conclude(const Report& report, const ReportFolder& folder, const std::string& keep);
+
+}  // namespace wavecheck

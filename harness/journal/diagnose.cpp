@@ -1,0 +1,139 @@
+#include "harness/journal/diagnose.hpp"
+
+#include <algorithm>
+
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// More causes than this behind one symptom are more likely one cause with no neat cure.
+constexpr int kMostCausesPerSymptom = 3;
+
+/// What tells one cause from another.
+struct Marks {
+  Verdict verdict;
+  std::vector<std::string> cures = {};  ///< The conditions that can be tried on another case.
+};
+
+/// A worker's death says too little of its cause to be put down to a failure of another kind.
+bool comparable(const Verdict& a, const Verdict& b) {
+  const auto is_death = [](const Verdict& v) { return v.kind == "crash" || v.kind == "hang"; };
+  return a.pass == b.pass && (a.kind == b.kind || (!is_death(a) && !is_death(b)));
+}
+
+class Diagnosis {
+ public:
+  Diagnosis(const Plan& plan, Examiner& examiner) : plan_(plan), examiner_(examiner) {}
+
+  void add(const Symptom& symptom) {
+    std::optional<std::size_t> first;
+    int shrinks = 0;
+    for (const Entry& example : symptom.examples) {
+      std::optional<std::size_t> cause = known_cause(example);
+      if (!cause && shrinks++ < kMostCausesPerSymptom) {
+        const std::optional<Shrunk> shrunk = examiner_.shrunk(example);
+        if (shrunk || !first)
+          cause = new_cause(example, shrunk.value_or(Shrunk{*example.subject, example.verdict}));
+      }
+      if (!first) first = cause;
+      Finding& finding = causes_[cause.value_or(*first)].finding;
+      ++finding.cases;
+      if (!example.task.seed) finding.files.push_back(example.task.origin(plan_).file);
+      const std::string& kind = example.verdict.kind;
+      if (kind != finding.saved.kind && !contains(finding.other_kinds, kind))
+        finding.other_kinds.push_back(kind);
+    }
+    causes_[first.value()].finding.cases += symptom.cases - symptom.examples.size();
+  }
+
+  std::vector<Cause> causes() && { return std::move(causes_); }
+
+ private:
+  std::optional<std::size_t> known_cause(const Entry& example) {
+    for (std::size_t i = 0; i < marks_.size(); ++i) {
+      if (explains(marks_[i], example)) return i;
+    }
+    return std::nullopt;
+  }
+
+  bool explains(const Marks& cause, const Entry& example) {
+    const bool alike = cause.verdict.fails_like(example.verdict);
+    if (cause.cures.empty() || !comparable(cause.verdict, example.verdict)) return alike;
+    for (const std::string& cure : cause.cures) {
+      const std::optional<bool> cured = examiner_.is_cured(example, cure);
+      if (cured != true) return !cured && alike;
+    }
+    return true;
+  }
+
+  std::size_t new_cause(const Entry& example, const Shrunk& shrunk) {
+    Marks marks{shrunk.verdict};
+    for (const Cure& cure : shrunk.cures) {
+      if (!cure.is_particular) marks.cures.push_back(cure.condition);
+    }
+    // Shrinking may have removed whatever set it apart.
+    const auto same = std::ranges::find_if(marks_, [&](const Marks& other) {
+      return other.cures == marks.cures &&
+             (marks.cures.empty() ? other.verdict.fails_like(marks.verdict)
+                                  : comparable(other.verdict, marks.verdict));
+    });
+    if (same != marks_.end()) return same - marks_.begin();
+
+    Finding finding =
+        finding_from(shrunk, example.task.origin(plan_), example.failure(plan_).setup);
+    finding.cases = 0;
+    finding.gpu = example.gpu;
+    finding.evidence = examiner_.examination_of(example).evidence.value_or(
+        Evidence{.note = "the run stopped before its tensors were kept"});
+    causes_.push_back({&example, std::move(finding)});
+    marks_.push_back(std::move(marks));
+    return marks_.size() - 1;
+  }
+
+  const Plan& plan_;
+  Examiner& examiner_;
+  std::vector<Cause> causes_;
+  std::vector<Marks> marks_;  ///< Of each cause.
+};
+
+}  // namespace
+
+Examination& Examiner::examination_of(const Entry& example) {
+  return known_.try_emplace(example.task.place, Examination{example.task.place}).first->second;
+}
+
+std::optional<bool> Examiner::is_cured(const Entry& example, const std::string& condition) {
+  const Examination& known = examination_of(example);
+  if (const auto tried = known.cured.find(condition); tried != known.cured.end())
+    return tried->second;
+  return known.is_thorough ? std::optional(false) : std::nullopt;
+}
+
+std::optional<Shrunk> Examiner::shrunk(const Entry& example) {
+  const Examination& known = examination_of(example);
+  if (known.shrunk || known.is_thorough) return known.shrunk;
+  return Shrunk{example.subject.value(), example.verdict};
+}
+
+std::vector<Cause> diagnose(const Plan& plan, const std::vector<Symptom>& symptoms,
+                            Examiner& examiner) {
+  Diagnosis diagnosis(plan, examiner);
+  for (const Symptom& symptom : symptoms) diagnosis.add(symptom);
+  return std::move(diagnosis).causes();
+}
+
+Finding finding_from(const Shrunk& shrunk, const Origin& origin, const Setup& setup) {
+  const Verdict& verdict = shrunk.verdict;
+  Finding finding{{shrunk.subject, setup, verdict.property, verdict.kind},
+                  verdict.message,
+                  origin,
+                  shrunk.steps,
+                  shrunk.flaky};
+  if (!verdict.rival.empty()) finding.saved.subject.against = verdict.rival;
+  for (const Cure& cure : shrunk.cures) finding.passes_when.push_back(cure.condition);
+  finding.costs = verdict.costs;
+  return finding;
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,30 @@
+#include "harness/journal/entry.hpp"
+
+namespace wavecheck {
+
+Origin Task::origin(const Plan& plan) const {
+  if (!seed) return {.file = plan.saved.at(index).file};
+  return {Seed{plan.lanes.at(lane).op, *seed}, index};
+}
+
+std::uint64_t Task::identity(const Plan& plan) const {
+  return seed ? *seed : plan.saved.at(index).hash;
+}
+
+SavedCase Entry::failure(const Plan& plan) const {
+  SavedCase saved{subject.value(), plan.setup_of(task.lane), verdict.property, verdict.kind};
+  if (!device.empty()) saved.setup.device = device;
+  return saved;
+}
+
+std::optional<std::size_t> waiver_for(const Entry& entry, const Plan& plan,
+                                      const std::vector<Waiver>& waivers, const std::string& day) {
+  if (waivers.empty() || !entry.subject) return std::nullopt;
+  const SavedCase failure = entry.failure(plan);
+  for (std::size_t i = 0; i < waivers.size(); ++i) {
+    if (!waivers[i].is_expired(day) && waivers[i].covers(failure)) return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,170 @@
+#include "harness/journal/history.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/case/names.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// Whether cases that the waiver speaks of were put to a property that it speaks of.
+bool was_tested(const Waiver& waiver, const Result& result, const Setup& setup) {
+  const auto is_tested = [&](const auto& property) {
+    const auto names_it = [&](const std::string& glob) {
+      return matches_glob(glob, property.first);
+    };
+    return property.second.passed > 0 &&
+           (waiver.properties.empty() || std::ranges::any_of(waiver.properties, names_it));
+  };
+  return waiver.concerns(result.op, setup) && std::ranges::any_of(result.properties, is_tested);
+}
+
+}  // namespace
+
+History::History(Plan plan)
+    : plan_(std::move(plan)),
+      report_{.target = plan_.setup.target,
+              .seed = plan_.seed,
+              .tier = plan_.tier,
+              .replay_options = timeout_words(Seconds(plan_.timeout)),
+              .properties = plan_.properties,
+              .shard = plan_.shard,
+              .release_list = plan_.release_list},
+      ledgers_(plan_.lanes.size()),
+      covered_(plan_.waivers.size()) {}
+
+bool History::add(const Line& line) {
+  return std::visit([this](const auto& held) { return this->take(held); }, line);
+}
+
+bool History::has(std::uint64_t place) const {
+  const auto page = done_.find(place / kPlacesPerPage);
+  return page != done_.end() && page->second[place % kPlacesPerPage];
+}
+
+bool History::take(const Entry& entry) {
+  const std::uint64_t place = entry.task.place;
+  if (has(place)) return false;
+  const bool is_waived = entry.subject && apply_waivers(entry);
+  if (entry.verdict.kind == kSkippedKind && !is_waived) {
+    unmet_.insert_or_assign(place, entry);
+    return false;
+  }
+  unmet_.erase(place);
+  done_[place / kPlacesPerPage].set(place % kPlacesPerPage);
+  counts_.add(entry.verdict.outcome);
+  return ledgers_[entry.task.lane].add(plan_, entry, is_waived);
+}
+
+bool History::apply_waivers(const Entry& entry) {
+  if (plan_.waivers.empty()) return false;
+  const SavedCase failure = entry.failure(plan_);
+  bool is_waived = false;
+  for (std::size_t i = 0; i < plan_.waivers.size(); ++i) {
+    if (!plan_.waivers[i].covers(failure)) continue;
+    is_waived |= !plan_.waivers[i].is_expired(plan_.day);
+    auto& [cases, first] = covered_[i];
+    ++cases;
+    if (!first || entry.task.place < first->task.place) first = entry;
+  }
+  return is_waived;
+}
+
+bool History::take(const Opening& opening) {
+  ending_.reset();
+  report_.invocations.push_back(opening.invocation);
+  if (report_.libtorch.empty()) report_.libtorch = opening.libtorch;
+  for (const DeviceRecord& device : opening.devices) {
+    const auto known = std::ranges::find(report_.devices, device.name, &DeviceRecord::name);
+    if (known == report_.devices.end()) {
+      report_.devices.push_back(device);
+      continue;
+    }
+    for (const std::string& gpu : device.gpus) {
+      if (!contains(known->gpus, gpu)) known->gpus.push_back(gpu);
+    }
+  }
+  return false;
+}
+
+bool History::take(const Build& build) {
+  report_.build.absorb(build);
+  return false;
+}
+
+bool History::take(const Spent& spent) {
+  report_.seconds += spent.seconds;
+  report_.workers_killed += spent.workers_killed;
+  return false;
+}
+
+bool History::take(const Examination& examination) {
+  examinations_.insert_or_assign(examination.place, examination);
+  return false;
+}
+
+bool History::take(const Ending& ending) {
+  ending_ = ending;
+  return false;
+}
+
+Examinations History::examinations(const std::vector<Symptom>& symptoms) const {
+  Examinations found;
+  for (const Symptom& symptom : symptoms) {
+    for (const Entry& example : symptom.examples) {
+      const auto known = examinations_.find(example.task.place);
+      if (known != examinations_.end()) found.insert(*known);
+    }
+  }
+  return found;
+}
+
+std::string History::why_unfinished() const {
+  if (!ending_) return "it is still running, or was killed";
+  if (!ending_->trouble.empty() || unmet_.empty()) return ending_->trouble;
+  const Entry& first = unmet_.begin()->second;
+  return fmt::format("{} of the release list's full cases could not be checked, such as {}: {}",
+                     unmet_.size(), first.task.origin(plan_).name(), first.verdict.message);
+}
+
+std::string History::replay_of(const Entry& entry) const {
+  return origin_command(report_, entry.task.origin(plan_), entry.failure(plan_).setup);
+}
+
+WaiverUse History::use_of(std::size_t waiver, const Report& report) const {
+  const auto& [cases, first] = covered_[waiver];
+  WaiverUse use{plan_.waivers[waiver], WaiverUse::State::idle, cases,
+                first ? replay_of(*first) : ""};
+  if (use.waiver.is_expired(plan_.day)) {
+    use.state = WaiverUse::State::expired;
+  } else if (cases > 0) {
+    use.state = WaiverUse::State::used;
+  } else if (report.stopped.empty() && plan_.shard.count == 1) {
+    for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
+      if (was_tested(use.waiver, report.results[lane], plan_.setup_of(lane)))
+        use.state = WaiverUse::State::unneeded;
+    }
+  }
+  return use;
+}
+
+Report History::report() const {
+  Report report = report_;
+  report.stopped = why_unfinished();
+  for (std::size_t lane = 0; lane < ledgers_.size(); ++lane) {
+    Ledger ledger = ledgers_[lane];
+    for (const auto& [place, entry] : unmet_) {
+      if (entry.task.lane == lane) ledger.add(plan_, entry, /*is_waived=*/false);
+    }
+    report.results.push_back(ledger.result(plan_.lanes[lane]));
+    const std::vector<Symptom> symptoms = ledger.symptoms();
+    Examiner examiner(examinations(symptoms));
+    for (Cause& cause : diagnose(plan_, symptoms, examiner))
+      report.findings.push_back(std::move(cause.finding));
+  }
+  for (std::size_t i = 0; i < plan_.waivers.size(); ++i)
+    report.waivers.push_back(use_of(i, report));
+  return report;
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,103 @@
+// All that decides a run's cases and verdicts, apart from the build. Shards of one run have the
+// same plan but for `shard`, and a resumed run takes its plan from the journal.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/report/report.hpp"
+
+namespace wavecheck {
+
+/// Which of a run's cases are timed ones.
+enum class Timing : std::uint8_t { none, some, all };
+const std::vector<std::string>& enum_names(Timing timing);
+
+/// One operator on one device. A report has a result for each.
+struct Lane {
+  std::string op;
+  std::string device;
+  int filling_bits = 0;  ///< The size of its timed cases.
+  /// It gets the release list's full-strength cases.
+  bool has_full_cases = false;
+
+  bool operator==(const Lane&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("op", self.op);
+    field("device", self.device);
+    field("filling_bits", self.filling_bits);
+    field("has_full_cases", self.has_full_cases);
+  }
+};
+
+/// A case from a file.
+struct PlannedCase {
+  std::string file;
+  /// Of the case as the file has it, so the same for every target and wherever the file lies.
+  std::uint64_t hash = 0;
+  Case subject = {};
+  std::vector<std::size_t> lanes = {};
+
+  static void fields(auto& self, auto&& field) {
+    field("file", self.file);
+    field("hash", self.hash);
+    field("case", self.subject);
+    field("lanes", self.lanes);
+  }
+};
+
+struct Plan {
+  Setup setup;  ///< Without a device.
+  std::vector<Lane> lanes = {};
+  std::vector<std::string> ops = {};         ///< The globs, as given.
+  std::vector<std::string> properties = {};  ///< Those selected. Empty means all.
+  /// Every property of this release. A case's line has a letter for each, in this order.
+  std::vector<std::string> known_properties = {};
+  Tier tier = Tier::quick;
+  std::uint64_t seed = 0;
+  int generator = kGeneratorVersion;
+  int release_list = 0;  ///< Its version, if the cases are that list's.
+  /// Generated cases for each lane. If absent, as many as `time` allows.
+  std::optional<std::uint64_t> cases = std::nullopt;
+  std::optional<double> time = std::nullopt;  ///< In seconds, as are the timeouts.
+  Timing timing = Timing::none;
+  std::vector<PlannedCase> saved = {};
+  std::vector<Waiver> waivers = {};
+  std::string day = {};  ///< By which waivers expire, as YYYY-MM-DD.
+  double timeout = 0;
+  double warm_timeout = 0;
+  int shrink_budget = 0;
+  Shard shard = {};
+
+  static void fields(auto& self, auto&& field) {
+    field("setup", self.setup);
+    field("lanes", self.lanes);
+    field("ops", self.ops);
+    field("properties", self.properties);
+    field("known_properties", self.known_properties);
+    field("tier", self.tier);
+    field("seed", self.seed);
+    field("generator", self.generator);
+    field("release_list", self.release_list);
+    field("cases", self.cases);
+    field("time", self.time);
+    field("timing", self.timing);
+    field("saved", self.saved);
+    field("waivers", self.waivers);
+    field("day", self.day);
+    field("timeout", self.timeout);
+    field("warm_timeout", self.warm_timeout);
+    field("shrink_budget", self.shrink_budget);
+    field("shard", self.shard);
+  }
+
+  /// What a case of that lane runs against.
+  [[nodiscard]] Setup setup_of(std::size_t lane) const;
+};
+
+/// What keeps two plans from being parts of one run, a line each: "the seed is 2, not 1".
+std::vector<std::string> mismatches(const Plan& wanted, const Plan& found);
+
+}  // namespace wavecheck

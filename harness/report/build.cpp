@@ -1,0 +1,67 @@
+#include "harness/report/build.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace wavecheck {
+namespace {
+
+/// As many digits of a hash as people compare.
+constexpr std::size_t kShownDigits = 12;
+
+/// What a name stands for in a build: in full, and as it is shown.
+struct Fact {
+  std::string whole;
+  std::string shown;
+};
+
+std::map<std::string, Fact> facts_of(const Build& build) {
+  std::map<std::string, Fact> facts;
+  for (const auto& [name, version, commit] : build.components) {
+    const std::string mark = commit.ends_with("-dirty") ? "-dirty" : "";
+    facts[name] = {fmt::format("{} {}", version, commit),
+                   commit.empty()
+                       ? version
+                       : fmt::format("{} ({}{})", version, commit.substr(0, kShownDigits), mark)};
+  }
+  for (const LoadedFile& file : build.files)
+    facts[file.name] = {file.sha256, "sha256 " + file.sha256.substr(0, kShownDigits)};
+  if (!build.backend.empty()) facts["back end"] = {build.backend, build.backend};
+  return facts;
+}
+
+template <typename Item>
+void add_new(const std::vector<Item>& items, std::vector<Item>& known) {
+  for (const Item& item : items) {
+    if (std::ranges::count(known, item.name, &Item::name) == 0) known.push_back(item);
+  }
+}
+
+}  // namespace
+
+void Build::absorb(const Build& other) {
+  add_new(other.components, components);
+  add_new(other.files, files);
+  std::ranges::sort(files, {}, &LoadedFile::name);
+  if (backend.empty()) backend = other.backend;
+}
+
+std::vector<std::string> differences(const Build& before, const Build& after, OneSided one_sided) {
+  std::map<std::string, Fact> old_facts = facts_of(before);
+  std::map<std::string, Fact> new_facts = facts_of(after);
+  if (one_sided == OneSided::counts) {
+    for (const auto& [name, fact] : old_facts) new_facts.try_emplace(name, Fact{"", "absent"});
+    for (const auto& [name, fact] : new_facts) old_facts.try_emplace(name, Fact{"", "absent"});
+  }
+  std::vector<std::string> lines;
+  for (const auto& [name, was] : old_facts) {
+    const auto now = new_facts.find(name);
+    if (now != new_facts.end() && now->second.whole != was.whole)
+      lines.push_back(fmt::format("{}: {} -> {}", name, was.shown, now->second.shown));
+  }
+  return lines;
+}
+
+}  // namespace wavecheck

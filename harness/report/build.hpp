@@ -1,0 +1,59 @@
+// What was under test: the software that a run's verdicts hold for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace wavecheck {
+
+/// wavecheck, PyTorch, HIP, or a package that the target imported. What is not known is empty.
+struct Component {
+  std::string name;
+  std::string version = {};
+  std::string commit = {};
+
+  bool operator==(const Component&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("version", self.version);
+    field("commit", self.commit);
+  }
+};
+
+/// An extension, a kernel module or a Python target.
+struct LoadedFile {
+  std::string name;  ///< The same on every machine, which its path is not.
+  std::string path = {};
+  std::string sha256 = {};
+
+  bool operator==(const LoadedFile&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("path", self.path);
+    field("sha256", self.sha256);
+  }
+};
+
+struct Build {
+  std::vector<Component> components = {};
+  std::string backend = {};  ///< What the target dispatches to, such as "PyTorch for ROCm, CK".
+  std::vector<LoadedFile> files = {};
+
+  bool operator==(const Build&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("components", self.components);
+    field("backend", self.backend);
+    field("files", self.files);
+  }
+
+  /// Adds what `other` has under a name that is new here. Workers load some files on first use.
+  void absorb(const Build& other);
+};
+
+/// Whether a component or a file that only one of two builds has counts as a difference.
+enum class OneSided : bool { ignored, counts };
+
+/// A line for each, such as "torch: 2.7.1 (e2d141d) -> 2.10.0 (449b176)".
+std::vector<std::string> differences(const Build& before, const Build& after, OneSided one_sided);
+
+}  // namespace wavecheck

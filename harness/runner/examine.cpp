@@ -1,0 +1,104 @@
+#include "harness/runner/examine.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/runner/stop.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// Each try of such a case takes minutes, so it is grouped by its looks alone.
+bool is_too_slow_to_try(const Entry& example) {
+  return example.verdict.kind == "hang" || example.subject->strength == Strength::full;
+}
+
+class LiveExaminer final : public Examiner {
+ public:
+  LiveExaminer(const Examining& how, Examinations known) : Examiner(std::move(known)), how_(how) {}
+
+  std::optional<bool> is_cured(const Entry& example, const std::string& condition) override {
+    if (const auto known = Examiner::is_cured(example, condition);
+        known || is_too_slow_to_try(example))
+      return known;
+    const std::vector<Move> moves = how_.worker_for(example).moves(*example.subject);
+    const auto move = std::ranges::find(moves, condition, &Move::condition);
+    Examination& examination = examination_of(example);
+    examination.cured[condition] = move != moves.end() && cures(*move, example);
+    how_.save(examination);
+    return examination.cured[condition];
+  }
+
+  std::optional<Shrunk> shrunk(const Entry& example) override {
+    Examination& examination = examination_of(example);
+    if (!examination.shrunk) {
+      Shrunk shrunk = shrink(how_.worker_for(example), *example.subject, example.verdict,
+                             how_.plan.shrink_budget);
+      // A resumed run would take half a search for a whole one.
+      if (stop_requested()) throw Abandoned();
+      examination.shrunk = std::move(shrunk);
+      how_.save(examination);
+    }
+    return examination.shrunk;
+  }
+
+  void try_every_cure(const Entry& example) {
+    Examination& examination = examination_of(example);
+    if (examination.is_thorough || is_too_slow_to_try(example)) return;
+    for (const Move& move : how_.worker_for(example).moves(*example.subject)) {
+      if (!move.condition.empty() && !move.is_particular &&
+          !examination.cured.contains(move.condition))
+        examination.cured[move.condition] = cures(move, example);
+    }
+    examination.is_thorough = true;
+    how_.save(examination);
+  }
+
+  /// Only of a case that was shrunk.
+  void keep_tensors(const Entry& example) {
+    Examination& examination = examination_of(example);
+    if (!examination.shrunk || examination.evidence || how_.folder == nullptr) return;
+    examination.evidence = keep_evidence(how_.worker_for(example), *examination.shrunk,
+                                         *how_.folder, example.task.place);
+    how_.save(examination);
+  }
+
+ private:
+  [[nodiscard]] bool cures(const Move& move, const Entry& example) const {
+    const Verdict after =
+        how_.worker_for(example).check(move.result, {example.verdict.property}).verdict;
+    return !after.fails_like(example.verdict);
+  }
+
+  const Examining& how_;
+};
+
+}  // namespace
+
+void examine(const Examining& how, const std::vector<Symptom>& symptoms, Examinations known) {
+  LiveExaminer examiner(how, std::move(known));
+  for (const Cause& cause : diagnose(how.plan, symptoms, examiner))
+    examiner.keep_tensors(*cause.example);
+  if (how.plan.shard.count == 1) return;
+  // Beside the other shards' cases, any of these may have to be told from another cause, and the
+  // first of a symptom may stand for one.
+  for (const Symptom& symptom : symptoms) {
+    examiner.shrunk(symptom.examples.front());
+    for (const Entry& example : symptom.examples) {
+      if (how.plan.shrink_budget > 0) examiner.try_every_cure(example);
+      examiner.keep_tensors(example);
+    }
+  }
+}
+
+Evidence keep_evidence(Worker& worker, const Shrunk& shrunk, const ReportFolder& folder,
+                       std::uint64_t number) {
+  const std::string name =
+      fmt::format("{}-{}.safetensors",
+                  file_stem({.subject = shrunk.subject, .kind = shrunk.verdict.kind}), number);
+  Evidence evidence = worker.evidence(shrunk.subject, shrunk.verdict,
+                                      std::filesystem::absolute(folder.tensors_folder() / name));
+  if (!evidence.file.empty()) evidence.file = fmt::format("{}/{}", kTensorsFolder, name);
+  return evidence;
+}
+
+}  // namespace wavecheck

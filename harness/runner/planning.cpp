@@ -1,0 +1,177 @@
+#include "harness/runner/planning.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include "harness/case/hash.hpp"
+#include "harness/case/names.hpp"
+#include "harness/case/token.hpp"
+#include "harness/devices/catalog.hpp"
+#include "harness/journal/schedule.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// A run of more operators than this trades depth for breadth, and so still ends in minutes.
+constexpr std::size_t kManyOperators = 40;
+constexpr std::uint64_t kBreadthFactor = 10;
+
+std::vector<std::string> select_operators(const RunOptions& options,
+                                          const protocol::Catalog& catalog) {
+  const std::vector<std::string> known = names_of(catalog.operators);
+  const std::vector<std::string> globs =
+      options.ops.empty() ? std::vector<std::string>{"*"} : options.ops;
+  for (const std::string& glob : globs) {
+    const auto matches = [&](const std::string& op) { return matches_glob(glob, op); };
+    if (std::ranges::none_of(known, matches)) {
+      const UsageError unknown = unknown_name("operator", glob, known);
+      if (glob.find('.') == std::string::npos || options.target == "torch")
+        throw UsageError(unknown);
+      throw UsageError(fmt::format("{}; PyTorch's come with --target torch", unknown.what()));
+    }
+    if (std::ranges::none_of(catalog.implemented, matches)) {
+      throw Unavailable(fmt::format("the target {} has no operator that matches '{}'; it has {}",
+                                    printable(options.target), printable(glob),
+                                    fmt::join(catalog.implemented, ", ")));
+    }
+  }
+  std::vector<std::string> selected = catalog.implemented;
+  std::erase_if(selected, [&](const std::string& op) {
+    return std::ranges::none_of(globs,
+                                [&](const std::string& glob) { return matches_glob(glob, op); });
+  });
+  // An operator is not held to a property that makes no sense for it, such as a gradient it lacks.
+  std::erase_if(selected, [&](const std::string& op) {
+    const auto& suitable = find_named(catalog.operators, "operator", op).properties;
+    return !options.properties.empty() &&
+           std::ranges::find_first_of(suitable, options.properties) == suitable.end();
+  });
+  if (selected.empty()) throw Unavailable("no selected property applies to a selected operator");
+  return selected;
+}
+
+Timing timing_for(const RunOptions& options, const protocol::Catalog& catalog) {
+  if (options.properties.empty()) return options.tier == Tier::quick ? Timing::none : Timing::some;
+  const auto is_timed = [&](const std::string& name) {
+    return find_named(catalog.properties, "property", name).is_timed;
+  };
+  if (std::ranges::all_of(options.properties, is_timed)) return Timing::all;
+  return std::ranges::any_of(options.properties, is_timed) ? Timing::some : Timing::none;
+}
+
+std::optional<std::uint64_t> cases_for(const RunOptions& options, Timing timing, std::size_t ops) {
+  if (options.cases || options.time) return options.cases;
+  const std::uint64_t weight = timing == Timing::all ? kTimedCaseWeight : 1;
+  if (options.tier == Tier::release) return kReleaseCases / weight;
+  const std::uint64_t cases = (options.tier == Tier::quick ? kQuickCases : kNightlyCases) / weight;
+  return ops > kManyOperators ? std::max<std::uint64_t>(cases / kBreadthFactor, 1) : cases;
+}
+
+void add_saved_cases(Plan& plan, std::vector<CaseFile> files, Worker& worker) {
+  // One folder may keep the findings of several targets, each with operators of its own.
+  const std::vector<std::string> known = names_of(worker.catalog().operators);
+  std::erase_if(files, [&](const CaseFile& file) {
+    const std::string& found_in = file.saved.setup.target;
+    return !found_in.empty() && found_in != plan.setup.target &&
+           !contains(known, file.saved.subject.op);
+  });
+  for (const CaseFile& file : files) {
+    PlannedCase saved{file.path, hash_text(encode_token({file.saved.subject})),
+                      admitted(worker, file)};
+    if (plan.timing == (saved.subject.strength == Strength::timed ? Timing::none : Timing::all))
+      continue;
+    for (std::size_t lane = 0; lane < plan.lanes.size(); ++lane) {
+      if (file.is_for(plan.lanes[lane])) saved.lanes.push_back(lane);
+    }
+    if (!saved.lanes.empty()) plan.saved.push_back(std::move(saved));
+  }
+}
+
+void check_waivers(const Plan& plan, Worker& worker) {
+  // A case need not have every tensor of its operator.
+  constexpr std::uint64_t kExamples = 4;
+  for (const Waiver& waiver : plan.waivers) {
+    std::vector<Case> examples;
+    for (std::size_t lane = 0; lane < plan.lanes.size() && !waiver.when.empty(); ++lane) {
+      const std::string& op = plan.lanes[lane].op;
+      if (!waiver.concerns(op, plan.setup_of(lane)) ||
+          find_named(worker.catalog().operators, "operator", op).has_own_cases)
+        continue;
+      for (std::uint64_t index = 0; index < kExamples; ++index)
+        examples.push_back(worker.resolve(seed_for(0, op, index, Tier::quick)));
+    }
+    waiver.check_names(plan.known_properties, examples);
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devices,
+               std::vector<CaseFile> files, Worker& worker) {
+  const protocol::Catalog catalog = worker.catalog();
+  for (const std::string& property : options.properties)
+    find_named(catalog.properties, "property", property);
+  const std::vector<std::string> ops = select_operators(options, catalog);
+  const Timing timing = timing_for(options, catalog);
+  Plan plan{.setup = {options.target, "", options.limits, options.runtime, options.racy_kernels},
+            .ops = options.ops,
+            .properties = options.properties,
+            .known_properties = names_of(catalog.properties),
+            .tier = options.tier,
+            .seed = options.seed,
+            .cases = cases_for(options, timing, ops.size()),
+            .time = options.time ? std::optional(options.time->count()) : std::nullopt,
+            .timing = timing,
+            .waivers = options.waivers,
+            .day = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr))),
+            .timeout = options.timeout.count(),
+            .warm_timeout = options.warm_timeout.count(),
+            .shrink_budget = options.shrink_budget,
+            .shard = options.shard};
+  const bool is_release = options.tier == Tier::release;
+  if (is_release && options.seed == 0 && options.use_fixtures && options.properties.empty() &&
+      plan.cases == kReleaseCases)
+    plan.release_list = kReleaseList;
+  for (const std::string& op : ops) {
+    const protocol::Entry& entry = find_named(catalog.operators, "operator", op);
+    if (is_release && entry.has_own_cases) {
+      throw UsageError(fmt::format(
+          "the release tier is the same under every PyTorch, and the cases of {} are not; use "
+          "--tier nightly with one --seed",
+          op));
+    }
+    for (const DeviceRecord& device : devices) {
+      plan.lanes.push_back({op, device.name, device.filling_bits,
+                            is_release && entry.streams && timing != Timing::all &&
+                                parse_device(device.name).is_gpu()});
+    }
+  }
+  add_saved_cases(plan, std::move(files), worker);
+  check_waivers(plan, worker);
+  return plan;
+}
+
+RunOptions options_of(const Plan& plan) {
+  std::vector<std::string> devices;
+  for (const Lane& lane : plan.lanes) {
+    if (!contains(devices, lane.device)) devices.push_back(lane.device);
+  }
+  return {.ops = plan.ops,
+          .target = plan.setup.target,
+          .devices = devices,
+          .properties = plan.properties,
+          .limits = plan.setup.limits,
+          .runtime = plan.setup.runtime,
+          .racy_kernels = plan.setup.racy_kernels,
+          .tier = plan.tier,
+          .seed = plan.seed,
+          .cases = plan.cases,
+          .time = plan.time ? std::optional(Seconds(*plan.time)) : std::nullopt,
+          .shard = plan.shard,
+          .timeout = Seconds(plan.timeout),
+          .shrink_budget = plan.shrink_budget,
+          .warm_timeout = Seconds(plan.warm_timeout),
+          .waivers = plan.waivers};
+}
+
+}  // namespace wavecheck

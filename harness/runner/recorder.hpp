@@ -1,0 +1,52 @@
+// A run's history, kept in step with its folder.
+#pragma once
+
+#include <mutex>
+
+#include "harness/journal/history.hpp"
+#include "harness/journal/journal.hpp"
+#include "harness/report/folder.hpp"
+
+namespace wavecheck {
+
+/// Several threads may use it at once. If the folder cannot be written, the history goes on in
+/// memory and the run has trouble.
+class Recorder {
+ public:
+  /// Starts a run. With no folder, nothing is written. Throws std::system_error.
+  Recorder(const Plan& plan, ReportFolder* folder);
+  /// Takes up the run in the folder.
+  Recorder(JournalReader reader, ReportFolder& folder);
+
+  [[nodiscard]] const Plan& plan() const { return history_.plan(); }
+
+  /// Returns what History::add does.
+  bool add(const Line& line);
+
+  template <typename Read>
+  auto read(Read reader) const {
+    const std::scoped_lock lock(mutex_);
+    return reader(history_);
+  }
+
+  /// The first trouble ends the run.
+  void note_trouble(const std::string& what);
+  [[nodiscard]] bool has_trouble() const;
+
+  /// Writes the reports of the run so far, which are what a kill leaves.
+  void checkpoint();
+  /// Ends the run, and writes the folder.
+  Report finish();
+
+ private:
+  template <typename Write>
+  bool try_writing(Write write);
+
+  ReportFolder* folder_;
+  mutable std::recursive_mutex mutex_;
+  History history_;
+  std::optional<JournalWriter> journal_;
+  std::string trouble_;
+};
+
+}  // namespace wavecheck

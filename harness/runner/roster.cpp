@@ -1,0 +1,85 @@
+#include "harness/runner/roster.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+
+#include "harness/case/names.hpp"
+#include "harness/devices/catalog.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// In full, but a GPU that has no number keeps none.
+std::vector<std::string> device_names(const Installation& installation, const RunOptions& options) {
+  const bool is_default = options.devices.empty();
+  std::vector<std::string> names;
+  for (const Setup& setup : installation.on_devices({options.target}, options.devices)) {
+    const DeviceName device = parse_device(setup.device);
+    const bool is_all = device.is_gpu() && (is_default || setup.device == device.backend);
+    const std::string name = is_all ? device.backend : device.text();
+    if (!contains(names, name)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+Roster::Roster(const Installation& installation, const RunOptions& options,
+               const std::vector<std::string>& wanted)
+    : crews_(options.jobs) {
+  const std::vector<std::string> names = device_names(installation, options);
+  std::vector<Setup> setups;
+  for (const std::string& name : names) {
+    for (const std::string& member : members_[name] = installation.members_of(name))
+      setups.push_back(
+          {options.target, member, options.limits, options.runtime, options.racy_kernels});
+  }
+  setups = installation.prepare(setups);
+  for (auto& crew : crews_) {
+    for (const Setup& setup : setups)
+      crew.try_emplace(setup.device, installation, setup, options.timeout, wanted,
+                       options.warm_timeout);
+  }
+
+  // Side by side. A GPU that no job is dealt takes no part.
+  std::map<Worker*, std::shared_future<DeviceRecord>> started;
+  const auto each_first_worker = [&](const std::string& name, const auto& visit) {
+    for (std::size_t job = 0; job < std::min(jobs(), members_[name].size()); ++job)
+      visit(&worker(job, name));
+  };
+  for (const std::string& name : names) {
+    each_first_worker(name, [&](Worker* first) {
+      if (!started.contains(first))
+        started[first] = std::async(std::launch::async, &Worker::device, first);
+    });
+  }
+  for (const std::string& name : names) {
+    DeviceRecord device = started[&worker(0, name)].get();
+    device.name = name;
+    device.gpus.clear();
+    each_first_worker(name, [&](Worker* first) {
+      const DeviceRecord& member = started[first].get();
+      if (member.product != device.product) {
+        throw UsageError(fmt::format(
+            "{} stands for GPUs of two kinds, {} and {}; name each with --device, as in {}", name,
+            device.product, member.product, member.name));
+      }
+      device.gpus.insert(device.gpus.end(), member.gpus.begin(), member.gpus.end());
+    });
+    devices_.push_back(std::move(device));
+  }
+}
+
+Worker& Roster::worker(std::size_t job, const std::string& device, const std::string& member) {
+  const std::vector<std::string>& members = members_.at(device);
+  return crews_[job].at(contains(members, member) ? member : members[job % members.size()]);
+}
+
+void Roster::for_each(const std::function<void(Worker&)>& visit) {
+  for (auto& crew : crews_) {
+    for (auto& [member, worker] : crew) visit(worker);
+  }
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,42 @@
+// What a run is asked to do.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "harness/journal/plan.hpp"
+#include "harness/runner/shrink_loop.hpp"
+
+namespace wavecheck {
+
+inline constexpr std::uint64_t kQuickCases = 200;
+inline constexpr std::uint64_t kNightlyCases = 2000;
+/// When every case is a timed one, there are this many times fewer.
+inline constexpr std::uint64_t kTimedCaseWeight = 25;
+
+struct RunOptions {
+  std::vector<std::string> ops = {};  ///< Globs. None means every operator that the target has.
+  std::string target = "hip";
+  std::vector<std::string> devices = {};     ///< None means the default ones.
+  std::vector<std::string> properties = {};  ///< None means all.
+  std::string limits = {};
+  std::string runtime = {};
+  std::vector<std::string> racy_kernels = {};
+  Tier tier = Tier::quick;
+  std::uint64_t seed = 0;
+  /// Generated cases for each operator and device. If absent: as many as `time` allows, or without
+  /// that the tier's number.
+  std::optional<std::uint64_t> cases = std::nullopt;
+  std::optional<Seconds> time = std::nullopt;
+  int jobs = 1;
+  Shard shard = {};
+  bool use_fixtures = true;
+  std::vector<std::filesystem::path> saved_folders = {};  ///< Run after the fixtures.
+  Seconds timeout = kDefaultTimeout;
+  int shrink_budget = kDefaultShrinkBudget;
+  Seconds warm_timeout = kDefaultWarmTimeout;
+  std::vector<Waiver> waivers = {};
+  Invocation invocation = {};
+};
+
+}  // namespace wavecheck
