@@ -87,20 +87,34 @@ void add_saved_cases(Plan& plan, std::vector<CaseFile> files, Worker& worker) {
   }
 }
 
-void check_waivers(const Plan& plan, Worker& worker) {
+/// Cases of those of `ops` that the waiver's condition may speak of.
+std::vector<Case> examples_for(const Waiver& waiver, const std::vector<std::string>& ops,
+                               const Plan& plan, Worker& worker) {
   // A case need not have every tensor of its operator.
   constexpr std::uint64_t kExamples = 4;
+  std::vector<Case> examples;
+  if (waiver.when.empty()) return examples;
+  for (const std::string& op : ops) {
+    bool is_concerned = false;
+    for (std::size_t lane = 0; lane < plan.lanes.size() && !is_concerned; ++lane)
+      is_concerned = waiver.concerns(op, plan.setup_of(lane));
+    if (!is_concerned || find_named(worker.catalog().operators, "operator", op).has_own_cases)
+      continue;
+    for (std::uint64_t index = 0; index < kExamples; ++index)
+      examples.push_back(worker.resolve(seed_for(0, op, index, Tier::quick)));
+  }
+  return examples;
+}
+
+void check_waivers(const Plan& plan, const std::vector<std::string>& ops, Worker& worker) {
   for (const Waiver& waiver : plan.waivers) {
-    std::vector<Case> examples;
-    for (std::size_t lane = 0; lane < plan.lanes.size() && !waiver.when.empty(); ++lane) {
-      const std::string& op = plan.lanes[lane].op;
-      if (!waiver.concerns(op, plan.setup_of(lane)) ||
-          find_named(worker.catalog().operators, "operator", op).has_own_cases)
-        continue;
-      for (std::uint64_t index = 0; index < kExamples; ++index)
-        examples.push_back(worker.resolve(seed_for(0, op, index, Tier::quick)));
+    try {
+      waiver.check_names(plan.known_properties, examples_for(waiver, ops, plan, worker));
+    } catch (const UsageError&) {
+      // The name may be of an operator that this run leaves out.
+      const std::vector<std::string> all = names_of(worker.catalog().operators);
+      waiver.check_names(plan.known_properties, examples_for(waiver, all, plan, worker));
     }
-    waiver.check_names(plan.known_properties, examples);
   }
 }
 
@@ -147,7 +161,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
     }
   }
   add_saved_cases(plan, std::move(files), worker);
-  check_waivers(plan, worker);
+  check_waivers(plan, ops, worker);
   return plan;
 }
 

@@ -20,7 +20,8 @@ void check_devices(const CaseFile& file) {
     try {
       if (std::ranges::none_of(known_devices(), matches)) parse_device(glob);
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("{}: {}", printable(file.path), error.what()));
+      throw UsageError(
+          fmt::format("{}: {}", place_of_complaint(file.path, "devices"), error.what()));
     }
   }
 }
@@ -73,8 +74,9 @@ Case admitted(Worker& worker, const CaseFile& file) {
   try {
     return worker.resolve(file.saved.subject);
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{}: {}", file.path.empty() ? "the token" : printable(file.path),
-                                 error.what()));
+    throw UsageError(fmt::format(
+        "{}: {}", file.path.empty() ? "the token" : place_of_complaint(file.path, error.what()),
+        error.what()));
   }
 }
 
