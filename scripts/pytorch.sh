@@ -70,8 +70,10 @@ find_or_install_pytorch() {
 # Beside the build, so that the user's Python stays as it is.
 install_test_tools() {
   local tools=${build:?}/python-tools
-  PYTHONPATH=$tools "$python" -c 'import hatchling, pytest' 2>/dev/null && return 0
-  say "installing pytest and hatchling into $tools"
+  PYTHONPATH=$tools "$python" -c 'import cmarkgfm, hatchling, html5lib, jsonschema, pytest' \
+    2>/dev/null && return 0
+  say "installing pytest and what the tests import into $tools"
   "$python" -m pip install --quiet --disable-pip-version-check --upgrade --target "$tools" \
-    pytest hatchling >/dev/null 2>&1 </dev/null || say "that failed, and so will the Python tests"
+    pytest hatchling jsonschema cmarkgfm html5lib >/dev/null 2>&1 </dev/null ||
+    say "that failed, and so will the Python tests"
 }

@@ -14,6 +14,8 @@
 #include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/junit.hpp"
+#include "harness/report/summary.hpp"
 
 namespace wavecheck {
 namespace {
@@ -31,6 +33,8 @@ struct Form {
 
 constexpr auto kForms = std::to_array<Form>({
     {kReportFile, report_json},
+    {"junit.xml", junit_xml},
+    {"summary.md", summary_markdown},
 });
 
 std::system_error cannot_write(const fs::path& file, int number) {

@@ -10,6 +10,11 @@
 namespace wavecheck {
 namespace {
 
+const char* status_word(Status status) {
+  if (status == Status::passed) return "passed";
+  return status == Status::findings ? "findings" : "incomplete";
+}
+
 Json to_json(const Counts& counts) {
   return {{"cases", counts.total()},
           {"passed", counts.passed},
@@ -73,6 +78,7 @@ std::string report_json(const Report& report) {
             {"target", report.target},
             {"tier", name_of(report.tier)},
             {"seed", report.seed ? Json(*report.seed) : Json()},
+            {"status", status_word(report.status())},
             {"complete", report.shortfall().empty()},
             {"shortfall", report.shortfall()},
             {"seconds", report.seconds},

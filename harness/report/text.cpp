@@ -9,10 +9,6 @@
 namespace wavecheck {
 namespace {
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 /// A longer list shows only what needs a look.
 constexpr std::size_t kMostRows = 40;
 constexpr std::size_t kMostReasons = 12;
@@ -33,11 +29,6 @@ std::string reasons_text(const std::map<std::string, std::uint64_t>& reasons,
   return text;
 }
 
-bool is_twin(const Finding& a, const Finding& b) {
-  return a.saved.subject == b.saved.subject && a.saved.property == b.saved.property &&
-         a.saved.kind == b.saved.kind;
-}
-
 std::string provenance(const Finding& finding) {
   std::vector<std::string> parts;
   if (finding.origin.index) parts.push_back(fmt::format("case {}", *finding.origin.index));
@@ -46,6 +37,17 @@ std::string provenance(const Finding& finding) {
     parts.push_back("shrunk in " + counted(finding.shrink_steps, "step"));
   if (finding.flaky) parts.emplace_back("flaky: it passed when run again");
   return parts.empty() ? "" : fmt::format("    {}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+bool is_twin(const Finding& a, const Finding& b) {
+  return a.saved.subject == b.saved.subject && a.saved.property == b.saved.property &&
+         a.saved.kind == b.saved.kind;
 }
 
 std::string finding_text(const Report& report, const Finding& finding,
@@ -110,8 +112,6 @@ std::string verdict_line(const Report& report) {
   }
   return fmt::format("INCOMPLETE  {}; {}", printable(report.shortfall()), tally);
 }
-
-}  // namespace
 
 std::string heading_text(const Report& report) {
   std::string tier = name_of(report.tier);

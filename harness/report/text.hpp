@@ -8,6 +8,22 @@
 
 namespace wavecheck {
 
+/// "1 case", "2 cases".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// Whether two findings differ only in their device.
+bool is_twin(const Finding& a, const Finding& b);
+
+/// It ends with a blank line.
+std::string finding_text(const Report& report, const Finding& finding,
+                         const std::vector<std::string>& other_devices);
+
+/// A line, or nothing for an idle waiver.
+std::string waiver_text(const WaiverUse& use);
+
+/// PASS, FAIL or INCOMPLETE, and the counts.
+std::string verdict_line(const Report& report);
+
 /// What is about to be checked, and with which seed.
 std::string heading_text(const Report& report);
 
