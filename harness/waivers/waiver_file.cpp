@@ -157,6 +157,7 @@ class Reader {
     line_ = node.source().begin.line;
     return node;
   }
+  const toml::node& visit(toml::node&&) = delete;
 
   std::vector<Waiver> waivers_in(const toml::table& root) {
     if (const toml::node* format = root.get("format");

@@ -68,7 +68,9 @@ def marked(shared_shop):
     (shop.folder / "saved").mkdir()
     shop.write(f"saved/case {MARKUP}.json", json.dumps(SAVED))
     shop.write("waivers.toml", WAIVERS)
-    ran = shop.run(target, "--saved", "saved", "--waivers", "waivers.toml", "--property", "reference")
+    ran = shop.run(
+        target, "--saved", "saved", "--waivers", "waivers.toml", "--property", "reference"
+    )
     assert ran.status == 1, ran.err
     return shop.folder / f"out{shop.runs}"
 
@@ -90,7 +92,12 @@ def shard(merged):
 
 @pytest.fixture(scope="module")
 def replayed(shared_shop):
-    case = {"format": 1, "op": "roll", "dims": {"n": [3]}, "attributes": {"shifts": [1], "dims": [0]}}
+    case = {
+        "format": 1,
+        "op": "roll",
+        "dims": {"n": [3]},
+        "attributes": {"shifts": [1], "dims": [0]},
+    }
     file = shared_shop.write("roll.json", json.dumps(case))
     ran = shared_shop("replay", file, "--device", "emu:gfx942", "--out", "replayed")
     assert ran.status == 0, ran.err
