@@ -1,7 +1,7 @@
 # wavecheck::torch: the CPU part of the libtorch that the interpreter WAVECHECK_PYTHON would import.
 # find_package(Torch) is of no use here, because a GPU wheel makes it ask for that GPU's toolkit.
 #
-# Also sets WAVECHECK_TORCH_VERSION and WAVECHECK_TORCH_LIBRARY_DIR.
+# Also sets WAVECHECK_TORCH_VERSION, WAVECHECK_TORCH_PACKAGE_DIR and WAVECHECK_TORCH_LIBRARY_DIR.
 
 if(NOT WAVECHECK_PYTHON AND NOT "$ENV{WAVECHECK_PYTHON}" STREQUAL "")
   set(WAVECHECK_PYTHON "$ENV{WAVECHECK_PYTHON}" CACHE STRING "The Python that has PyTorch" FORCE)
@@ -72,6 +72,7 @@ function(_wavecheck_import_torch)
 
   message(STATUS "PyTorch: ${version} in ${package}")
   set(WAVECHECK_TORCH_VERSION "${version}" PARENT_SCOPE)
+  set(WAVECHECK_TORCH_PACKAGE_DIR "${package}" PARENT_SCOPE)
   set(WAVECHECK_TORCH_LIBRARY_DIR "${library_dir}" PARENT_SCOPE)
 endfunction()
 

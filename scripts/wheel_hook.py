@@ -1,8 +1,11 @@
 """Puts the sources into the wheel, as wavecheck/source. pyproject.toml names it as a build hook.
 
 Whatever links libtorch must be built for the user's PyTorch, so the wheel holds nothing compiled.
+The file COMMIT tells reports which commit the sources are from. An sdist hands it on to its wheel.
 """
 
+import runpy
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +22,25 @@ def _is_source(name: Path) -> bool:
     return not is_left_out and not name.is_relative_to(_PACKAGE)
 
 
+def _commit(root: Path) -> str:
+    if (root / ".git").exists():
+        commit_of = runpy.run_path(str(root / _PACKAGE / "checkout.py"))["commit_of"]
+        return str(commit_of(root / "CMakeLists.txt"))
+    return (root / "COMMIT").read_text() if (root / "COMMIT").is_file() else ""
+
+
 class SourceHook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":  # That package runs from the checkout.
             return
         root = Path(self.root)
+        self._scratch = tempfile.TemporaryDirectory()
+        commit = Path(self._scratch.name, "COMMIT")
+        commit.write_text(_commit(root))
+        if self.target_name == "sdist":
+            build_data["force_include"][str(commit)] = "COMMIT"
+            return
+        build_data["force_include"][str(commit)] = "wavecheck/source/COMMIT"
         files = [root / name for name in _FILES]
         files += [file for folder in _FOLDERS.split() for file in (root / folder).rglob("*")]
         for file in sorted(files):

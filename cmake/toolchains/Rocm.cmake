@@ -1,6 +1,6 @@
 # AMD's HIP headers: those of an installed ROCm, or else the distribution's. Sets
-# WAVECHECK_HIP_ROOT, WAVECHECK_HIP_VERSION, WAVECHECK_HIP_HEADER_FLAGS and, if that ROCm has a
-# compiler, WAVECHECK_ROCM_CLANG.
+# WAVECHECK_HIP_ROOT, WAVECHECK_HIP_VERSION, WAVECHECK_HIP_COMMIT, WAVECHECK_HIP_HEADER_FLAGS and,
+# if that ROCm has a compiler, WAVECHECK_ROCM_CLANG.
 
 set(ROCM_PATH "$ENV{ROCM_PATH}" CACHE PATH "An installed ROCm")
 set(WAVECHECK_HIP_HEADERS "" CACHE PATH "HIP headers to search before the installed ones")
@@ -30,6 +30,9 @@ list(TRANSFORM hip_include_dirs PREPEND -isystem OUTPUT_VARIABLE WAVECHECK_HIP_H
 file(STRINGS "${first}/hip/hip_version.h" version REGEX "define HIP_VERSION_(MAJOR|MINOR|PATCH) ")
 string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . WAVECHECK_HIP_VERSION)
+file(STRINGS "${first}/hip/hip_version.h" commit REGEX "define HIP_VERSION_GITHASH ")
+string(REGEX MATCH "[0-9a-f][0-9a-f][0-9a-f]+\"" commit "${commit}")
+string(REPLACE "\"" "" WAVECHECK_HIP_COMMIT "${commit}")
 message(STATUS "HIP headers: ${WAVECHECK_HIP_VERSION} in ${first}")
 
 add_library(wavecheck::hip_headers INTERFACE IMPORTED GLOBAL)

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "harness/case/names.hpp"
+#include "harness/case/records.hpp"
 #include "harness/python/declared_operator.hpp"
 #include "harness/python/host_watch.hpp"
 #include "harness/python/tensor_memory.hpp"
@@ -161,6 +162,10 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
   auto loaded = std::make_unique<PythonTarget>(device, name);
   loaded->load({{"target", target}, {"stream", reinterpret_cast<std::uintptr_t>(device.stream())}});
   return loaded;
+}
+
+Build python_build() {
+  return Records::parse<Build>(ask("provenance", Json::object()).fields);
 }
 
 std::string python_script(Trial& trial, const Verdict& verdict) {

@@ -8,6 +8,7 @@
 
 #include "harness/devices/catalog.hpp"
 #include "harness/properties/verdict.hpp"
+#include "harness/report/build.hpp"
 #include "harness/trial/trial.hpp"
 
 namespace wavecheck::python {
@@ -24,6 +25,10 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
                                            const std::filesystem::path& modules,
                                            const std::vector<std::string>& wanted,
                                            const std::function<void()>& announce);
+
+/// The packages, the back end and the files that the loaded target has brought in so far. The files
+/// have no hash yet.
+Build python_build();
 
 /// A script in plain PyTorch that repeats one pass of a case, on the target that was loaded.
 std::string python_script(Trial& trial, const Verdict& verdict);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 namespace wavecheck {
 namespace {
@@ -21,10 +22,12 @@ std::map<std::string, Fact> facts_of(const Build& build) {
   std::map<std::string, Fact> facts;
   for (const auto& [name, version, commit] : build.components) {
     const std::string mark = commit.ends_with("-dirty") ? "-dirty" : "";
-    facts[name] = {fmt::format("{} {}", version, commit),
-                   commit.empty()
-                       ? version
-                       : fmt::format("{} ({}{})", version, commit.substr(0, kShownDigits), mark)};
+    facts[name] = {
+        fmt::format("{} {}", version, commit),
+        commit.empty()
+            ? version
+            : fmt::format("{} ({}{})", version,
+                          commit.substr(0, std::min(commit.find('-'), kShownDigits)), mark)};
   }
   for (const LoadedFile& file : build.files)
     facts[file.name] = {file.sha256, "sha256 " + file.sha256.substr(0, kShownDigits)};
@@ -45,7 +48,12 @@ void Build::absorb(const Build& other) {
   add_new(other.components, components);
   add_new(other.files, files);
   std::ranges::sort(files, {}, &LoadedFile::name);
-  if (backend.empty()) backend = other.backend;
+  // Its parts are set apart by commas, and each device of a run may add one.
+  std::istringstream parts(other.backend);
+  for (std::string part; std::getline(parts >> std::ws, part, ',');) {
+    if (fmt::format(", {},", backend).find(fmt::format(", {},", part)) == std::string::npos)
+      backend += (backend.empty() ? "" : ", ") + part;
+  }
 }
 
 std::vector<std::string> differences(const Build& before, const Build& after, OneSided one_sided) {

@@ -256,6 +256,7 @@ protocol::Response Server::answer(const protocol::Witness& witness) {
 }
 
 protocol::Response Server::answer(const protocol::Describe& /*describe*/) {
+  send_(protocol::Progress{});  // The first run may have gigabytes of libtorch to hash.
   return describe_build(bench_.value().setup, *device_, modules_);
 }
 

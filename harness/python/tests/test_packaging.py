@@ -87,6 +87,14 @@ def test_wheel_is_pure_and_has_the_package_once_and_no_tests(wheel):
     assert not [name for name in names if re.search(r"/(tests|build|__pycache__)/", name)]
 
 
+def test_wheel_names_the_commit_that_it_was_built_from(wheel):
+    head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT, capture_output=True, text=True)
+    commit = zipfile.ZipFile(wheel).read("wavecheck/source/COMMIT").decode()
+    assert commit.removesuffix("-dirty") == (
+        head.stdout.strip() if (ROOT / ".git").exists() else ""
+    )
+
+
 def test_command_configures_in_the_cache_and_hands_over(installed):
     before = dates(installed.site)
     ran = installed.run(installed.command, "run", "--device", "cpu", "--op", "two words")

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from wavecheck import bounds, catalog, device, errors, gpu, targets
+from wavecheck import bounds, catalog, device, errors, gpu, provenance, targets
 from wavecheck.dtypes import TORCH_NAMES
 from wavecheck.errors import Failure, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
@@ -57,11 +57,19 @@ def _open(fields: Fields, _tensors: Tensors) -> Answer:
 
 def _load(fields: Fields, _tensors: Tensors) -> Answer:
     gpu.use_stream(fields["stream"])
+    provenance.watch()
     target = targets.load(fields["target"], _operators)
     _loaded.append(target)
     supported = {op: i.support.declaration(i.options) for op, i in target.implementations.items()}
     compiles = target.name != "torch"
     return {"declared": _declare(target.declared), "supported": supported, "compiles": compiles}, {}
+
+
+def _provenance(_fields: Fields, _tensors: Tensors) -> Answer:
+    opened = device.current_device()
+    if opened is not None and not opened.is_gpu:
+        provenance.declare_backend(f"CPU capability {torch.backends.cpu.get_cpu_capability()}")
+    return provenance.describe(_loaded[0].name), {}
 
 
 def _call(fields: Fields, tensors: Tensors) -> Answer:
@@ -163,6 +171,7 @@ _HANDLERS: dict[str, Callable[[Fields, Tensors], Answer]] = {
     "catalog": _catalog,
     "open": _open,
     "load": _load,
+    "provenance": _provenance,
     "call": _call,
     "estimate": _estimate,
     "prepare": _prepare,

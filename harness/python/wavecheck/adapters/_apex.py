@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from wavecheck.adapters._packages import Watched, fell_back, require
+from wavecheck.provenance import declare_backend
 from wavecheck.support import supports
 
 # Both back ends read these as dense rows.
@@ -20,6 +21,7 @@ def rope_functions(*, aiter: bool) -> Iterator[tuple[str, Any]]:
     if getattr(apex, "AITER_ROPE_BACKEND", False) != aiter:
         other = "its own kernels; aiter must be importable, on ROCm" if aiter else "aiter"
         raise fell_back(wanted, f"apex chose {other}")
+    declare_backend(f"apex on {wanted} kernels")
     module = "aiter" if aiter else "fused_rotary_positional_embedding"
     backend = Watched(wanted, require(module, module))
     # Some releases import it in each function, where it cannot be watched, and have no other.

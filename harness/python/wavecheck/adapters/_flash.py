@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from wavecheck.adapters._packages import fell_back, require
+from wavecheck.provenance import declare_backend
 from wavecheck.support import supports
 from wavecheck.targets import Functions
 
@@ -37,6 +38,8 @@ def flash_attn(*, triton: bool) -> Functions:
     if getattr(package, "USE_TRITON_ROCM", False) != triton:
         wanted, found = ("Triton", "compiled") if triton else ("of compiled kernels", "Triton")
         raise fell_back(wanted, f"flash-attn chose its {found} kernels")
+    compiled = "CK" if torch.version.hip else "CUDA"
+    declare_backend(f"flash-attn on {'Triton' if triton else compiled} kernels")
 
     def varlen_attention(
         *arguments: Any, scale: float | None = None, window: tuple[int, int] = (-1, -1)

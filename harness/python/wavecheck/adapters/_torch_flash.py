@@ -11,6 +11,7 @@ from wavecheck.adapters._flash import flash_contract
 from wavecheck.adapters._packages import fell_back, require
 from wavecheck.device import current_device
 from wavecheck.errors import UsageError
+from wavecheck.provenance import declare_backend
 from wavecheck.targets import Functions
 
 _KERNEL_WORDS = {"CK": ("ck_tile", "fmha"), "AOTriton": ("attn_fwd",)}
@@ -54,6 +55,7 @@ def _on_backend(function: Callable[..., Any], *, ck: bool) -> Functions:
     chosen: Any = torch.backends.cuda.preferred_rocm_fa_library(wanted.lower())
     if chosen.name.lower() != wanted.lower():
         raise fell_back(wanted, f"PyTorch chose {chosen.name}")
+    declare_backend(f"flash attention on {wanted}")
 
     @cache
     def verify() -> None:

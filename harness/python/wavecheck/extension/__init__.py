@@ -11,6 +11,7 @@ from wavecheck.device import current_device
 from wavecheck.errors import UsageError
 from wavecheck.extension import cache
 from wavecheck.extension.recipe import Recipe, has_kernels
+from wavecheck.provenance import note_build_folder
 
 Place = str | os.PathLike[str]
 
@@ -59,6 +60,7 @@ def load(
 
     root = Path(build_directory).absolute() if build_directory else cache.default_root()
     folder = root / f"{name}-{cache.digest(recipe, sys.version, torch.__file__)}"
+    note_build_folder(folder)
     with cache.locked(folder):
         if device is not None and device.backend == "emu":
             from wavecheck.extension import emulated
