@@ -60,7 +60,7 @@ include(cmake/PrecompiledHeaders.cmake)
 foreach(folder IN ITEMS
     harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
     harness/trial harness/properties references property_tests harness/report harness/journal
-    harness/runner
+    harness/compare harness/runner
     harness/python harness/worker harness/cli kernels)
   add_subdirectory(${folder})
 endforeach()

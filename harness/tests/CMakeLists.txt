@@ -14,7 +14,7 @@ add_test_program(case_tests FOLDERS case LIBRARIES wavecheck_case rapidcheck)
 add_test_program(harness_tests FOLDERS generate properties references
   LIBRARIES wavecheck_generate wavecheck_properties wavecheck_operators wavecheck::torch)
 
-add_test_program(report_tests FOLDERS journal report waivers LIBRARIES wavecheck_journal)
+add_test_program(report_tests FOLDERS compare journal report waivers LIBRARIES wavecheck_compare)
 
 add_library(misbehaving_module MODULE support/misbehaving_module.cpp)
 add_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES wavecheck_runner)

@@ -1,0 +1,56 @@
+// What the terminal's text and the Markdown say alike. All of it is plain text, not yet escaped.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/compare/comparison.hpp"
+
+namespace wavecheck::wording {
+
+using Row = std::vector<std::string>;
+
+struct Table {
+  std::string title;
+  bool is_regression = false;
+  std::size_t text_columns = 0;  ///< Those after them hold figures.
+  std::vector<Row> rows = {};    ///< The first is the heading.
+};
+
+struct FailureSection {
+  FailureGroup::Fate fate;
+  std::string_view title;
+  std::string_view tag;
+};
+
+inline constexpr std::array<FailureSection, 5> kFailureSections{{
+    {FailureGroup::Fate::added, "New findings", "NEW"},
+    {FailureGroup::Fate::waived, "New findings that a waiver covers", "WAIVED"},
+    {FailureGroup::Fate::fixed, "Fixed findings", "FIXED"},
+    {FailureGroup::Fate::unchanged, "Unchanged findings", "SAME"},
+    {FailureGroup::Fate::borderline, "Cliffs in one run alone, within the clock's noise", "NOISE"},
+}};
+
+/// "1 case", "2 cases".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// At most about `bytes` of `text`, ending on a whole character.
+std::string clipped(std::string_view text, std::size_t bytes);
+
+/// "12 passed, 1 skipped".
+std::string history(const FailureGroup& group);
+
+/// Lost coverage, timings and stale waivers: those that have rows.
+std::vector<Table> tables(const Comparison& comparison);
+
+/// How many passes were timed and what came of them, or why none was.
+std::string timing_summary(const Comparison& comparison);
+
+/// PASS or REGRESSION.
+std::string verdict(const Comparison& comparison);
+/// The counts behind it.
+std::string tally(const Comparison& comparison);
+
+}  // namespace wavecheck::wording
