@@ -56,6 +56,8 @@ include(cmake/Libraries.cmake)
 include(cmake/Hip.cmake)
 include(cmake/KernelModules.cmake)
 include(cmake/PrecompiledHeaders.cmake)
+# Or ATen/TensorOperators.h would bring the thousand headers of all other operators.
+target_compile_definitions(wavecheck::torch INTERFACE AT_PER_OPERATOR_HEADERS)
 
 foreach(folder IN ITEMS
     harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
