@@ -61,8 +61,8 @@ target_compile_definitions(wavecheck::torch INTERFACE AT_PER_OPERATOR_HEADERS)
 
 foreach(folder IN ITEMS
     harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
-    harness/trial harness/properties references property_tests harness/report harness/journal
-    harness/compare harness/runner
+    harness/trial harness/properties harness/evidence references property_tests harness/report
+    harness/journal harness/compare harness/runner
     harness/python harness/worker harness/cli kernels)
   add_subdirectory(${folder})
 endforeach()

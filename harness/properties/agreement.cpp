@@ -50,33 +50,39 @@ bool fits_if_rounded_each_step(Trial& trial, Pass pass, const ResultParameter& p
 
 }  // namespace
 
-Outcome agrees_with_reference(Trial& trial, Pass pass) {
+Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParameter& parameter) {
   Execution& run = trial.run(pass);
+  require_promised_strides(parameter, run.result(parameter), trial.subject());
   Outcome outcome = Outcome::passed;
-  for (const ResultParameter& parameter : trial.results(pass)) {
-    const DeviceTensor& result = run.result(parameter);
-    require_promised_strides(parameter, result, trial.subject());
-    // Autograd adds each gradient to a zero, which loses the sign of -0.
-    Comparison comparison(parameter.name, /*signed_zeros=*/pass == Pass::forward);
-    if (trial.subject().is_streamed()) {
-      if (!compare_streamed(trial, pass, run, parameter, comparison))
-        outcome = Outcome::inconclusive;
-    } else {
-      const Expected& expected = trial.expected(pass, parameter);
-      comparison.add(run.values(parameter), expected);
-      if (!parameter.is_optional && constrains_nothing(trial.subject(), expected))
-        outcome = Outcome::inconclusive;
-    }
-    trial.note_bound_used(comparison.bound_used());
-    try {
-      comparison.conclude();
-    } catch (const Failure& failure) {
-      if (!fits_if_rounded_each_step(trial, pass, parameter)) throw;
-      throw Failure(
-          failure.kind(), failure.site(),
-          fmt::format("{}; none would be if the target declared rounds_each_step", failure.what()));
-    }
+  // Autograd adds each gradient to a zero, which loses the sign of -0.
+  Comparison comparison(parameter.name, /*signed_zeros=*/pass == Pass::forward);
+  if (trial.subject().is_streamed()) {
+    comparison.show_to(trial.observer, run.result(parameter).shape);
+    if (!compare_streamed(trial, pass, run, parameter, comparison)) outcome = Outcome::inconclusive;
+  } else {
+    const Expected& expected = trial.expected(pass, parameter);
+    comparison.show_to(trial.observer, run.values(parameter).shape);
+    comparison.add(run.values(parameter), expected);
+    if (!parameter.is_optional && constrains_nothing(trial.subject(), expected))
+      outcome = Outcome::inconclusive;
   }
+  trial.note_bound_used(comparison.bound_used());
+  try {
+    comparison.conclude();
+  } catch (const Failure& failure) {
+    if (!fits_if_rounded_each_step(trial, pass, parameter)) throw;
+    throw Failure(
+        failure.kind(), failure.site(),
+        fmt::format("{}; none would be if the target declared rounds_each_step", failure.what()));
+  }
+  return outcome;
+}
+
+Outcome agrees_with_reference(Trial& trial, Pass pass) {
+  trial.run(pass);
+  Outcome outcome = Outcome::passed;
+  for (const ResultParameter& parameter : trial.results(pass))
+    outcome = std::max(outcome, result_agrees_with_reference(trial, pass, parameter));
   return outcome;
 }
 
@@ -105,6 +111,7 @@ void require_agreement(Trial& trial, Pass pass, Execution& other, const std::str
       }
     }
     Comparison comparison(parameter.name, /*signed_zeros=*/trial.support().bit_exact);
+    comparison.show_to(trial.observer, whole.shape);
     comparison.add(own, expected,
                    [&](std::int64_t i) { return coordinates_of(place(i), whole.shape); });
     comparison.conclude(kind, context);

@@ -9,6 +9,8 @@ namespace wavecheck {
 
 /// Holds the pass's results to the reference: shape, dtype, promised strides and values.
 Outcome agrees_with_reference(Trial& trial, Pass pass);
+/// The same for one of them.
+Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParameter& parameter);
 
 /// Holds the trial's own run to `other`, which had the same values: bit for bit if the target says
 /// it is bit-exact, and otherwise within the bound of each. `context` leads the message. With

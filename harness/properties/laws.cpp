@@ -68,6 +68,7 @@ Outcome check_inverse(Trial& trial, const std::function<void(Case&)>& invert) {
                                      back.expected(Pass::forward, result), original.shape.back())};
   }
   Comparison comparison(name, /*signed_zeros=*/true);
+  comparison.show_to(trial.observer, original.shape);
   comparison.add(back.run(Pass::forward).values(result), expected);
   comparison.conclude("inverse", "after the call and its inverse");
   return Outcome::passed;

@@ -13,6 +13,7 @@
 #include "harness/case/hash.hpp"
 #include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
+#include "harness/report/html.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/junit.hpp"
 #include "harness/report/summary.hpp"
@@ -35,6 +36,7 @@ constexpr auto kForms = std::to_array<Form>({
     {kReportFile, report_json},
     {"junit.xml", junit_xml},
     {"summary.md", summary_markdown},
+    {"report.html", report_html},
 });
 
 std::system_error cannot_write(const fs::path& file, int number) {

@@ -27,12 +27,34 @@ bool is_poison(const HostTensor& tensor, std::size_t index, std::byte poison) {
   return std::ranges::all_of(tensor.element(index), [&](std::byte byte) { return byte == poison; });
 }
 
+bool is_unwritten(const HostTensor& result, std::size_t index) {
+  // A lone byte equals the poison by chance too often to tell.
+  return size_of(result.dtype) > 1 && is_poison(result, index, result_poison(Round::first));
+}
+
+std::string expected_text(const Expected& expected, std::size_t index, DType dtype) {
+  return expected.bits ? expected.bits->element_text(index)
+                       : number_text(expected.value[index], dtype);
+}
+
+void Comparison::show_to(ComparisonObserver* observer, const Integers& shape) {
+  observer_ = observer;
+  if (is_observed()) observer_->begin(name_, shape);
+}
+
 void Comparison::add(const HostTensor& actual, const Expected& expected) {
   add(actual, expected, [&](std::int64_t index) { return coordinates_of(index, actual.shape); });
 }
 
 void Comparison::add(const HostTensor& actual, const Expected& expected, const Locator& locate) {
   if (actual.bytes.empty()) return;
+  if (is_observed()) off_in_part_.assign(actual.count(), false);
+  compare(actual, expected, locate);
+  if (is_observed()) observer_->see(actual, expected, off_in_part_, locate);
+}
+
+void Comparison::compare(const HostTensor& actual, const Expected& expected,
+                         const Locator& locate) {
   compared_ += static_cast<std::int64_t>(actual.count());
   if (expected.bits) {
     if (std::memcmp(actual.bytes.data(), expected.bits->bytes.data(), actual.bytes.size()) == 0)
@@ -60,21 +82,20 @@ void Comparison::add(const HostTensor& actual, const Expected& expected, const L
 
 void Comparison::note_off(const HostTensor& actual, const Expected& expected, std::size_t index,
                           const Locator& locate) {
+  if (is_observed()) off_in_part_[index] = true;
   if (off_++ > 0) return;
   const std::string where = name_ + list_text(locate(static_cast<std::int64_t>(index)));
-  std::string wanted = expected.bits ? expected.bits->element_text(index)
-                                     : number_text(expected.value[index], actual.dtype);
+  std::string wanted = expected_text(expected, index, actual.dtype);
   const double tolerance = expected.tolerance_at(index);
   if (tolerance > 0) wanted += fmt::format(" +/- {:.2g}", tolerance);
-  // A lone byte equals the poison by chance too often to tell.
-  first_is_poison_ =
-      size_of(actual.dtype) > 1 && is_poison(actual, index, result_poison(Round::first));
+  first_is_poison_ = is_unwritten(actual, index);
   first_ = first_is_poison_
                ? fmt::format("{} was never written, expected {}", where, wanted)
                : fmt::format("{} is {}, expected {}", where, actual.element_text(index), wanted);
 }
 
 void Comparison::conclude(const std::string& kind, const std::string& context) const {
+  if (is_observed()) observer_->end(context);
   if (off_ == 0) return;
   throw Failure(
       first_is_poison_ ? "unwritten" : kind, name_,

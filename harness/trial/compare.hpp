@@ -12,12 +12,28 @@ namespace wavecheck {
 /// The coordinates, in the whole result, of the element at an index of the part compared.
 using Locator = std::function<Integers(std::int64_t)>;
 
+/// Is shown all that a comparison sees, so that a finding's picture is of the verdict's own making.
+class ComparisonObserver {
+ public:
+  virtual ~ComparisonObserver() = default;
+  virtual void begin(const std::string& name, const Integers& shape) = 0;
+  /// `off` has an entry for each element of the part.
+  virtual void see(const HostTensor& actual, const Expected& expected, const std::vector<bool>& off,
+                   const Locator& locate) = 0;
+  /// `context` is that of the message, and is empty against the reference.
+  virtual void end(const std::string& context) = 0;
+};
+
 /// Compares one result with what is expected of it, whole or a part at a time.
 class Comparison {
  public:
   /// With `signed_zeros`, an exact element must keep the sign of a zero too.
   Comparison(std::string name, bool signed_zeros)
       : name_(std::move(name)), signed_zeros_(signed_zeros) {}
+
+  /// `shape` is of the whole result. `observer` may be null.
+  void show_to(ComparisonObserver* observer, const Integers& shape);
+  [[nodiscard]] bool is_observed() const { return observer_ != nullptr; }
 
   void add(const HostTensor& actual, const Expected& expected, const Locator& locate);
   void add(const HostTensor& actual, const Expected& expected);
@@ -30,6 +46,7 @@ class Comparison {
   [[nodiscard]] double bound_used() const { return bound_used_; }
 
  private:
+  void compare(const HostTensor& actual, const Expected& expected, const Locator& locate);
   void note_off(const HostTensor& actual, const Expected& expected, std::size_t index,
                 const Locator& locate);
 
@@ -40,10 +57,17 @@ class Comparison {
   double bound_used_ = 0;
   std::string first_;  ///< Describes the first element that was off.
   bool first_is_poison_ = false;
+  ComparisonObserver* observer_ = nullptr;
+  std::vector<bool> off_in_part_;  ///< Kept only for an observer.
 };
 
 /// Whether every byte of the element is `poison`.
 bool is_poison(const HostTensor& tensor, std::size_t index, std::byte poison);
+/// Whether an element that is wrong still holds what a first run's result was filled with.
+bool is_unwritten(const HostTensor& result, std::size_t index);
+
+/// An expected element, with the digits that `dtype` resolves.
+std::string expected_text(const Expected& expected, std::size_t index, DType dtype);
 
 /// A sum with a bound on its error, and the size that it would have if its terms' signs were
 /// random.

@@ -12,6 +12,8 @@ namespace {
 constexpr std::int64_t kPartElements = std::int64_t{1} << 18;
 /// A full case that is plainly wrong need not be read to its end.
 constexpr std::int64_t kEnoughOff = 1000;
+/// For a picture, this many more of its parts are read, spread evenly over the rest.
+constexpr std::int64_t kPicturedParts = 32;
 
 using Expect = std::function<Expected(const Selection&)>;
 
@@ -57,11 +59,20 @@ void check_all(const DeviceTensor& result, const Expect& expect, Comparison& com
     part.expected = expect(part.selection);
     return part;
   };
-  const auto compare = [&](std::size_t /*number*/, const Part& part) {
+  const auto compare = [&](const Part& part) {
     add(download(part.view), part.expected, part.selection, comparison);
+  };
+  std::int64_t done = 0;
+  const auto until_plainly_wrong = [&](std::size_t /*number*/, const Part& part) {
+    compare(part);
+    ++done;
     return comparison.off() < kEnoughOff;
   };
-  pipeline(element_count(grid), predict, compare, /*in_parallel=*/true);
+  pipeline(element_count(grid), predict, until_plainly_wrong, /*in_parallel=*/true);
+  if (!comparison.is_observed()) return;
+  const std::int64_t rest = element_count(grid) - done;
+  const std::int64_t more = std::min(rest, kPicturedParts);
+  for (std::int64_t i = 1; i <= more; ++i) compare(predict(done - 1 + i * rest / more));
 }
 
 void check_written(const DeviceTensor& result, const Expect& expect, Comparison& comparison) {

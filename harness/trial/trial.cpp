@@ -87,6 +87,7 @@ Trial& Trial::smoothed() {
   smooth = settle(signature(), std::move(smooth));
   if (smooth == subject_) return *this;
   smoothed_ = std::make_unique<Trial>(bench_, op_, std::move(smooth));
+  smoothed_->observer = observer;
   return *smoothed_;
 }
 

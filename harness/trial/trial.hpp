@@ -11,6 +11,8 @@
 
 namespace wavecheck {
 
+class ComparisonObserver;
+
 class Trial {
  public:
   /// `subject` is settled, and the target implements its operator. Without `inputs`, the tensors
@@ -45,6 +47,9 @@ class Trial {
   /// This case with normal values, in the widest floating dtype that the target has: where sums
   /// over whole tensors are most exact.
   Trial& smoothed();
+
+  /// If set, it is shown the comparisons that properties make of this case's results.
+  ComparisonObserver* observer = nullptr;
 
   /// The most blocks in a launch of the case's own runs.
   [[nodiscard]] std::uint64_t most_blocks() const { return most_blocks_; }

@@ -4,6 +4,7 @@
 
 #include "harness/case/names.hpp"
 #include "harness/devices/catalog.hpp"
+#include "harness/evidence/gather.hpp"
 #include "harness/generate/generator.hpp"
 #include "harness/properties/check.hpp"
 #include "harness/properties/conventional.hpp"
@@ -11,7 +12,6 @@
 #include "harness/python/python_target.hpp"
 #include "harness/targets/module_target.hpp"
 #include "harness/targets/target_name.hpp"
-#include "harness/worker/evidence.hpp"
 #include "harness/worker/provenance.hpp"
 #include "harness/worker/warm.hpp"
 #include "references/references.hpp"

@@ -1,5 +1,7 @@
 """The files of a report's folder, read by the parsers that users have."""
 
+import base64
+import hashlib
 import json
 import signal
 import subprocess
@@ -246,3 +248,29 @@ def test_markup_stays_text_in_the_summary(marked):
     assert {element.tag for element in body.iter()} == tags
     assert len(body.findall("pre")) == len(report_in(marked)["findings"])
     assert "reason " + MARKUP in map(text_of, body.iter("td"))
+
+
+def page_in(folder):
+    """The parser raises at anything that is not valid HTML."""
+    parser = html5lib.HTMLParser(strict=True, namespaceHTMLElements=False)
+    return parser.parse((folder / "report.html").read_text())
+
+
+def test_the_page_is_valid_and_its_policy_names_its_style_and_script(folder):
+    page = page_in(folder)
+    policy = page.find(".//meta[@http-equiv='Content-Security-Policy']").get("content")
+    for kind in ("style", "script"):
+        (element,) = page.iter(kind)
+        digest = base64.b64encode(hashlib.sha256(element.text.encode()).digest()).decode()
+        assert f"{kind}-src 'sha256-{digest}';" in policy
+    ids = {f"#{element.get('id')}" for element in page.iter()}
+    for link in page.iter("a"):
+        assert link.get("href") in ids or (folder / link.get("href")).is_file()
+
+
+def test_markup_stays_text_in_the_page(marked):
+    page = page_in(marked)
+    assert_has_the_markup(text_of(page.find("body")))
+    assert not {"img", "marquee"} & {element.tag for element in page.iter()}
+    commands = [text_of(element) for element in page.iter("code")]
+    assert all(finding["replay"] in commands for finding in report_in(marked)["findings"])
