@@ -30,6 +30,10 @@ declare = lambda name: wavecheck.operator("x[n] -> y[n]", reference=lambda x: x 
 def raises(x):
     raise ValueError({"message " + MARKUP + CLOSERS + UNPRINTABLE!r})
 
+@declare("wrong")
+def wrong(x):
+    return x * 3
+
 @declare("waived")
 def waived(x):
     return x * 2 if x.is_contiguous() else x * 3
@@ -159,6 +163,11 @@ def test_the_report_fits_the_schema_which_describes_every_key(folder):
     jsonschema.validate(report_in(folder), closed(SCHEMA) | {"$defs": definitions})
 
 
+def test_those_reports_reach_the_schemas_inner_parts(marked, merged):
+    assert any(finding["evidence"]["maps"] for finding in report_in(marked)["findings"])
+    assert report_in(merged)["results"][0]["timed"][0]["costs"][0]["neighbours"]
+
+
 def test_the_schema_allows_added_keys_and_nothing_else(marked):
     validator = jsonschema.Draft202012Validator(SCHEMA)
     report = report_in(marked)
@@ -195,7 +204,7 @@ def test_an_interrupted_run_says_so_everywhere(interrupted):
 def test_waivers_and_skips_are_shown(marked):
     report = report_in(marked)
     assert [waiver["state"] for waiver in report["waivers"]] == ["used", "expired", "unneeded"]
-    assert {finding["op"] for finding in report["findings"]} == {"raises"}
+    assert {finding["op"] for finding in report["findings"]} == {"raises", "wrong"}
     skipped = "\n".join(element.get("message") for element in junit_in(marked).iter("skipped"))
     assert f"waived: {report['summary']['waived']} failing case" in skipped
     assert f"{report['summary']['skipped']} cases skipped" in skipped
