@@ -24,7 +24,8 @@ function(add_backend backend flavor)
   endif()
 endfunction()
 
-add_backend(cpu "" cpu/cpu_device.cpp ../emulator/memory/mapping.cpp)
+add_backend(cpu "" cpu/cpu_device.cpp
+  ../emulator/memory/control_groups.cpp ../emulator/memory/mapping.cpp)
 
 if(WAVECHECK_EMULATOR)
   add_backend(emu emu-gfx942 emu/emulated_device.cpp hip/runtime.cpp)

@@ -41,7 +41,7 @@ if(WAVECHECK_EMULATOR)
     lowering/lower_operators.cpp lowering/lowering.cpp lowering/pipeline.cpp
     lowering/program_builder.cpp lowering/scalars.cpp lowering/variables.cpp
     lowering/waiting_loops.cpp
-    memory/global_memory.cpp memory/lazy_contents.cpp memory/mapping.cpp
+    memory/control_groups.cpp memory/global_memory.cpp memory/lazy_contents.cpp memory/mapping.cpp
     runtime/machine.cpp runtime/sampling.cpp runtime/streams.cpp)
   target_link_libraries(wavecheck_emulator_core PRIVATE wavecheck::llvm fmt::fmt)
 

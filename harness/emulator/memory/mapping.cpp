@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/emulator/memory/control_groups.hpp"
+
 namespace wavecheck::emulator {
 namespace {
 
@@ -18,11 +20,11 @@ std::size_t page_size() {
   return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 }
 
-/// The number after `key` in a file of "key number" lines, or with no key the file's first word.
-std::optional<std::size_t> read_number(const char* path, std::string_view key = {}) {
+/// The number after `key` in a file of "key number" lines.
+std::optional<std::size_t> read_number(const char* path, std::string_view key) {
   std::ifstream file(path);
   std::string word;
-  while (!key.empty() && file >> word && word != key) {
+  while (file >> word && word != key) {
     file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
   }
   std::size_t number = 0;
@@ -82,13 +84,8 @@ std::size_t total_host_bytes() {
 std::size_t available_host_bytes() {
   constexpr std::size_t kKiB = 1024;
   const auto kibibytes = read_number("/proc/meminfo", "MemAvailable:");
-  std::size_t available = kibibytes ? *kibibytes * kKiB : total_host_bytes();
-  if (const auto limit = read_number("/sys/fs/cgroup/memory.max")) {
-    // The container's page cache counts towards its limit too, but gives way.
-    const std::size_t used = read_number("/sys/fs/cgroup/memory.stat", "anon").value_or(0);
-    available = std::min(available, *limit - std::min(*limit, used));
-  }
-  return available;
+  static const ControlGroups kGroups;
+  return std::min(kibibytes ? *kibibytes * kKiB : total_host_bytes(), kGroups.room());
 }
 
 }  // namespace wavecheck::emulator

@@ -2,6 +2,11 @@ add_executable(launch_rules_tests launch_rules_test.cpp)
 target_link_libraries(launch_rules_tests PRIVATE wavecheck_launch_rules GTest::gtest_main)
 gtest_discover_tests(launch_rules_tests TEST_PREFIX emulator.)
 
+add_executable(control_groups_tests control_groups_test.cpp ../memory/control_groups.cpp)
+target_compile_options(control_groups_tests PRIVATE -O0)
+target_link_libraries(control_groups_tests PRIVATE GTest::gtest_main)
+gtest_discover_tests(control_groups_tests TEST_PREFIX emulator.)
+
 # The host side of a suite is compiled once for AMD's headers and once for NVIDIA's.
 function(wavecheck_add_emulator_suite suite flavor)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "KERNELS;TESTS")
