@@ -11,6 +11,8 @@ install(FILES "${generated}/wavecheckConfig.cmake" "${generated}/wavecheckConfig
   DESTINATION lib/cmake/wavecheck)
 install(DIRECTORY cmake/toolchains DESTINATION lib/cmake/wavecheck)
 install(DIRECTORY include/wavecheck DESTINATION include)
+configure_file(cmake/package/location.hpp.in include/wavecheck/location.hpp @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/include/wavecheck/location.hpp" DESTINATION include/wavecheck)
 # These keep their paths, under a folder that stands for the repository's root.
 install(FILES harness/targets/module.hpp DESTINATION include/wavecheck/harness/targets)
 install(FILES harness/case/dtype.hpp DESTINATION include/wavecheck/harness/case)
@@ -18,6 +20,7 @@ install(DIRECTORY kernels/common/nvidia DESTINATION include/wavecheck/kernels/co
 
 add_custom_target(cmake-package VERBATIM COMMAND "${CMAKE_COMMAND}"
   --install "${PROJECT_BINARY_DIR}" --prefix "${PROJECT_BINARY_DIR}/package")
+add_dependencies(cmake-package wavecheck)  # Regression tests start it.
 if(WAVECHECK_EMULATOR)
   # Only to link with: a worker has loaded its own by the time that it loads a target.
   install(PROGRAMS "$<TARGET_FILE:wavecheck_emulator>" DESTINATION lib)

@@ -8,4 +8,12 @@ if(WAVECHECK_TESTS)
   target_link_libraries(property_suites PRIVATE wavecheck_runner GTest::gtest)
   add_dependencies(property_suites wavecheck-worker)
   gtest_discover_tests(property_suites DISCOVERY_TIMEOUT 120)
+  # What `replay --emit gtest` prints. These name emulated devices, and never skip.
+  if(WAVECHECK_EMULATOR)
+    file(GLOB regressions CONFIGURE_DEPENDS suites/regressions/*.cpp)
+    target_sources(property_suites PRIVATE ${regressions})
+    target_include_directories(property_suites PRIVATE
+      "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include")
+    add_dependencies(property_suites wavecheck)
+  endif()
 endif()

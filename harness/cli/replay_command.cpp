@@ -33,14 +33,14 @@ Status carry_out(const Arguments& arguments, const Invocation& invocation) {
     throw Unavailable(std::string("cannot run here: ") + reason.what());
   }
   replayed.report.invocations = {invocation};
-  if (arguments.replay.emits_python) {
+  if (arguments.replay.emits) {
     print(stdout, replayed.script);
     print(stderr, fmt::format("{}\n", printable(replayed.answer)));
   } else {
     print_answer(replayed);
   }
   if (folder) folder->write(replayed.report);
-  if (folder && !arguments.replay.emits_python) print_folder(*folder);
+  if (folder && !arguments.replay.emits) print_folder(*folder);
   return replayed.status;
 }
 
@@ -53,11 +53,14 @@ Action declare(const Options& add) {
            replay.setup.device);
   add.text("--out", "DIR", "Write the reports here.", arguments->out);
   add_checking(add, replay, replay.setup);
-  add.call("--emit", "python", "Print a script that repeats the case without wavecheck.",
+  add.call("--emit", "python|gtest",
+           "Print a script that needs no wavecheck, or a regression test.",
            [&replay](const std::string& form) {
-             index_of_name("form for --emit", form, {"python"});
-             replay.emits_python = true;
+             replay.emits =
+                 static_cast<Emitted>(index_of_name("form for --emit", form, {"python", "gtest"}));
            });
+  add.flag("--exact", "Do not pass a case whose options or layouts the target had changed.",
+           [&replay] { replay.is_exact = true; });
   add.flag("--shrink", "Shrink the case if it fails.",
            [&replay] { replay.shrink_budget = kDefaultShrinkBudget; });
   return [arguments](const Invocation& invocation) { return carry_out(*arguments, invocation); };

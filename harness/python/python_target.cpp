@@ -150,14 +150,19 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
                                            const std::filesystem::path& modules,
                                            const std::vector<std::string>& wanted,
                                            const std::function<void()>& announce) {
-  serve_tensors_from(device);
-  ask("open", {{"backend", name.backend},
-               {"architecture", name.target},
-               {"index", name.index},
-               {"wave_size", device.info().wave_size},
-               {"build", modules.parent_path().string()}});
-  // Only now: importing OpInfo's table starts CUDA, after which its allocator cannot be swapped.
-  register_package_operators(wanted);
+  // A process whose first target was refused may be offered another.
+  static bool is_open = false;
+  if (!is_open) {
+    serve_tensors_from(device);
+    ask("open", {{"backend", name.backend},
+                 {"architecture", name.target},
+                 {"index", name.index},
+                 {"wave_size", device.info().wave_size},
+                 {"build", modules.parent_path().string()}});
+    // Only now: importing OpInfo's table starts CUDA, after which its allocator cannot be swapped.
+    register_package_operators(wanted);
+    is_open = true;
+  }
   announce();
   auto loaded = std::make_unique<PythonTarget>(device, name);
   loaded->load({{"target", target}, {"stream", reinterpret_cast<std::uintptr_t>(device.stream())}});

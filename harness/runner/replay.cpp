@@ -8,6 +8,7 @@
 #include "harness/devices/catalog.hpp"
 #include "harness/journal/ledger.hpp"
 #include "harness/runner/examine.hpp"
+#include "harness/runner/gtest_source.hpp"
 #include "harness/runner/saved_cases.hpp"
 #include "harness/targets/target_name.hpp"
 
@@ -126,6 +127,31 @@ protocol::Checked check(Worker& worker, const Case& subject, const SavedCase& re
   return worker.check(subject, options.properties);
 }
 
+/// Whether the target's options, or the layouts that it demands, have changed the case.
+bool is_altered(const Case& recorded, const Case& subject) {
+  const auto is_reset = [&](const auto& attribute) {
+    const auto& [name, value] = attribute;
+    return subject.value(name) != value;
+  };
+  const auto is_laid_out_anew = [&](const TensorSpec& tensor) {
+    return find_named(subject.tensors, "tensor", tensor.name).layout != tensor.layout;
+  };
+  return std::ranges::any_of(recorded.attributes, is_reset) ||
+         std::ranges::any_of(recorded.tensors, is_laid_out_anew);
+}
+
+/// It checks only the property that failed, so that another fault cannot keep it from passing.
+std::string regression_test(const SavedCase& saved, const std::string& message,
+                            const ReplayOptions& options) {
+  std::vector<std::string> words = timeout_words(options.timeout);
+  if (options.warm_timeout != kDefaultWarmTimeout)
+    words.insert(words.end(), {"--warm-timeout", fmt::to_string(options.warm_timeout.count())});
+  for (const std::string& property :
+       saved.property.empty() ? options.properties : std::vector{saved.property})
+    words.insert(words.end(), {"--property", property});
+  return gtest_source(saved, message, words);
+}
+
 }  // namespace
 
 Replayed replay(const Installation& installation, const ReplayOptions& options,
@@ -138,7 +164,7 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   }
   const Setup setup = choose_setup(installation, recorded.setup, options.setup);
   const std::string op = origin.seed ? origin.seed->op : recorded.subject.op;
-  if (options.emits_python && !is_python_target(setup.target))
+  if (options.emits == Emitted::python && !is_python_target(setup.target))
     throw UsageError("--emit python is for targets that take PyTorch's tensors");
   Worker worker(installation, setup, options.timeout, {op}, options.warm_timeout);
   const protocol::Catalog catalog = worker.catalog();
@@ -168,6 +194,11 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   if (!recorded.property.empty() && !checked.verdict.properties.contains(recorded.property)) {
     replayed.differences.push_back(recorded.property + ", which failed, was not checked");
   }
+  if (options.is_exact && replayed.status == Status::passed &&
+      is_altered(recorded.subject, subject)) {
+    replayed.status = Status::incomplete;
+    replayed.answer = "inconclusive: the target does not take the case as it was recorded";
+  }
   Report& report = replayed.report;
   const Plan plan{.setup = setup, .lanes = {{subject.op, setup.device}}, .saved = {{origin.file}}};
   Entry entry{{}, checked.verdict, checked.traits, subject};
@@ -185,7 +216,14 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
     if (const auto& gpus = report.devices.front().gpus; !gpus.empty()) finding.gpu = gpus.front();
     if (folder != nullptr) finding.evidence = keep_evidence(worker, shrunk, *folder, 0);
   }
-  if (options.emits_python) {
+  if (options.emits == Emitted::gtest) {
+    replayed.script =
+        report.findings.empty()
+            ? regression_test({subject, setup, recorded.property, recorded.kind}, "", options)
+            : regression_test(report.findings.front().saved, report.findings.front().message,
+                              options);
+  }
+  if (options.emits == Emitted::python) {
     Verdict verdict = checked.verdict;
     if (verdict.outcome != Outcome::failed) {
       verdict = {.property = recorded.property,

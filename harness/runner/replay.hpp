@@ -6,6 +6,9 @@
 
 namespace wavecheck {
 
+/// What `--emit` prints the case as.
+enum class Emitted : std::uint8_t { python, gtest };
+
 struct ReplayOptions {
   std::string what;  ///< A seed, a token, or the path of a case file.
   Setup setup = {};  ///< What is given here replaces what was recorded.
@@ -13,7 +16,8 @@ struct ReplayOptions {
   Seconds timeout = kDefaultTimeout;
   int shrink_budget = 0;
   Seconds warm_timeout = kDefaultWarmTimeout;
-  bool emits_python = false;
+  std::optional<Emitted> emits = std::nullopt;
+  bool is_exact = false;  ///< A case that the target takes only with changes cannot pass.
 };
 
 struct Replayed {

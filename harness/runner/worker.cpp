@@ -94,7 +94,7 @@ void Worker::open() {
     catalog_ = std::get<protocol::Catalog>(
         exchange(protocol::Open{setup_, installation_.modules.string(), wanted_}));
   } catch (...) {
-    process_.reset();
+    if (!outlives_refusals_) process_.reset();
     throw;
   }
   is_open_ = true;

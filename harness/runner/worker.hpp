@@ -34,6 +34,8 @@ class Worker {
   [[nodiscard]] const Setup& setup() const { return setup_; }
   /// Changes to another target, or other rules, on the same device and in the same process.
   void switch_to(Setup setup);
+  /// Keeps a process that has refused to load a target, so that it can be offered another.
+  void outlive_refusals() { outlives_refusals_ = true; }
   const protocol::Catalog& catalog();
   DeviceRecord device();
   /// As a finding names it. Empty on any other device.
@@ -93,6 +95,7 @@ class Worker {
   bool is_open_ = false;     ///< The process has been told of `setup_`.
   bool has_failed_ = false;  ///< A case has failed in the process.
   bool times_alone_ = false;
+  bool outlives_refusals_ = false;
   Gate* gate_ = nullptr;
   std::unique_ptr<std::atomic<std::uint64_t>> kills_ =
       std::make_unique<std::atomic<std::uint64_t>>(0);

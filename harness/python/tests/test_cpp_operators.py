@@ -21,6 +21,14 @@ MODULE = """
     }
     const wavecheck::module::Registration kIdle({"roll", forward});
 """
+REGRESSIONS = """
+find_package(GTest REQUIRED)
+add_executable(regressions regressions.cpp)
+target_compile_options(regressions PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(regressions PRIVATE wavecheck::headers GTest::gtest_main)
+"""
+STRIDED = """{"format": 1, "op": "roll", "dims": {"n": [4]},
+  "attributes": {"dims": [0], "shifts": [1]}, "tensors": {"x": {"axes": [{"step": 2}]}}}"""
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "modules/emu").is_dir(), reason="this build has no emulator"
@@ -100,3 +108,60 @@ def test_kernel_module_builds_without_libtorch(shared_shop, project):
     assert b"libtorch" not in module.read_bytes()
     ran = shared_shop.run(module, "--shrink-budget", 0, device=DEVICE, cases=5)
     assert "unwritten" in {finding["kind"] for finding in ran.findings}
+
+
+def test_emitted_regression_test_fails_until_the_fault_is_mended(shared_shop, project, monkeypatch):
+    # This name, and the message that the module throws, try to end their literal and their comment.
+    target = project / 'it\'s ")case" ??\\\n#error $(touch pwned) é.so'
+    shutil.copy(BUILD / "lib/libmisbehaving_module.so", target)
+    monkeypatch.setenv("MISBEHAVE", "throw")
+    monkeypatch.delenv("WAVECHECK_PROGRAM", raising=False)
+    found = shared_shop.run(target, "--op", "roll", "--property", "launch", device=DEVICE)
+    relative = target.relative_to(shared_shop.folder)
+    fault = shared_shop(
+        "replay", found.findings[0]["token"], "--target", relative, "--emit", "gtest"
+    )
+    assert fault.status == 1, fault.err
+    assert '"op": "roll"' in fault.out
+    # The module declines every case of curope.
+    seed = "curope/" + found.findings[0]["seed"].partition("/")[2]
+    declined = shared_shop(
+        "replay", seed, "--target", target, "--device", DEVICE, "--emit", "gtest"
+    )
+    assert "cannot run here" in declined.err
+
+    (project / "regressions.cpp").write_text(fault.out + declined.out)
+    with (project / "CMakeLists.txt").open("a") as file:
+        file.write(REGRESSIONS)
+    cmake("--build", project / "build")
+
+    def outcome(suite):
+        words = [project / "build/regressions", f"--gtest_filter={suite}.*"]
+        done = subprocess.run(words, cwd=project, capture_output=True, errors="replace")
+        assert "1 test from 1 test suite ran" in done.stdout
+        return done.returncode, done.stdout
+
+    status, text = outcome("RegressionRoll")
+    assert (status, "reproduced" in text) == (1, True), text
+    monkeypatch.setenv("MISBEHAVE", "no")
+    status, text = outcome("RegressionRoll")
+    assert status == 0, text
+    status, text = outcome("RegressionCurope")
+    assert (status, "cannot run here" in text) == (1, True), text
+    assert not (project / "pwned").exists()
+
+
+def test_exact_replay_does_not_pass_a_case_that_the_target_changes(shared_shop):
+    target = shared_shop.write(
+        "dense.py",
+        """
+        import torch, wavecheck
+
+        @wavecheck.supports(layouts={"x": "contiguous"})
+        def roll(x, shifts, dims):
+            return torch.roll(x, shifts, dims)
+        """,
+    )
+    case = shared_shop.write("strided.json", STRIDED)
+    ran = shared_shop("replay", case, "--target", target, "--device", "cpu", "--exact")
+    assert (ran.status, "does not take the case" in ran.out) == (3, True), ran.out + ran.err
