@@ -73,6 +73,12 @@ if(WAVECHECK_TESTS)
   add_subdirectory(harness/tests)
   add_subdirectory(harness/python/tests)
   add_test(NAME Script.Setup COMMAND "${PROJECT_SOURCE_DIR}/scripts/tests/setup_test.sh")
+  if(WAVECHECK_EMULATOR)
+    add_test(NAME Script.Kills
+      COMMAND "${WAVECHECK_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/tests/kill_test.py")
+    set_tests_properties(Script.Kills PROPERTIES
+      ENVIRONMENT "WAVECHECK_PROGRAM=$<TARGET_FILE:wavecheck>")
+  endif()
 endif()
 
 # What a run with no --device loads.
