@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <fstream>
 #include <optional>
+#include <system_error>
 
 #include "harness/cli/options.hpp"
 
@@ -19,18 +19,23 @@ constexpr const char* kCount = "WAVECHECK_SHARDS";
 
 /// An empty variable counts as unset, which is how a template leaves one out.
 std::string variable(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here sets the environment.
   const char* text = std::getenv(name);
   return text != nullptr ? text : "";
 }
 
-bool is_set(const char* name) { return !variable(name).empty(); }
+bool is_set(const char* name) {
+  return !variable(name).empty();
+}
 
 std::uint64_t number_in(const char* name, std::uint64_t least, std::uint64_t most = kMostShards) {
   return read_number(name, variable(name), least, most);
 }
 
 /// Only for a variable that was read as a number, so that it needs no quoting.
-std::string setting(const char* name) { return fmt::format("{}={}", name, variable(name)); }
+std::string setting(const char* name) {
+  return fmt::format("{}={}", name, variable(name));
+}
 
 void require(const char* name, const char* because_of, std::string_view advice) {
   if (!is_set(name))
@@ -107,7 +112,7 @@ void touch_status_file() {
   const std::string path = variable("GTEST_SHARD_STATUS_FILE");
   if (!path.empty() && !std::ofstream(path))
     throw UsageError(fmt::format("cannot write '{}', which GTEST_SHARD_STATUS_FILE names: {}",
-                                 printable(path), std::strerror(errno)));
+                                 printable(path), std::generic_category().message(errno)));
 }
 
 }  // namespace

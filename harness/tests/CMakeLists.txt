@@ -19,6 +19,7 @@ add_test_program(report_tests FOLDERS compare journal report waivers LIBRARIES w
 
 add_library(misbehaving_module MODULE support/misbehaving_module.cpp)
 add_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES wavecheck_runner)
+target_sources(end_to_end_tests PRIVATE ../cli/shard_choice.cpp)
 add_dependencies(end_to_end_tests wavecheck misbehaving_module)
 target_compile_definitions(end_to_end_tests PRIVATE
   WAVECHECK_PROGRAM="$<TARGET_FILE:wavecheck>"

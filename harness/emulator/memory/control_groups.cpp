@@ -94,7 +94,8 @@ ControlGroups::ControlGroups(const std::string& root) {
       const std::string group = mounted + below;
       const std::string limit =
           group + (is_first_version ? "/memory.limit_in_bytes" : "/memory.max");
-      if (std::ifstream(limit)) groups_.push_back({limit, group + "/memory.stat", is_first_version});
+      if (std::ifstream(limit))
+        groups_.push_back({limit, group + "/memory.stat", is_first_version});
       if (below.empty()) break;
     }
   }

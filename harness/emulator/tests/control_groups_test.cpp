@@ -25,7 +25,8 @@ class MadeUpGroups : public testing::Test {
   Scratch tree;
 };
 
-constexpr const char* kSecondVersion = "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 none rw\n";
+constexpr const char* kSecondVersion =
+    "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 none rw\n";
 
 TEST_F(MadeUpGroups, TheAncestorWithTheLeastRoomCounts) {
   process("0::/slurm/job_7/step_0/task_0\n", kSecondVersion);

@@ -9,6 +9,14 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 PROGRAM = os.environ.get("WAVECHECK_PROGRAM", str(ROOT / "build/current/bin/wavecheck"))
+# They would shard every run, were the tests themselves started in a job array.
+for _name in (
+    "SLURM_ARRAY_TASK_ID",
+    "JOB_COMPLETION_INDEX",
+    "GTEST_SHARD_INDEX",
+    "GTEST_TOTAL_SHARDS",
+):
+    os.environ.pop(_name, None)
 
 
 @dataclass

@@ -37,7 +37,10 @@ def run_pytest(shop, call, *words):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "suite", "--junitxml=out.xml", *words],
         cwd=shop.folder,
-        env=os.environ | {"WAVECHECK_PROGRAM": PROGRAM, "PYTHONPATH": os.pathsep.join(paths)},
+        env=os.environ
+        | {"WAVECHECK_PROGRAM": PROGRAM, "PYTHONPATH": os.pathsep.join(paths)}
+        # Heeded, these would leave a test none of its few cases.
+        | {"JOB_COMPLETION_INDEX": "999", "WAVECHECK_SHARDS": "1000"},
         capture_output=True,
     )
     tests = ElementTree.parse(shop.folder / "out.xml").iter("testcase")

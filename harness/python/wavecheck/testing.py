@@ -26,6 +26,14 @@ _ABSENT_DEVICE = re.compile(
     r"^wavecheck: ((?:emu|cuda|amd):\w+ is not available: .*|PyTorch \S+ is built for .*)",
     re.MULTILINE,
 )
+# Each test is a whole run, even in a job array that splits the tests among its tasks.
+_SHARD_VARIABLES = (
+    "SLURM_ARRAY_TASK_ID",
+    "JOB_COMPLETION_INDEX",
+    "GTEST_SHARD_INDEX",
+    "GTEST_TOTAL_SHARDS",
+    "GTEST_SHARD_STATUS_FILE",
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ def _run(words: Sequence[str], folder: Path) -> _Ran:
         program, environment = launcher.command()
     done = subprocess.run(
         [program, "run", *words, "--out", folder],
-        env=environment,
+        env={name: text for name, text in environment.items() if name not in _SHARD_VARIABLES},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

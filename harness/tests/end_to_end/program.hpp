@@ -13,6 +13,12 @@
 
 namespace wavecheck {
 
+/// Those that would shard every run, were the tests themselves started in a job array.
+inline constexpr const char* kShardVariables =
+    "SLURM_ARRAY_TASK_ID JOB_COMPLETION_INDEX WAVECHECK_SHARDS GTEST_SHARD_INDEX "
+    "GTEST_TOTAL_SHARDS "
+    "GTEST_SHARD_STATUS_FILE";
+
 struct Ended {
   int status = 0;
   std::string out;
@@ -26,8 +32,8 @@ class Program : public testing::Test {
   Ended shell(const std::string& command) {
     std::filesystem::remove_all(scratch / "out");
     const std::string line = "cd " + shell_word(scratch / "") + " && ln -sf " +
-                             shell_word(WAVECHECK_PROGRAM) + " wavecheck && (" + command +
-                             ") >stdout 2>stderr";
+                             shell_word(WAVECHECK_PROGRAM) + " wavecheck && unset " +
+                             kShardVariables + " && (" + command + ") >stdout 2>stderr";
     // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): as a user would.
     const int status = std::system(line.c_str());
     const std::string report = scratch.read("out/report.json");
