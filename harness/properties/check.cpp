@@ -58,6 +58,12 @@ bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) 
   return outcome != Outcome::failed;
 }
 
+/// A target's own text may be of any length, and every failing case's is stored.
+void shorten(std::string& text, std::size_t most) {
+  if (text.size() <= most) return;
+  text = text.substr(0, most / 2) + " [...] " + text.substr(text.size() - most / 2);
+}
+
 }  // namespace
 
 PropertyRegistration::PropertyRegistration(Property property) {
@@ -103,6 +109,11 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
   }
   if (verdict.outcome == Outcome::skipped && verdict.message.empty())
     verdict.message = kNoPropertyApplies;
+  constexpr std::size_t kLongestMessage = 2000;
+  constexpr std::size_t kLongestReason = 300;
+  shorten(verdict.message, verdict.outcome == Outcome::failed ? kLongestMessage : kLongestReason);
+  shorten(verdict.site, kLongestReason);
+  shorten(verdict.left_out_because, kLongestReason);
   verdict.most_blocks = trial.most_blocks();
   verdict.bound_used = trial.bound_used();
   verdict.rival = trial.rival;

@@ -101,10 +101,15 @@ bool is_cliff(Device& device, Contender& own, Contender& other) {
 }
 
 double time_round(Device& device, Contender& own) {
-  own.forget();
+  if (device.info().models_cost) {
+    own.measure();
+    return own.seconds();
+  }
   device.take_turn([&] {
-    for (int repeat = 0; repeat < (device.info().models_cost ? 1 : kRepeats); ++repeat)
-      own.measure();
+    // The first calls after a pause are not typical: on an H100, their least is a tenth lower.
+    for (int repeat = 0; repeat < kRepeats; ++repeat) own.measure();
+    own.forget();
+    for (int repeat = 0; repeat < kRepeats; ++repeat) own.measure();
   });
   return own.seconds();
 }

@@ -168,8 +168,6 @@ Evidence Worker::evidence(const Case& subject, const Verdict& verdict,
     try {
       Evidence evidence = witness(true);
       has_failed_ = true;
-      // A GPU that has faulted is of no more use to that process.
-      if (kind == "device-fault") process_.reset();
       return evidence;
     } catch (const Unavailable&) {
       process_.reset();

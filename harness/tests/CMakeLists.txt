@@ -13,7 +13,7 @@ endfunction()
 add_test_program(case_tests FOLDERS case LIBRARIES wavecheck_case rapidcheck)
 add_test_program(harness_tests FOLDERS evidence generate properties references
   LIBRARIES wavecheck_evidence wavecheck_generate wavecheck_properties wavecheck_operators
-    wavecheck::torch)
+    wavecheck_journal wavecheck::torch)
 
 add_test_program(report_tests FOLDERS compare journal report waivers LIBRARIES wavecheck_compare)
 

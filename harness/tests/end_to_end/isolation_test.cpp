@@ -40,6 +40,31 @@ TEST_F(Misbehaving, ACrashIsAFindingAndTheRunGoesOn) {
               HasSubstr("reproduced"));
 }
 
+TEST_F(Misbehaving, AKillCostsOneWorkerAndNoCase) {
+  const Ended ended = run_as("killed-once", "--cases 8");
+  EXPECT_EQ(ended.status, 0) << ended.out;
+  EXPECT_EQ(ended.report["summary"]["passed"], 8);
+  EXPECT_EQ(ended.report["workers_killed"], 1);
+}
+
+TEST_F(Misbehaving, ACaseThatGetsItsWorkerKilledEachTimeIsAFinding) {
+  const Ended ended = run_as("killed", "--cases 2 --shrink-budget 0");
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.out,
+              HasSubstr("crash: the worker ended with SIGKILL, as when memory runs out"));
+}
+
+TEST_F(Misbehaving, FailingEveryCaseInItsOwnWordsGivesShortReports) {
+  const Ended ended = run_as("always", "--cases 300 --shrink-budget 20");
+  EXPECT_EQ(ended.report["summary"]["failed"], 300);
+  EXPECT_LT(ended.report["findings"].size(), 10);
+  EXPECT_LT(ended.out.size() + ended.err.size(), 40'000);
+  for (const char* file : {"report.json", "junit.xml", "summary.md", "report.html"})
+    EXPECT_THAT(scratch.read(std::string("out/") + file).size(),
+                testing::AllOf(testing::Gt(0), testing::Lt(150'000)))
+        << file;
+}
+
 TEST_F(Misbehaving, ACleanExitIsACrashToo) {
   const Ended ended = run_as("exit", "--cases 4 --shrink-budget 0");
   EXPECT_EQ(ended.status, 1);

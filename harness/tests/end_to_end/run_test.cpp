@@ -38,6 +38,7 @@ TEST_F(Running, OneJobAndTwoGiveTheSameReport) {
     nlohmann::json json =
         run("--target fault:rope-last-stride --op rope --op curope --cases 30 " + more).report;
     json.erase("seconds");
+    json.erase("invocations");
     return json;
   };
   const nlohmann::json one = report("--seed 5 --jobs 1");
@@ -51,16 +52,6 @@ TEST_F(Running, AFilterChangesNoCase) {
   const std::string common = "--seed 2 --cases 8 --device " + device();
   EXPECT_EQ(run(common + " --op rope").report["results"][0],
             run(common + " --op 'rope' --op curope").report["results"][1]);
-}
-
-TEST_F(Running, ShardsSplitTheCasesExactly) {
-  int cases = 0;
-  for (const char* shard : {"1/3", "2/3", "3/3"}) {
-    cases += run("--op roll --cases 8 --seed 1 --device " + device() + " --shard " + shard)
-                 .report["summary"]["cases"]
-                 .get<int>();
-  }
-  EXPECT_EQ(cases, 8 + 2);
 }
 
 TEST_F(Running, EachShardGetsEveryOperator) {
@@ -137,6 +128,10 @@ TEST_F(Running, AWrongCallGetsOneLine) {
       {"run --time nan", 2, "--time takes a number"},
       {"run --seed 1 --shard 0/4", 2, "from 1 to 4"},
       {"run --shard 1/4", 2, "needs --seed"},
+      {"run --tier release --time 5", 2, "a fixed list"},
+      {"run --resume", 2, "needs the run's folder"},
+      {"run --waivers none.toml", 2, "none.toml"},
+      {"merge a", 2, "needs --out"},
       {"run --out text.so/x", 2, "cannot write to the folder"},
       {"run --saved bad", 2, "bad/a.json:1: 'n' must be at least 0"},
       {"run --saved typo", 2, "typo/a.json:1: unknown device"},

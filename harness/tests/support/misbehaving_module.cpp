@@ -1,8 +1,10 @@
 // A target whose roll launches nothing, and misbehaves as the variable MISBEHAVE says when its
 // input has an axis longer than 4. Only the launch property is of use on it.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -24,11 +26,18 @@ int roll(module::Call& call) {
     const bool misaligned = !empty && reinterpret_cast<std::uintptr_t>(x.data) % 16 != 0;
     if (misaligned || x.dtype == wavecheck::DType::bf16) throw std::runtime_error("no kernel");
   }
+  if (how == "always") {
+    std::string word;
+    for (int axis = 0; axis < x.rank; ++axis) word += static_cast<char>('a' + x.sizes[axis] % 26);
+    throw std::runtime_error(word + std::string(100000, '!'));
+  }
   if (*std::max_element(x.sizes.begin(), x.sizes.end()) <= 4) return 0;
   if (how == "crash") {
     std::puts("about to \x1b[31mfall over");
     std::abort();
   }
+  // As the kernel does when memory runs out. The folder marks that it has happened.
+  if (how == "killed" || (how == "killed-once" && mkdir("killed", S_IRWXU) == 0)) raise(SIGKILL);
   if (how == "exit") _exit(0);
   if (how == "throw") throw std::runtime_error("<b>bad\x1b \xff</b>");
   while (how == "hang") pause();  // NOLINT(bugprone-infinite-loop)
