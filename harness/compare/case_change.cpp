@@ -89,16 +89,15 @@ std::vector<LostCheck> lost_checks(const PastVerdict& was, const Verdict& now, c
   for (const auto& [name, before] : was.properties) {
     const Outcome after = outcome_of(now.properties, name);
     const bool is_declined = contains(now.left_out, name) && !contains(was.left_out, name);
-    if (before == Outcome::failed) {
-      if (now.outcome == Outcome::failed || is_fixed(was, now, plan)) continue;
-    } else if (before != Outcome::passed || after == Outcome::failed) {
-      continue;
-    } else if (after != Outcome::inconclusive && !is_declined &&
-               (after == Outcome::passed || now.outcome == Outcome::failed)) {
-      continue;
-    }
+    const bool is_ended = now.outcome == Outcome::failed;
+    const bool is_weaker =
+        after == Outcome::inconclusive || is_declined || (after == Outcome::skipped && !is_ended);
+    const bool is_lost = before == Outcome::failed
+                             ? !is_ended && !is_fixed(was, now, plan)
+                             : before == Outcome::passed && after != Outcome::failed && is_weaker;
+    if (!is_lost) continue;
     if (after == Outcome::inconclusive) {
-      const bool is_explained = now.outcome != Outcome::failed && !now.message.empty();
+      const bool is_explained = !is_ended && !now.message.empty();
       names[{"inconclusive", is_explained ? now.message : "it could not tell right from wrong"}]
           .push_back(name);
     } else {

@@ -103,6 +103,7 @@ class Comparer {
     old_failures_.finish(before_, result.failures);
     result.losses = losses_.finish();
     result.timings = std::move(timings_);
+    pool_spreads(result.timings, options_.threshold);
     std::ranges::sort(result.timings, {}, [](const TimedPass& timed) {
       return std::tuple(-timed.ratio(), timed.name, timed.device, timed.pass);
     });

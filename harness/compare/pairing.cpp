@@ -124,6 +124,9 @@ void Pairing::describe(const Plan& before, const Plan& after, Comparison& compar
   if (lines.size() == only_names)
     warnings.emplace_back("nothing differed between the two builds; is the new one installed?");
 
+  if (2 * comparison.timings_that_are(TimedPass::Call::noisy).size() > comparison.timings.size())
+    warnings.emplace_back("most timings are too noisy to call; was other work running?");
+
   note_selection(lines, before, after);
   if (before.seed != after.seed || before.tier != after.tier)
     warnings.emplace_back("the runs generated different cases; give both one --tier and --seed");

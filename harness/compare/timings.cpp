@@ -1,12 +1,16 @@
 #include "harness/compare/timings.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace wavecheck {
 namespace {
 
 /// A neighbour's ratio is of two timings, so between runs it has the noise of four.
 constexpr double kCliffMargin = 1.25;
+/// Where the usual spread ends this many times above its start, other work shares the device. Whole
+/// runs then drift apart by more than most of their own rounds show.
+constexpr double kDisturbedSpread = 1.25;
 
 const PassCost* cost_of(const std::vector<PassCost>& costs, Pass pass) {
   const auto found = std::ranges::find(costs, pass, &PassCost::pass);
@@ -49,6 +53,28 @@ std::vector<TimedPass> compare_costs(const std::vector<PassCost>& before,
                       median(was->rounds), median(now.rounds), low, high});
   }
   return passes;
+}
+
+void pool_spreads(std::vector<TimedPass>& passes, double threshold) {
+  std::map<std::string, std::vector<TimedPass*>> by_device;
+  for (TimedPass& timed : passes) by_device[timed.device].push_back(&timed);
+  for (const auto& [device, members] : by_device) {
+    std::vector<double> lows;
+    std::vector<double> highs;
+    for (const TimedPass* timed : members) {
+      lows.push_back(timed->low / timed->ratio());
+      highs.push_back(timed->high / timed->ratio());
+    }
+    const bool is_disturbed = median(highs) / median(lows) > kDisturbedSpread;
+    const double low = is_disturbed ? std::ranges::min(lows) : median(lows);
+    const double high = is_disturbed ? std::ranges::max(highs) : median(highs);
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      TimedPass& timed = *members[i];
+      if (lows[i] > low) timed.low = timed.ratio() * low;
+      if (highs[i] < high) timed.high = timed.ratio() * high;
+      timed.call = call_for(timed.low, timed.high, threshold);
+    }
+  }
 }
 
 bool is_borderline_cliff(const std::vector<PassCost>& with_cliff, Pass pass,

@@ -38,6 +38,11 @@ struct TimedPass {
 std::vector<TimedPass> compare_costs(const std::vector<PassCost>& before,
                                      const std::vector<PassCost>& after, double threshold);
 
+/// A few rounds may agree by luck on a noisy machine. So each side of a spread is widened to the
+/// median of its device's passes, or to the widest if that median is wide, and the pass is called
+/// again.
+void pool_spreads(std::vector<TimedPass>& passes, double threshold);
+
 /// For a case that has a cliff in that pass of one run, and none in the `other`: whether the
 /// neighbour's ratio moved so little that the clock may be all that changed.
 bool is_borderline_cliff(const std::vector<PassCost>& with_cliff, Pass pass,

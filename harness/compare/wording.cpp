@@ -86,8 +86,7 @@ std::vector<Table> tables(const Comparison& comparison) {
 std::string timing_summary(const Comparison& comparison) {
   const std::vector<TimedPass>& timings = comparison.timings;
   if (timings.empty()) {
-    return "No timings were compared: that takes cases which both runs timed in the same way, as "
-           "--tier release does.";
+    return "No timings were compared: the two runs timed no case in the same way.";
   }
   double logarithms = 0;
   for (const TimedPass& timed : timings) logarithms += std::log(timed.ratio());

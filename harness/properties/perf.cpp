@@ -144,6 +144,7 @@ Outcome check(Trial& trial, Pass pass) {
                device.info().models_cost,
                {time_round(device, own)}});
   Outcome outcome = Outcome::skipped;
+  std::string cliff;
   for (const Case& drawn :
        subject.against.empty() ? neighbours_of(trial.signature(), subject) : subject.against) {
     const Case neighbour = adapted_to(trial.support(), trial.signature(), drawn);
@@ -161,16 +162,17 @@ Outcome check(Trial& trial, Pass pass) {
          own_is_slow ? 1 / std::max(own.times(other), 1.0) : std::max(other.times(own), 1.0)});
     if (!is_steep) continue;
     trial.rival = {neighbour};
-    throw Failure(
-        "cliff", "",
-        fmt::format(
-            "{}, the {} case costs {:.1f} times as much {} as the {}\nfirst:  {}\nsecond: {}",
-            device.info().models_cost ? "in the emulator's cost model" : "by device events",
-            own_is_slow ? "first" : "second", own_is_slow ? own.times(other) : other.times(own),
-            pass == Pass::forward ? "forward" : "backward", own_is_slow ? "second" : "first",
-            own.text(), other.text()));
+    cliff = fmt::format(
+        "{}, the {} case costs {:.1f} times as much {} as the {}\nfirst:  {}\nsecond: {}",
+        device.info().models_cost ? "in the emulator's cost model" : "by device events",
+        own_is_slow ? "first" : "second", own_is_slow ? own.times(other) : other.times(own),
+        pass == Pass::forward ? "forward" : "backward", own_is_slow ? "second" : "first",
+        own.text(), other.text());
+    break;
   }
+  // Even after a cliff: with fewer rounds, a comparison would take noise for a slowdown.
   while (cost.rounds.size() < rounds) cost.rounds.push_back(time_round(device, own));
+  if (!cliff.empty()) throw Failure("cliff", "", cliff);
   return outcome;
 }
 

@@ -195,6 +195,25 @@ TEST(Compare, ASlowdownNeedsItsWholeSpreadPastTheThreshold) {
   EXPECT_EQ(std::tuple(pass.ratio(), pass.low, pass.high), std::tuple(2.5, 0.75, 8.0));
 }
 
+TEST(Compare, RoundsThatAgreeByLuckOnANoisyMachineRaiseNoAlarm) {
+  const auto beside = [](const Verdict& other, double slowdown) {
+    return compared({timed({1, 1}), other, other}, {timed({slowdown, slowdown}), other, other});
+  };
+  const Verdict noisy = timed({1, 1.2, 1.5});
+  EXPECT_TRUE(beside(timed({1, 1.01, 1.02}), 1.2).has_regression());
+  EXPECT_FALSE(beside(noisy, 1.5).has_regression());
+  EXPECT_THAT(beside(noisy, 1.5).warnings, Contains(HasSubstr("too noisy to call")));
+  EXPECT_TRUE(beside(noisy, 2).has_regression());
+
+  // One wild pass discounts the others only where most are unsteady.
+  const auto with_wild = [](const Verdict& usual) {
+    return compared({timed({1, 1}), usual, usual, usual, timed({1, 3})},
+                    {timed({2, 2}), usual, usual, usual, timed({1, 3})});
+  };
+  EXPECT_FALSE(with_wild(noisy).has_regression());
+  EXPECT_TRUE(with_wild(timed({1, 1.02})).has_regression());
+}
+
 TEST(Compare, AModelIsNotHeldAgainstAClock) {
   EXPECT_THAT(comparison_text(compared({timed({1}, true)}, {timed({9})})),
               HasSubstr("No timings were compared"));
