@@ -4,6 +4,7 @@
 #include "harness/cli/shard_choice.hpp"
 #include "harness/cli/shared.hpp"
 #include "harness/journal/journal.hpp"
+#include "harness/journal/stored_run.hpp"
 #include "harness/runner/planning.hpp"
 
 namespace wavecheck {
@@ -42,6 +43,7 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   fill("--shard", &RunOptions::shard);
   fill("--timeout", &RunOptions::timeout);
   fill("--warm-timeout", &RunOptions::warm_timeout);
+  fill("--shrink-budget", &RunOptions::shrink_budget);
   fill("--waivers", &RunOptions::waivers);
 }
 
@@ -98,8 +100,15 @@ Status carry_out(const Options& line, Arguments& arguments) {
   options.saved_folders.insert(options.saved_folders.end(), arguments.saved_folders.begin(),
                                arguments.saved_folders.end());
   const std::optional<fs::path> resumed = folder_to_resume(arguments);
+  bool was_complete = false;
   if (resumed) {
-    fill_in(line, JournalReader(*resumed).plan(), options);
+    const StoredRun stored = read_run(*resumed);
+    fill_in(line, stored.plan, options);
+    if (!line.was_given("--shard")) {
+      if (const ShardChoice choice = shard_from_environment(); !choice.source.empty())
+        options.shard = choice.shard;
+    }
+    was_complete = stored.report.stopped.empty();
   } else {
     choose_shard_and_seed(line, options);
   }
@@ -118,9 +127,13 @@ Status carry_out(const Options& line, Arguments& arguments) {
   console.clear_line();
   // Shards that start later must find the kept folder as the first ones did.
   const Status status = conclude(report, folder, options.shard.count == 1 ? arguments.keep : "");
-  if (!report.stopped.empty()) {
-    print(stdout, fmt::format("to complete it: {}\n",
-                              command_text({"run", "--resume=" + folder.path().string()})));
+  if (was_complete) {
+    print(stdout, fmt::format("no case was left to run: these are the verdicts of {}\n",
+                              printable(report.invocations.front().started)));
+  } else if (!report.stopped.empty()) {
+    std::vector<std::string> words{"run", "--resume=" + folder.path().string()};
+    if (!arguments.keep.empty()) words.push_back("--keep=" + arguments.keep);
+    print(stdout, fmt::format("to complete it: {}\n", command_text(words)));
   }
   return status;
 }

@@ -60,7 +60,7 @@ bool PastVerdict::operator<(const PastVerdict& other) const {
 
 bool fails_as_before(const PastVerdict& was, const Verdict& now) {
   return was.outcome == Outcome::failed && now.outcome == Outcome::failed &&
-         was.property == now.property && was.kind == now.kind;
+         was.property == now.property && was.kind == now.kind && was.pass == now.pass;
 }
 
 bool is_fixed(const PastVerdict& was, const Verdict& now, const Plan& plan) {
@@ -73,7 +73,8 @@ std::string history_of(const PastVerdict* was, const Verdict& now) {
   if (was == nullptr) return "not in the run";
   if (was->outcome == Outcome::skipped) return "skipped";
   if (was->outcome == Outcome::failed)
-    return fmt::format("failed {} ({})", was->property, was->kind);
+    return fmt::format("failed {} ({}){}", was->property, was->kind,
+                       was->pass == now.pass ? "" : " in the other pass");
   const Outcome outcome = outcome_of(was->properties, now.property);
   if (outcome == Outcome::inconclusive) return "inconclusive";
   const bool was_declined = now.pass == Pass::backward && contains(was->left_out, now.property);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <set>
 
@@ -238,6 +239,16 @@ std::vector<TimedPass> Comparison::timings_that_are(TimedPass::Call call) const 
   std::vector<TimedPass> chosen = timings;
   std::erase_if(chosen, [&](const TimedPass& timed) { return timed.call != call; });
   return chosen;
+}
+
+double Comparison::mean_ratio() const {
+  double logs = 0;
+  for (const TimedPass& timed : timings) logs += std::log(timed.ratio());
+  return timings.empty() ? 1 : std::exp(logs / static_cast<double>(timings.size()));
+}
+
+bool Comparison::is_undecided() const {
+  return !has_regression() && mean_ratio() > 1 + threshold;
 }
 
 bool Comparison::has_regression() const {

@@ -65,6 +65,10 @@ struct Comparison {
   [[nodiscard]] std::vector<FailureGroup> failures_that_are(FailureGroup::Fate fate) const;
   [[nodiscard]] std::vector<TimedPass> timings_that_are(TimedPass::Call call) const;
   [[nodiscard]] bool has_regression() const;
+  /// No pass can be called slower, for the noise, but on the whole they are past the threshold.
+  [[nodiscard]] bool is_undecided() const;
+  /// The geometric mean of new over old. 1 if there are no timings.
+  [[nodiscard]] double mean_ratio() const;
 };
 
 struct RunSource {

@@ -20,7 +20,7 @@ constexpr std::size_t kMostPartBytes = 3500;
 constexpr std::size_t kCommitDigits = 12;
 
 std::string cell(const std::string& text) {
-  return markdown_text(wording::clipped(text, kMostCellBytes));
+  return markdown_text(clipped(text, kMostCellBytes));
 }
 
 /// The first of `items`, as many as fit.
@@ -98,10 +98,9 @@ std::string test_plan(const Comparison& comparison, const std::string& command) 
        {std::pair{"old", &comparison.before}, {"new", &comparison.after}}) {
     if (run->invocations.empty()) continue;
     const std::size_t others = run->invocations.size() - 1;
-    lines.push_back(
-        fmt::format("# the {} run{}\n{}", name,
-                    others == 0 ? "" : ", with " + wording::counted(others, "later command"),
-                    printable(run->invocations.front().command)));
+    lines.push_back(fmt::format("# the {} run{}\n{}", name,
+                                others == 0 ? "" : ", with " + counted(others, "later command"),
+                                printable(run->invocations.front().command)));
   }
   lines.push_back("# the comparison\n" + printable(command));
   Sides sides;

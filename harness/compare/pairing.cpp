@@ -118,8 +118,7 @@ void Pairing::describe(const Plan& before, const Plan& after, Comparison& compar
   note(lines, "--limits", before.setup.limits, after.setup.limits);
   note(lines, "--runtime", before.setup.runtime, after.setup.runtime);
   note(lines, "--allow-race", listed(before.setup.racy_kernels), listed(after.setup.racy_kernels));
-  for (std::string& line :
-       differences(comparison.before.build, comparison.after.build, OneSided::counts))
+  for (std::string& line : differences(comparison.before.build, comparison.after.build))
     lines.push_back(std::move(line));
   if (lines.size() == only_names)
     warnings.emplace_back("nothing differed between the two builds; is the new one installed?");

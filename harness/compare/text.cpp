@@ -32,10 +32,10 @@ std::string indented(const std::string& text) {
 }
 
 std::string group_text(const FailureGroup& group, std::string_view tag) {
-  std::string text = printable(fmt::format(
-      "{} {}  {}  {}  {}    {}{}", tag, group.op, group.property, group.kind, group.device,
-      wording::counted(group.cases, "case"), group.flaky ? ", flaky" : ""));
-  text += "\n" + indented(wording::clipped(group.message, kMostMessageBytes));
+  std::string text = printable(
+      fmt::format("{} {}  {}  {}  {}    {}{}", tag, group.op, group.property, group.kind,
+                  group.device, counted(group.cases, "case"), group.flaky ? ", flaky" : ""));
+  text += "\n" + indented(clipped(group.message, kMostMessageBytes));
   if (!group.before.empty())
     text += "  in the old run: " + printable(wording::history(group)) + "\n";
   if (!group.waiver.empty()) text += "  waiver: " + printable(group.waiver) + "\n";
@@ -47,7 +47,7 @@ std::string listing_text(wording::Table table) {
   const std::size_t shown = shown_of(count, table.is_regression);
   table.rows.resize(shown + 1);
   for (wording::Row& row : table.rows) {
-    for (std::string& cell : row) cell = printable(wording::clipped(cell, kMostCellBytes));
+    for (std::string& cell : row) cell = printable(clipped(cell, kMostCellBytes));
   }
   return fmt::format("{}:\n{}{}\n", table.title,
                      indented(table_text(table.rows, table.text_columns)), rest_line(count, shown));

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace wavecheck::wording {
 namespace {
@@ -55,18 +54,6 @@ Table waiver_table(const Comparison& comparison) {
 
 }  // namespace
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  const char* plural = noun.ends_with('s') ? "es" : "s";
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
-}
-
-std::string clipped(std::string_view text, std::size_t bytes) {
-  if (text.size() <= bytes) return std::string(text);
-  const auto continues = [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80U; };
-  while (bytes > 0 && continues(text[bytes])) --bytes;
-  return std::string(text.substr(0, bytes)) + "...";
-}
-
 std::string history(const FailureGroup& group) {
   std::vector<std::string> parts;
   parts.reserve(group.before.size());
@@ -88,15 +75,12 @@ std::string timing_summary(const Comparison& comparison) {
   if (timings.empty()) {
     return "No timings were compared: the two runs timed no case in the same way.";
   }
-  double logarithms = 0;
-  for (const TimedPass& timed : timings) logarithms += std::log(timed.ratio());
   const auto count = [&](Call call) { return std::ranges::count(timings, call, &TimedPass::call); };
   std::string text = fmt::format(
       "Of {}, at a threshold of {:g}%: {} slower, {} too noisy to call, {} faster, {} level. The "
       "geometric mean of new over old is {:.2f}.",
       counted(timings.size(), "timed pass"), 100 * comparison.threshold, count(Call::slower),
-      count(Call::noisy), count(Call::faster), count(Call::level),
-      std::exp(logarithms / static_cast<double>(timings.size())));
+      count(Call::noisy), count(Call::faster), count(Call::level), comparison.mean_ratio());
   const auto modelled =
       static_cast<std::size_t>(std::ranges::count(timings, true, &TimedPass::modelled));
   if (modelled > 0) {
@@ -107,7 +91,9 @@ std::string timing_summary(const Comparison& comparison) {
 }
 
 std::string verdict(const Comparison& comparison) {
-  return comparison.has_regression() ? "REGRESSION" : "PASS";
+  return comparison.has_regression() ? "REGRESSION"
+         : comparison.is_undecided() ? "UNDECIDED"
+                                     : "PASS";
 }
 
 std::string tally(const Comparison& comparison) {

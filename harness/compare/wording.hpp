@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/compare/comparison.hpp"
+#include "harness/report/text.hpp"
 
 namespace wavecheck::wording {
 
@@ -32,12 +33,6 @@ inline constexpr std::array<FailureSection, 5> kFailureSections{{
     {FailureGroup::Fate::unchanged, "Unchanged findings", "SAME"},
     {FailureGroup::Fate::borderline, "Cliffs in one run alone, within the clock's noise", "NOISE"},
 }};
-
-/// "1 case", "2 cases".
-std::string counted(std::uint64_t count, std::string_view noun);
-
-/// At most about `bytes` of `text`, ending on a whole character.
-std::string clipped(std::string_view text, std::size_t bytes);
 
 /// "12 passed, 1 skipped".
 std::string history(const FailureGroup& group);

@@ -1,9 +1,11 @@
 #include "harness/generate/generator.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 #include "harness/generate/draw.hpp"
+#include "harness/generate/neighbours.hpp"
 #include "harness/generate/parts.hpp"
 
 namespace wavecheck {
@@ -72,6 +74,33 @@ void make_sparse(const Mark& mark, Case& subject) {
 Strength strength_for(const Signature& signature, const Seed& seed) {
   const bool is_huge = seed.strength() == Strength::sampled || seed.strength() == Strength::full;
   return is_huge && !signature.streams ? Strength::sparse : seed.strength();
+}
+
+/// For an operator that declares no typical extents: every dimension that may be large gets some.
+/// A timed case's inputs are not prepared, so one that needs them to be stays too small to time.
+Signature with_typical_extents(Signature signature) {
+  if (declares_typical_extents(signature) || signature.prepare) return signature;
+  constexpr std::uint64_t kLeast = 8;
+  constexpr std::int64_t kLeastRoom = 64;
+  const auto is_size = [](const Dimension& dim) {
+    return dim.grows && dim.usual_most >= kLeastRoom;
+  };
+  const bool is_alone = std::ranges::count_if(signature.dims, is_size) == 1;
+  for (Dimension& dim : signature.dims) {
+    if (!is_size(dim)) continue;
+    const bool is_one_axis = is_alone && (!dim.entries || dim.entries->most < 2);
+    const std::uint64_t least = std::bit_ceil(std::max<std::uint64_t>(dim.least, kLeast));
+    const std::uint64_t most =
+        std::min<std::int64_t>(dim.usual_most, is_one_axis ? 1 << 28 : 1 << 14);
+    dim.typical = {static_cast<std::int64_t>(least),
+                   static_cast<std::int64_t>(std::max(std::bit_floor(most), least))};
+    if (!dim.entries) continue;
+    const auto clamped = [&](std::int64_t n) {
+      return std::clamp(n, dim.entries->least, dim.entries->most);
+    };
+    dim.typical_entries = {clamped(is_alone ? 2 : 1), clamped(is_alone ? 3 : 2)};
+  }
+  return signature;
 }
 
 /// A dense case of a production's shapes and dtypes. Its neighbours bring the variety.
@@ -154,7 +183,8 @@ Case draw_lean_case(const Signature& signature, const Seed& seed) {
 
 Case generate_case(const Signature& signature, const Seed& seed) {
   const rc::Gen<Case> cases = rc::gen::exec([&] {
-    if (seed.strength() == Strength::timed) return draw_timed_case(signature, seed);
+    if (seed.strength() == Strength::timed)
+      return draw_timed_case(with_typical_extents(signature), seed);
     if (seed.is_lean() && signature.streams) return draw_lean_case(signature, seed);
     // A shape may offer no axis for a far stride. A signature that never does gets ordinary cases.
     constexpr int kTries = 8;

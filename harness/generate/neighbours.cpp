@@ -97,6 +97,11 @@ Cases varied(const Signature& signature, const Case& subject) {
 
 }  // namespace
 
+bool declares_typical_extents(const Signature& signature) {
+  return std::ranges::any_of(signature.dims,
+                             [](const Dimension& dim) { return dim.typical.has_value(); });
+}
+
 std::vector<Case> neighbours_of(const Signature& signature, const Case& subject) {
   Cases chosen;
   std::uint64_t turn = 0;

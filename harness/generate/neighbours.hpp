@@ -8,6 +8,10 @@
 
 namespace wavecheck {
 
+/// Whether it says which extents it has in production. If not, what other case should cost the
+/// same cannot be told.
+bool declares_typical_extents(const Signature& signature);
+
 /// One neighbour of each kind that the case has, chosen by its schedule seed: a tensor in another
 /// layout, an extent changed by one, work traded between two extents, and another value of an
 /// attribute that should not matter.

@@ -19,7 +19,7 @@ SavedCase Entry::failure(const Plan& plan) const {
 
 std::optional<std::size_t> waiver_for(const Entry& entry, const Plan& plan,
                                       const std::vector<Waiver>& waivers, const std::string& day) {
-  if (waivers.empty() || !entry.subject) return std::nullopt;
+  if (waivers.empty() || !entry.subject || entry.verdict.kind.empty()) return std::nullopt;
   const SavedCase failure = entry.failure(plan);
   for (std::size_t i = 0; i < waivers.size(); ++i) {
     if (!waivers[i].is_expired(day) && waivers[i].covers(failure)) return i;

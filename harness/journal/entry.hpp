@@ -30,7 +30,8 @@ struct Entry {
   Verdict verdict = {};
   Traits traits = 0;
   /// Of a failure, and of a case that the release list requires and that was not checked. The kind
-  /// of the latter is `kSkippedKind`.
+  /// of the latter is `kSkippedKind`. Also of the first case to pass that meets a waiver's
+  /// condition.
   std::optional<Case> subject = std::nullopt;
   std::string device = {};  ///< Of a failure: the very one, as in amd:3.
   std::string gpu = {};     ///< Of a failure: see Finding.

@@ -38,6 +38,9 @@ struct Shrunk {
 
 struct Examination {
   std::uint64_t place = 0;
+  /// Whether the case as found failed in the same way again. If not, nothing can be said to cure
+  /// it.
+  std::optional<bool> repeats = std::nullopt;
   /// By condition: whether making it true of the case as found ends that failure.
   std::map<std::string, bool> cured = {};
   /// Every condition that applies was tried. A shard cannot know which ones a merge will ask about.
@@ -47,6 +50,7 @@ struct Examination {
 
   static void fields(auto& self, auto&& field) {
     field("place", self.place);
+    field("repeats", self.repeats);
     field("cured", self.cured);
     field("is_thorough", self.is_thorough);
     field("shrunk", self.shrunk);

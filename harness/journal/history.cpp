@@ -7,16 +7,27 @@
 namespace wavecheck {
 namespace {
 
-/// Whether cases that the waiver speaks of were put to a property that it speaks of.
-bool was_tested(const Waiver& waiver, const Result& result, const Setup& setup) {
-  const auto is_tested = [&](const auto& property) {
+/// Whether the case passed where the waiver expects a failure. If the entry does not hold its case,
+/// the waiver's condition is taken to be met.
+bool passes_despite(const Waiver& waiver, const Entry& entry, const Plan& plan) {
+  const Verdict& verdict = entry.verdict;
+  const auto is_only = [&](const char* kind) {
+    return waiver.kinds == std::vector<std::string>{kind};
+  };
+  if (!verdict.kind.empty() || (is_only("cliff") && verdict.costs.empty()) ||
+      (is_only(kSkippedKind) && (entry.traits & trait_bit("strength", "full")) == 0))
+    return false;
+  const std::string& op = plan.lanes[entry.task.lane].op;
+  const Setup setup = plan.setup_of(entry.task.lane);
+  const auto is_spoken_of = [&](const auto& property) {
     const auto names_it = [&](const std::string& glob) {
       return matches_glob(glob, property.first);
     };
-    return property.second.passed > 0 &&
+    return property.second == Outcome::passed &&
            (waiver.properties.empty() || std::ranges::any_of(waiver.properties, names_it));
   };
-  return waiver.concerns(result.op, setup) && std::ranges::any_of(result.properties, is_tested);
+  return waiver.concerns(op, setup) && std::ranges::any_of(verdict.properties, is_spoken_of) &&
+         (!entry.subject || Waiver{.when = waiver.when}.covers({*entry.subject}));
 }
 
 }  // namespace
@@ -45,7 +56,12 @@ bool History::has(std::uint64_t place) const {
 bool History::take(const Entry& entry) {
   const std::uint64_t place = entry.task.place;
   if (has(place)) return false;
-  const bool is_waived = entry.subject && apply_waivers(entry);
+  const bool is_waived = !entry.verdict.kind.empty() && entry.subject && apply_waivers(entry);
+  for (std::size_t i = 0; i < plan_.waivers.size(); ++i) {
+    const Waiver& waiver = plan_.waivers[i];
+    if (!covered_[i].was_tested && (waiver.when.empty() || entry.subject))
+      covered_[i].was_tested = passes_despite(waiver, entry, plan_);
+  }
   if (entry.verdict.kind == kSkippedKind && !is_waived) {
     unmet_.insert_or_assign(place, entry);
     return false;
@@ -56,6 +72,16 @@ bool History::take(const Entry& entry) {
   return ledgers_[entry.task.lane].add(plan_, entry, is_waived);
 }
 
+bool History::may_test_a_waiver(const Entry& entry) const {
+  for (std::size_t i = 0; i < plan_.waivers.size(); ++i) {
+    const Waiver& waiver = plan_.waivers[i];
+    if (!waiver.when.empty() && !covered_[i].was_tested && covered_[i].cases == 0 &&
+        passes_despite(waiver, entry, plan_))
+      return true;
+  }
+  return false;
+}
+
 bool History::apply_waivers(const Entry& entry) {
   if (plan_.waivers.empty()) return false;
   const SavedCase failure = entry.failure(plan_);
@@ -63,7 +89,7 @@ bool History::apply_waivers(const Entry& entry) {
   for (std::size_t i = 0; i < plan_.waivers.size(); ++i) {
     if (!plan_.waivers[i].covers(failure)) continue;
     is_waived |= !plan_.waivers[i].is_expired(plan_.day);
-    auto& [cases, first] = covered_[i];
+    auto& [cases, first, was_tested] = covered_[i];
     ++cases;
     if (!first || entry.task.place < first->task.place) first = entry;
   }
@@ -123,27 +149,26 @@ std::string History::why_unfinished() const {
   if (!ending_) return "it is still running, or was killed";
   if (!ending_->trouble.empty() || unmet_.empty()) return ending_->trouble;
   const Entry& first = unmet_.begin()->second;
-  return fmt::format("{} of the release list's full cases could not be checked, such as {}: {}",
-                     unmet_.size(), first.task.origin(plan_).name(), first.verdict.message);
+  return fmt::format(
+      "{} of the release list's full cases could not be checked, such as {}: {} (to accept that, "
+      "run anew with a waiver of the kind skipped)",
+      unmet_.size(), first.task.origin(plan_).name(), first.verdict.message);
 }
 
 std::string History::replay_of(const Entry& entry) const {
   return origin_command(report_, entry.task.origin(plan_), entry.failure(plan_).setup);
 }
 
-WaiverUse History::use_of(std::size_t waiver, const Report& report) const {
-  const auto& [cases, first] = covered_[waiver];
+WaiverUse History::use_of(std::size_t waiver) const {
+  const auto& [cases, first, was_tested] = covered_[waiver];
   WaiverUse use{plan_.waivers[waiver], WaiverUse::State::idle, cases,
                 first ? replay_of(*first) : ""};
   if (use.waiver.is_expired(plan_.day)) {
     use.state = WaiverUse::State::expired;
   } else if (cases > 0) {
     use.state = WaiverUse::State::used;
-  } else if (report.stopped.empty() && plan_.shard.count == 1) {
-    for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
-      if (was_tested(use.waiver, report.results[lane], plan_.setup_of(lane)))
-        use.state = WaiverUse::State::unneeded;
-    }
+  } else if (was_tested && why_unfinished().empty() && plan_.shard.count == 1) {
+    use.state = WaiverUse::State::unneeded;
   }
   return use;
 }
@@ -162,8 +187,7 @@ Report History::report() const {
     for (Cause& cause : diagnose(plan_, symptoms, examiner))
       report.findings.push_back(std::move(cause.finding));
   }
-  for (std::size_t i = 0; i < plan_.waivers.size(); ++i)
-    report.waivers.push_back(use_of(i, report));
+  for (std::size_t i = 0; i < plan_.waivers.size(); ++i) report.waivers.push_back(use_of(i));
   return report;
 }
 

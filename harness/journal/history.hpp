@@ -34,6 +34,10 @@ class History {
   /// Why the run is not whole. Empty once it has ended with every case.
   [[nodiscard]] std::string why_unfinished() const;
 
+  /// Whether a case that passed may be the first to meet some waiver's condition. If so, its entry
+  /// should hold the case: only then can that waiver be called unneeded.
+  [[nodiscard]] bool may_test_a_waiver(const Entry& entry) const;
+
   /// The command that replays the case as it was found.
   [[nodiscard]] std::string replay_of(const Entry& entry) const;
   [[nodiscard]] Report report() const;
@@ -44,6 +48,7 @@ class History {
   struct Covered {
     std::uint64_t cases = 0;
     std::optional<Entry> first = std::nullopt;
+    bool was_tested = false;  ///< A case that it speaks of has passed.
   };
 
   bool take(const Entry& entry);
@@ -54,7 +59,7 @@ class History {
   bool take(const Ending& ending);
   /// Returns whether one that has not expired covers the entry.
   bool apply_waivers(const Entry& entry);
-  [[nodiscard]] WaiverUse use_of(std::size_t waiver, const Report& report) const;
+  [[nodiscard]] WaiverUse use_of(std::size_t waiver) const;
 
   Plan plan_;
   Report report_;  ///< All but what the ledgers hold.

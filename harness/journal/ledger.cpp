@@ -59,19 +59,22 @@ bool Ledger::add(const Plan& plan, const Entry& entry, bool is_waived) {
   sums_.saved += entry.task.seed ? 0 : 1;
   sums_.digest += mix(entry.task.identity(plan), static_cast<std::uint64_t>(verdict.outcome) +
                                                      hash_text(verdict.property + verdict.kind));
+  if (!verdict.costs.empty()) {
+    timed_.emplace(entry.task.place, TimedCase{entry.task.origin(plan).name(), verdict.costs});
+    if (timed_.size() > kMostTimedCases) timed_.erase(std::prev(timed_.end()));
+  }
   if (verdict.outcome == Outcome::skipped) {
     count_reason(skip_reasons_, verdict.message);
     return false;
   }
-  count_checked(plan, entry);
+  count_checked(entry);
   if (verdict.outcome != Outcome::failed) return false;
-  hangs_ += verdict.kind == "hang" ? 1 : 0;
   if (!is_waived) return note_failure(entry);
   ++sums_.waived[verdict.property];
   return false;
 }
 
-void Ledger::count_checked(const Plan& plan, const Entry& entry) {
+void Ledger::count_checked(const Entry& entry) {
   const Verdict& verdict = entry.verdict;
   for (const auto& [property, outcome] : verdict.properties)
     sums_.properties[property].add(outcome);
@@ -90,13 +93,11 @@ void Ledger::count_checked(const Plan& plan, const Entry& entry) {
       used = std::max(used, verdict.bound_used);
     }
   }
-  if (verdict.costs.empty()) return;
-  timed_.emplace(entry.task.place, TimedCase{entry.task.origin(plan).name(), verdict.costs});
-  if (timed_.size() > kMostTimedCases) timed_.erase(std::prev(timed_.end()));
 }
 
 bool Ledger::note_failure(const Entry& entry) {
   const Verdict& verdict = entry.verdict;
+  hangs_ += verdict.kind == "hang" ? 1 : 0;
   Capped<Symptom>& sites = symptoms_[{verdict.property, verdict.pass, verdict.kind}];
   const bool is_new = !sites.named.contains(verdict.site) && sites.named.size() < kMostSites;
   add_to(sites, verdict.site, Symptom{{entry}, 1}, kMostSites);

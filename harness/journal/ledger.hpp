@@ -26,10 +26,11 @@ class Ledger {
   [[nodiscard]] Result result(const Lane& lane) const;
   /// In the order of their first cases.
   [[nodiscard]] std::vector<Symptom> symptoms() const;
+  /// Those that no waiver covers.
   [[nodiscard]] int hangs() const { return hangs_; }
 
  private:
-  void count_checked(const Plan& plan, const Entry& entry);
+  void count_checked(const Entry& entry);
   bool note_failure(const Entry& entry);
 
   Result sums_;

@@ -60,8 +60,7 @@ Parts read_parts(const std::vector<fs::path>& folders, const fs::path& out) {
       const Report& report = other.run.report;
       require_none(mismatches(other.run.plan, part.run.plan), part, other);
       require_none(device_differences(report.devices, part.run.report.devices), part, other);
-      require_none(differences(report.build, part.run.report.build, OneSided::ignored), part,
-                   other);
+      require_none(conflicts(report.build, part.run.report.build), part, other);
       if (index == part.run.plan.shard.index)
         throw UsageError(fmt::format("{} repeats {}", part.name(), other.name()));
     }

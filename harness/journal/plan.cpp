@@ -76,6 +76,8 @@ std::vector<std::string> mismatches(const Plan& wanted, const Plan& found) {
   compare("--cases", [](const Plan& plan) { return text_of(plan.cases); });
   compare("--time", [](const Plan& plan) { return text_of(plan.time); });
   compare("--property", [](const Plan& plan) { return text_of(plan.properties); });
+  compare("--timeout", [](const Plan& plan) { return fmt::to_string(plan.timeout); });
+  compare("--shrink-budget", [](const Plan& plan) { return std::to_string(plan.shrink_budget); });
   compare("--limits", [](const Plan& plan) { return plan.setup.limits; });
   compare("--runtime", [](const Plan& plan) { return plan.setup.runtime; });
   compare("--allow-race", [](const Plan& plan) { return text_of(plan.setup.racy_kernels); });

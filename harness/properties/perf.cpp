@@ -145,8 +145,9 @@ Outcome check(Trial& trial, Pass pass) {
                {time_round(device, own)}});
   Outcome outcome = Outcome::skipped;
   std::string cliff;
-  for (const Case& drawn :
-       subject.against.empty() ? neighbours_of(trial.signature(), subject) : subject.against) {
+  const bool is_judged = !subject.against.empty() || declares_typical_extents(trial.signature());
+  const bool derives = is_judged && subject.against.empty();
+  for (const Case& drawn : derives ? neighbours_of(trial.signature(), subject) : subject.against) {
     const Case neighbour = adapted_to(trial.support(), trial.signature(), drawn);
     if (work_of(trial.signature(), neighbour) == 0 ||
         !differ_in(trial.signature(), subject, neighbour, pass))
@@ -173,6 +174,8 @@ Outcome check(Trial& trial, Pass pass) {
   // Even after a cliff: with fewer rounds, a comparison would take noise for a slowdown.
   while (cost.rounds.size() < rounds) cost.rounds.push_back(time_round(device, own));
   if (!cliff.empty()) throw Failure("cliff", "", cliff);
+  if (!is_judged)
+    throw Unavailable("it was timed for compare alone: the operator has no typical extents");
   return outcome;
 }
 

@@ -34,9 +34,11 @@ bool start() {
                                  "Py_SetProgramName")(function<wchar_t*(const char*, std::size_t*)>(
       library, "Py_DecodeLocale")(WAVECHECK_PYTHON, nullptr));
   function<void(int)>(library, "Py_InitializeEx")(/*signal handlers=*/0);
-  const std::string script =
-      fmt::format("import sys\nsys.path.insert(0, {})\nimport wavecheck._bridge\n",
-                  json_text(WAVECHECK_PACKAGE_FOLDER));
+  // The collector would walk PyTorch's modules again and again as they load, and for ever after.
+  const std::string script = fmt::format(
+      "import gc, sys\nsys.path.insert(0, {})\n"
+      "gc.disable()\nimport wavecheck._bridge\ngc.freeze()\ngc.enable()\n",
+      json_text(WAVECHECK_PACKAGE_FOLDER));
   const bool imported =
       function<int(const char*)>(library, "PyRun_SimpleString")(script.c_str()) == 0;
   // PyTorch takes the interpreter's lock whenever it calls into Python.

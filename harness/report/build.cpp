@@ -18,8 +18,10 @@ struct Fact {
   std::string shown;
 };
 
-std::map<std::string, Fact> facts_of(const Build& build) {
-  std::map<std::string, Fact> facts;
+using Facts = std::map<std::string, Fact>;
+
+Facts facts_of(const Build& build) {
+  Facts facts;
   for (const auto& [name, version, commit] : build.components) {
     const std::string mark = commit.ends_with("-dirty") ? "-dirty" : "";
     facts[name] = {
@@ -33,6 +35,17 @@ std::map<std::string, Fact> facts_of(const Build& build) {
     facts[file.name] = {file.sha256, "sha256 " + file.sha256.substr(0, kShownDigits)};
   if (!build.backend.empty()) facts["back end"] = {build.backend, build.backend};
   return facts;
+}
+
+/// Of the names that both have.
+std::vector<std::string> changes(const Facts& old_facts, const Facts& new_facts) {
+  std::vector<std::string> lines;
+  for (const auto& [name, was] : old_facts) {
+    const auto now = new_facts.find(name);
+    if (now != new_facts.end() && now->second.whole != was.whole)
+      lines.push_back(fmt::format("{}: {} -> {}", name, was.shown, now->second.shown));
+  }
+  return lines;
 }
 
 template <typename Item>
@@ -56,20 +69,23 @@ void Build::absorb(const Build& other) {
   }
 }
 
-std::vector<std::string> differences(const Build& before, const Build& after, OneSided one_sided) {
-  std::map<std::string, Fact> old_facts = facts_of(before);
-  std::map<std::string, Fact> new_facts = facts_of(after);
-  if (one_sided == OneSided::counts) {
-    for (const auto& [name, fact] : old_facts) new_facts.try_emplace(name, Fact{"", "absent"});
-    for (const auto& [name, fact] : new_facts) old_facts.try_emplace(name, Fact{"", "absent"});
-  }
-  std::vector<std::string> lines;
-  for (const auto& [name, was] : old_facts) {
-    const auto now = new_facts.find(name);
-    if (now != new_facts.end() && now->second.whole != was.whole)
-      lines.push_back(fmt::format("{}: {} -> {}", name, was.shown, now->second.shown));
-  }
-  return lines;
+std::vector<std::string> differences(const Build& before, const Build& after) {
+  Facts old_facts = facts_of(before);
+  Facts new_facts = facts_of(after);
+  for (const auto& [name, fact] : old_facts) new_facts.try_emplace(name, Fact{"", "absent"});
+  for (const auto& [name, fact] : new_facts) old_facts.try_emplace(name, Fact{"", "absent"});
+  return changes(old_facts, new_facts);
+}
+
+std::vector<std::string> conflicts(const Build& before, const Build& after) {
+  const auto names_its_sources = [](const Component& component) {
+    return component.name == "wavecheck" && !component.commit.empty() &&
+           !component.commit.ends_with("-dirty");
+  };
+  Facts old_facts = facts_of(before);
+  if (std::ranges::any_of(before.components, names_its_sources))
+    std::erase_if(old_facts, [](const auto& fact) { return fact.first.starts_with(kOwnModule); });
+  return changes(old_facts, facts_of(after));
 }
 
 }  // namespace wavecheck

@@ -34,6 +34,9 @@ struct LoadedFile {
   }
 };
 
+/// The name of one of wavecheck's own kernel modules starts with this.
+inline constexpr std::string_view kOwnModule = "target for ";
+
 struct Build {
   std::vector<Component> components = {};
   std::string backend = {};  ///< What the target dispatches to, such as "PyTorch for ROCm, CK".
@@ -50,10 +53,12 @@ struct Build {
   void absorb(const Build& other);
 };
 
-/// Whether a component or a file that only one of two builds has counts as a difference.
-enum class OneSided : bool { ignored, counts };
+/// A line for each, such as "PyTorch: 2.7.1 (e2d141d) -> 2.10.0 (449b176)".
+std::vector<std::string> differences(const Build& before, const Build& after);
 
-/// A line for each, such as "torch: 2.7.1 (e2d141d) -> 2.10.0 (449b176)".
-std::vector<std::string> differences(const Build& before, const Build& after, OneSided one_sided);
+/// Those differences that keep two builds from having made parts of one run. What only one of them
+/// loaded is none. Nor are the bytes of our own kernels at one commit: nvcc never gives the same
+/// twice.
+std::vector<std::string> conflicts(const Build& before, const Build& after);
 
 }  // namespace wavecheck

@@ -13,6 +13,7 @@ namespace {
 
 /// Below this, a target that declines nearly everything would pass on next to no evidence.
 constexpr std::uint64_t kLeastCheckedPercent = 2;
+constexpr std::uint64_t kFewestJudgedInAShard = 10;
 
 std::string command(std::vector<std::string> words, const Report& report) {
   words.insert(words.end(), report.replay_options.begin(), report.replay_options.end());
@@ -82,11 +83,12 @@ Counts Report::summary() const {
 
 std::string Report::shortfall() const {
   if (!stopped.empty()) return stopped;
-  // The whole run is judged when its shards are merged. A small one may leave a shard nothing.
-  if (shard.count > 1) return {};
-  if (summary().total() == 0) return "no case ran";
+  // A small run may leave a shard next to nothing. Those cases are judged when shards are merged.
+  const bool is_shard = shard.count > 1;
+  if (summary().total() == 0 && !is_shard) return "no case ran";
   for (const Result& result : results) {
     const Counts& counts = result.counts;
+    if (is_shard && counts.total() < kFewestJudgedInAShard) continue;
     std::uint64_t checked = counts.passed + counts.failed;
     // In half precision, finite differences leave inconclusive a case that the reference checked.
     if (const auto by = result.properties.find("reference"); by != result.properties.end())

@@ -19,13 +19,6 @@ constexpr std::size_t kMostDetailed = 5;
 constexpr std::size_t kLongestCell = 200;
 constexpr std::size_t kLongestMessage = 1000;
 
-std::string clipped(const std::string& text, std::size_t most) {
-  if (text.size() <= most) return text;
-  // Not inside a character.
-  while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80U) --most;
-  return text.substr(0, most) + "…";
-}
-
 std::string cell(const std::string& text) {
   return markdown_text(clipped(text, kLongestCell));
 }

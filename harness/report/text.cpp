@@ -42,7 +42,13 @@ std::string provenance(const Finding& finding) {
 }  // namespace
 
 std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string clipped(std::string_view text, std::size_t most) {
+  if (text.size() <= most) return std::string(text);
+  while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80U) --most;
+  return std::string(text.substr(0, most)) + "…";
 }
 
 bool is_twin(const Finding& a, const Finding& b) {
@@ -55,7 +61,9 @@ std::string finding_text(const Report& report, const Finding& finding,
   const SavedCase& saved = finding.saved;
   std::vector<std::string> lines = describe(saved.subject);
   std::istringstream message(saved.kind + ": " + finding.message);
-  for (std::string line; std::getline(message, line);) lines.push_back(line);
+  // No line starts with a target's own text, which a CI system might take for a command.
+  const char* margin = "";
+  for (std::string line; std::getline(message, line); margin = "| ") lines.push_back(margin + line);
   const auto add_list = [&](std::string_view label, const std::vector<std::string>& items) {
     if (!items.empty()) lines.push_back(fmt::format("{}: {}", label, fmt::join(items, "; ")));
   };

@@ -11,6 +11,9 @@ namespace wavecheck {
 /// "1 case", "2 cases".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+/// At most `most` bytes of `text`, ending on a whole character, and a mark if that is not all.
+std::string clipped(std::string_view text, std::size_t most);
+
 /// Whether two findings differ only in their device.
 bool is_twin(const Finding& a, const Finding& b);
 

@@ -23,7 +23,7 @@ constexpr std::uint64_t kMostCasesTried = 40;
 /// imported nothing, and could not have been caused by what the process has loaded before.
 bool says_absent(std::string_view refusal) {
   return refusal.find(" is not installed") != std::string_view::npos ||
-         refusal.ends_with(" only on a GPU");
+         refusal.ends_with(" only on a GPU") || refusal.ends_with(" is not built for ROCm");
 }
 
 std::string device_text(const protocol::Catalog& catalog) {

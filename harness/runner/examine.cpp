@@ -63,10 +63,16 @@ class LiveExaminer final : public Examiner {
   }
 
  private:
-  [[nodiscard]] bool cures(const Move& move, const Entry& example) const {
-    const Verdict after =
-        how_.worker_for(example).check(move.result, {example.verdict.property}).verdict;
-    return !after.fails_like(example.verdict);
+  [[nodiscard]] bool fails_again(const Case& subject, const Entry& example) const {
+    return how_.worker_for(example)
+        .check(subject, {example.verdict.property})
+        .verdict.fails_like(example.verdict);
+  }
+
+  bool cures(const Move& move, const Entry& example) {
+    std::optional<bool>& repeats = examination_of(example).repeats;
+    if (!repeats) repeats = fails_again(*example.subject, example);
+    return *repeats && !fails_again(move.result, example);
   }
 
   const Examining& how_;

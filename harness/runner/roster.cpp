@@ -76,6 +76,15 @@ Worker& Roster::worker(std::size_t job, const std::string& device, const std::st
   return crews_[job].at(contains(members, member) ? member : members[job % members.size()]);
 }
 
+Build Roster::build() {
+  Build build;
+  for (const DeviceRecord& device : devices_) worker(0, device.name).catalog();
+  for_each([&](Worker& worker) {
+    if (worker.is_running()) build.absorb(worker.build());
+  });
+  return build;
+}
+
 void Roster::for_each(const std::function<void(Worker&)>& visit) {
   for (auto& crew : crews_) {
     for (auto& [member, worker] : crew) visit(worker);

@@ -23,6 +23,9 @@ class Roster {
   /// one that was dealt to the job.
   Worker& worker(std::size_t job, const std::string& device, const std::string& member = {});
 
+  /// What the workers have loaded. At least one for each device is asked.
+  Build build();
+
   void for_each(const std::function<void(Worker&)>& visit);
 
  private:

@@ -4,9 +4,11 @@
 
 #include <atomic>
 #include <future>
+#include <set>
 
 #include "harness/case/names.hpp"
 #include "harness/journal/schedule.hpp"
+#include "harness/report/text.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/planning.hpp"
 #include "harness/runner/recorder.hpp"
@@ -44,13 +46,23 @@ class Supervisor {
     guarded("while reading versions", [&] { note_build(); });
     recorder_.checkpoint();
     listener_.started(recorder_.read(std::mem_fn(&History::report)));
-    guarded("while warming up", [&] { warm(); });
+    std::exception_ptr wrong_target;
+    guarded("while warming up", [&] {
+      try {
+        warm();
+      } catch (const UsageError&) {
+        wrong_target = std::current_exception();
+        throw;
+      }
+    });
     in_every_job([&](std::size_t job) { check_cases(job); }, [&] { return progress(); });
     if (!is_stopping()) examine_failures();
     guarded("while reading versions", [&] { note_build(); });
     if (stop_requested()) recorder_.note_trouble(Abandoned().what());
     note_spent();
-    return recorder_.finish();
+    Report report = recorder_.finish();
+    if (wrong_target) std::rethrow_exception(wrong_target);
+    return report;
   }
 
  private:
@@ -78,9 +90,11 @@ class Supervisor {
   void note_build() {
     Build build = recorder_.read([](const History& history) { return history.build(); });
     const Build known = build;
-    roster_.for_each([&](Worker& worker) {
-      if (worker.is_running()) build.absorb(worker.build());
-    });
+    const Build now = roster_.build();
+    // A worker that starts after a file has changed loads the new one.
+    for (const std::string& change : conflicts({.files = known.files}, now))
+      recorder_.note_trouble("a file changed during the run: " + change);
+    build.absorb(now);
     if (build != known) recorder_.add(build);
   }
 
@@ -134,12 +148,23 @@ class Supervisor {
     return task.seed && task.index > 0 && plan_.time && elapsed().count() >= *plan_.time;
   }
 
+  [[nodiscard]] bool has_given_up(std::size_t lane) const {
+    return recorder_.read([&](const History& history) { return history.ledger(lane).hangs(); }) >=
+           most_hangs_[lane];
+  }
+
   std::optional<Task> next_task() {
     const std::scoped_lock lock(mutex_);
+    std::set<std::size_t> passed_over;
     while (const std::optional<Task> task = schedule_.next()) {
-      if (is_stopping() || is_late(*task)) break;
-      if (!recorder_.read([&](const History& history) { return history.has(task->place); }))
+      if (is_stopping() || is_late(*task) || passed_over.size() == plan_.lanes.size()) break;
+      // With no end to the cases, counting each as skipped would only fill the disk.
+      if (!plan_.cases && has_given_up(task->lane)) {
+        passed_over.insert(task->lane);
+      } else if (!recorder_.read(
+                     [&](const History& history) { return history.has(task->place); })) {
         return task;
+      }
     }
     return std::nullopt;
   }
@@ -152,10 +177,14 @@ class Supervisor {
   }
 
   [[nodiscard]] std::optional<Entry> given_up(const Task& task) const {
-    const int hangs =
-        recorder_.read([&](const History& history) { return history.ledger(task.lane).hangs(); });
-    if (hangs < most_hangs_[task.lane]) return std::nullopt;
-    return Entry{task, {.message = fmt::format("the target had hung {} times", kMostHangs)}};
+    if (!has_given_up(task.lane)) return std::nullopt;
+    return Entry{task,
+                 {.message = "the target had hung " + counted(most_hangs_[task.lane], "time")}};
+  }
+
+  [[nodiscard]] bool may_test_a_waiver(const Entry& entry) const {
+    return !plan_.waivers.empty() &&
+           recorder_.read([&](const History& history) { return history.may_test_a_waiver(entry); });
   }
 
   Entry check(Worker& worker, const Task& task) {
@@ -175,18 +204,24 @@ class Supervisor {
     const bool is_unmet =
         plan_.tier == Tier::release && is_full && verdict.outcome != Outcome::passed &&
         verdict.outcome != Outcome::failed && verdict.message != kNoPropertyApplies;
-    if (verdict.outcome != Outcome::failed && !is_unmet) return entry;
+    if (verdict.outcome != Outcome::failed && !is_unmet && !may_test_a_waiver(entry)) return entry;
 
     worker.catalog();  // A target that no longer loads is trouble for the whole run.
     try {
       entry.subject = worker.resolve(source);
     } catch (const Unavailable& reason) {
       // An operator's own source tries its samples as it draws, and may die of one.
+      if (verdict.outcome != Outcome::failed) return entry;
       return {task, {.message = fmt::format("the case cannot be drawn: {}", reason.what())}};
     }
     if (is_unmet) verdict.kind = kSkippedKind;
+    if (verdict.kind.empty()) {
+      if (!may_test_a_waiver(entry)) entry.subject.reset();
+      return entry;
+    }
     entry.device = worker.setup().device;
     entry.gpu = worker.gpu();
+    if (waiver_for(entry, plan_, plan_.waivers, plan_.day)) worker.disregard_failure();
     return entry;
   }
 
@@ -274,11 +309,7 @@ Report resume(const Installation& installation, const RunOptions& options, RunLi
   const Report before = recorder.read(std::mem_fn(&History::report));
   require_none(device_differences(before.devices, roster.devices()), folder);
   for (const Lane& lane : recorded.lanes) roster.worker(0, lane.device).warm(lane.op);
-  for (const DeviceRecord& device : roster.devices()) {
-    require_none(
-        differences(before.build, roster.worker(0, device.name).build(), OneSided::ignored),
-        folder);
-  }
+  require_none(conflicts(before.build, roster.build()), folder);
   return Supervisor(roster, recorder, listener, &folder).run(options.invocation);
 }
 

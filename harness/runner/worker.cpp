@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "harness/case/errors.hpp"
+#include <array>
+
+#include "harness/case/names.hpp"
 #include "harness/runner/stop.hpp"
 
 namespace wavecheck {
@@ -20,6 +22,14 @@ constexpr double kRoomForTemporaries = 1.5;
 
 bool is_from_outside(const std::string& ending) {
   return ending == "SIGKILL" || ending == "SIGTERM" || ending == "SIGINT" || ending == "SIGHUP";
+}
+
+/// A refusal, or a result of the wrong form, writes nothing astray.
+bool may_do_damage(const Verdict& verdict) {
+  constexpr std::array kHarmless{"exception", "launch-error", "not-refused", "dtype",  "device",
+                                 "strides",   "bias",         "cliff",       "opcheck"};
+  return verdict.outcome == Outcome::failed && !contains(kHarmless, verdict.kind) &&
+         !verdict.kind.starts_with("fake-");
 }
 
 [[noreturn]] void throw_refusal(const protocol::Refusal& refusal) {
@@ -88,7 +98,7 @@ void Worker::open() {
   is_open_ = false;
   if (!process_) {
     process_ = std::make_unique<Process>(installation_.worker);
-    has_failed_ = false;
+    may_be_damaged_ = false;
   }
   try {
     catalog_ = std::get<protocol::Catalog>(
@@ -112,7 +122,10 @@ protocol::Response Worker::ask(const protocol::Request& request) {
 }
 
 void Worker::switch_to(Setup setup) {
-  if (setup != setup_) is_open_ = false;
+  if (setup != setup_) {
+    is_open_ = false;
+    warmed_.clear();
+  }
   setup_ = std::move(setup);
 }
 
@@ -167,7 +180,7 @@ Evidence Worker::evidence(const Case& subject, const Verdict& verdict,
   if (kind != "crash" && kind != "hang" && kind != "endless") {
     try {
       Evidence evidence = witness(true);
-      has_failed_ = true;
+      may_be_damaged_ = true;
       return evidence;
     } catch (const Unavailable&) {
       process_.reset();
@@ -181,6 +194,11 @@ Evidence Worker::evidence(const Case& subject, const Verdict& verdict,
 }
 
 std::optional<Seconds> Worker::warm(const std::string& op) {
+  if (!warmed_.contains(op)) warmed_.emplace(op, time_warming(op));
+  return warmed_.at(op);
+}
+
+std::optional<Seconds> Worker::time_warming(const std::string& op) {
   if (!catalog().needs_warming) return Seconds(0);
   const auto start = std::chrono::steady_clock::now();
   try {
@@ -220,10 +238,13 @@ protocol::Checked Worker::check(const protocol::Source& source,
                          properties.empty() ? "launch" : properties.front(), give_up);
   };
   // An earlier case's stray write may have damaged the process, and that finding is already made.
-  const bool is_suspect = process_ && has_failed_;
+  was_suspect_ = process_ && may_be_damaged_;
   protocol::Checked checked = attempt();
-  if (is_suspect && checked.verdict.kind == "crash") checked = attempt();
-  has_failed_ |= checked.verdict.outcome == Outcome::failed;
+  if (was_suspect_ && checked.verdict.kind == "crash") {
+    was_suspect_ = false;
+    checked = attempt();
+  }
+  may_be_damaged_ |= may_do_damage(checked.verdict);
 
   const Strength strength = protocol::strength_of(source);
   if (checked.traits == 0) checked.traits = trait_bit("strength", name_of(strength));

@@ -51,7 +51,7 @@ class Worker {
   Evidence evidence(const Case& subject, const Verdict& verdict, const std::filesystem::path& file);
 
   /// Has the target compile what it needs for the operator. Returns how long that took, or nothing
-  /// if it hung.
+  /// if it hung. It is done once, and later calls give the same answer.
   std::optional<Seconds> warm(const std::string& op);
   /// Adds to the timeout, for a target that may have to warm up again in each process.
   void allow_for(Seconds warming);
@@ -64,6 +64,8 @@ class Worker {
                           const std::function<bool()>& give_up = {});
   /// The same for the operator's conventional test.
   Verdict check_conventionally(const std::string& op);
+  /// The last check's failure makes no finding, so it cannot stand for a later crash.
+  void disregard_failure() { may_be_damaged_ = was_suspect_; }
 
  private:
   /// The process died, or did not answer in time.
@@ -81,6 +83,7 @@ class Worker {
   void open();
   protocol::Response exchange(const protocol::Request& request);
   protocol::Response ask(const protocol::Request& request);
+  std::optional<Seconds> time_warming(const std::string& op);
   Gate::Turn take_turn(const protocol::Source& source, const std::function<bool()>& give_up);
   /// `blamed` is the property of a failure that comes while none is under way.
   protocol::Checked await_verdict(const protocol::Request& request, const std::string& blamed,
@@ -92,8 +95,10 @@ class Worker {
   std::vector<std::string> wanted_;
   Seconds warm_timeout_;
   std::unique_ptr<Process> process_;
-  bool is_open_ = false;     ///< The process has been told of `setup_`.
-  bool has_failed_ = false;  ///< A case has failed in the process.
+  bool is_open_ = false;         ///< The process has been told of `setup_`.
+  bool may_be_damaged_ = false;  ///< A case that failed in the process may have written astray.
+  bool was_suspect_ = false;     ///< The same, before the last check.
+  std::map<std::string, std::optional<Seconds>> warmed_;
   bool times_alone_ = false;
   bool outlives_refusals_ = false;
   Gate* gate_ = nullptr;

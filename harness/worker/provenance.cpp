@@ -100,7 +100,7 @@ Build describe_build(const Setup& setup, const Device& device, const fs::path& m
     build.files.push_back({"target", fs::absolute(setup.target)});
   } else if (!in_python) {
     build.files.push_back(
-        {"target for " + info.flavor, module_file(setup.target, modules, info.flavor)});
+        {std::string(kOwnModule) + info.flavor, module_file(setup.target, modules, info.flavor)});
   }
   build.backend = in_python ? pytorch : "a kernel module";
   if (in_python) build.absorb(python::python_build());

@@ -23,6 +23,8 @@ constexpr int kFillingBits = 25;
 constexpr std::size_t kScratchBytes = std::size_t{256} << 20;
 /// Together a few hundred microseconds, in which the host can queue some dozens of launches.
 constexpr int kScratchFills = 4;
+/// Some milliseconds: enough for a call that goes through Python and autograd.
+constexpr int kMostScratchFills = 64;
 /// More than an ordinary case's tensors hold, and quick to copy.
 constexpr std::size_t kMostWithheldBytes = std::size_t{4} << 20;
 
@@ -192,7 +194,7 @@ class GpuDevice final : public Device {
     const Event start = make_event();
     const Event stop = make_event();
     // While the GPU is busy with these the host gets ahead, so its launch latency is not timed.
-    for (int fill = 0; fill < kScratchFills; ++fill) {
+    for (int fill = 0; fill < fills_; ++fill) {
       require(hipMemsetAsync(scratch->data(), 0, kScratchBytes, gpu_.stream.get()),
               "clear the caches");
     }
@@ -201,6 +203,9 @@ class GpuDevice final : public Device {
     // Before recording: on ROCm 6 a successful call clears the error.
     const hipError_t unread = hipGetLastError();
     const hipError_t recorded = hipEventRecord(stop.get(), gpu_.stream.get());
+    // If the GPU got here first, it has been waiting for the host.
+    if (hipEventQuery(start.get()) == hipSuccess) fills_ = std::min(2 * fills_, kMostScratchFills);
+    (void)hipGetLastError();  // "Not ready" is no error.
     finish(status != 0 ? status : static_cast<int>(unread));
     require(recorded, "record an event");
 
@@ -231,6 +236,7 @@ class GpuDevice final : public Device {
 
   int index_;
   DeviceInfo info_;
+  int fills_ = kScratchFills;
   Gpu gpu_;
 };
 

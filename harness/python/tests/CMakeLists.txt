@@ -1,4 +1,5 @@
-# A test for each file. `./wavecheck test` puts what they need, if it is missing, in python-tools.
+# A test for each file. They start a hundred workers, each of which would compile our package anew
+# if it could keep no bytecode. `./wavecheck test` puts what they need, if it is missing, in python-tools.
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(test IN LISTS tests)
   cmake_path(GET test STEM name)
@@ -7,5 +8,5 @@ foreach(test IN LISTS tests)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "WAVECHECK_PROGRAM=$<TARGET_FILE:wavecheck>"
     ENVIRONMENT_MODIFICATION
-      "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python-tools;PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/harness/python")
+      "PYTHONDONTWRITEBYTECODE=unset:;PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python-tools;PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/harness/python")
 endforeach()

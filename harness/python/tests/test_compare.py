@@ -136,3 +136,13 @@ def test_a_commit_comes_from_pip_or_from_a_checkout_that_tracks_the_package(tmp_
     assert identify(source) == packages.Package("link-kernels", "0.1", head, True)
     source.write_text("changed = True")
     assert identify(source) == packages.Package("link-kernels", "0.1", head + checkout.DIRTY, False)
+
+
+def test_an_operator_with_no_typical_extents_is_timed_but_not_judged(shop):
+    ran = shop.run("torch", "--op", "aten.cumsum", "--property", "perf", cases=1)
+    result = ran.result("aten.cumsum")
+    assert result["skipped"] == 1
+    assert "timed for compare alone" in next(iter(result["skip_reasons"]))
+    forward = result["timed"][0]["costs"][0]
+    assert len(forward["rounds"]) == 5
+    assert forward["neighbours"] == []

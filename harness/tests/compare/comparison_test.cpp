@@ -67,6 +67,16 @@ TEST(Compare, ANewFaultShowsBesideAnOldOneOfItsKind) {
   EXPECT_THAT(comparison.losses, IsEmpty());
 }
 
+TEST(Compare, AFailureInTheOtherPassIsNew) {
+  const Verdict forward = failing("launch", "exception");
+  Verdict backward = forward;
+  backward.pass = Pass::backward;
+  const Comparison comparison = compared({backward}, {forward});
+  ASSERT_THAT(groups_of(comparison), ElementsAre("new exception 1"));
+  EXPECT_EQ(comparison.failures[0].before,
+            (Tally{{"failed launch (exception) in the other pass", 1}}));
+}
+
 TEST(Compare, ANewFailureSaysWhatItsCaseDidBefore) {
   const Comparison comparison =
       compared({failing("layout", "layout-dependent"), skipping("no"), passing({"memory"})},
@@ -204,6 +214,8 @@ TEST(Compare, RoundsThatAgreeByLuckOnANoisyMachineRaiseNoAlarm) {
   EXPECT_FALSE(beside(noisy, 1.5).has_regression());
   EXPECT_THAT(beside(noisy, 1.5).warnings, Contains(HasSubstr("too noisy to call")));
   EXPECT_TRUE(beside(noisy, 2).has_regression());
+  EXPECT_TRUE(beside(noisy, 1.5).is_undecided());
+  EXPECT_FALSE(beside(noisy, 1.1).is_undecided());
 
   // One wild pass discounts the others only where most are unsteady.
   const auto with_wild = [](const Verdict& usual) {

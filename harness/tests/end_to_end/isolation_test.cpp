@@ -94,6 +94,25 @@ TEST_F(Misbehaving, AFailureThatDoesNotRepeatIsFlakyAndStillFails) {
   EXPECT_EQ(ended.report["findings"][0]["flaky"], true);
 }
 
+TEST_F(Misbehaving, ASteadyFaultHidesNoFlakyOneWhetherWaivedOrNot) {
+  scratch.write("w.toml", "[[waiver]]\nkind = 'exception'\nreason = 'known'");
+  for (const char* waivers : {"", "--waivers w.toml"}) {
+    shell("rm -rf crashed raced it*.so");
+    const Ended ended = run_as("steady-and-once", std::string("--cases 60 --jobs 1 ") + waivers);
+    std::vector<std::string> flaky;
+    for (const auto& finding : ended.report["findings"]) {
+      if (finding["flaky"]) flaky.push_back(finding["kind"]);
+    }
+    EXPECT_THAT(flaky, testing::UnorderedElementsAre("crash", "launch-error")) << ended.out;
+  }
+}
+
+TEST_F(Misbehaving, ARunWithNoEndStopsOnceItHasGivenUpOnEverything) {
+  const Ended ended = run_as("hang", "--time 600 --timeout 0.3 --shrink-budget 0");
+  EXPECT_EQ(ended.report["summary"]["failed"], 5);
+  EXPECT_LT(ended.report["summary"]["cases"], 100);
+}
+
 TEST_F(Misbehaving, ASampledResultThatNothingWroteFails) {
   if (!device().starts_with("emu"))
     GTEST_SKIP() << "only the emulator checks a sampled case's values";

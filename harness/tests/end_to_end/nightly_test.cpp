@@ -70,6 +70,8 @@ TEST_F(Nightly, AResumedRunEqualsAnUndisturbedOne) {
 
   expect_refusal("run --resume cut --seed 2", "the seed is 2, not 1");
   expect_refusal("run --resume cut --op curope", "rope on " + device() + " is missing");
+  EXPECT_THAT(shell("WAVECHECK_SHARDS=2 JOB_COMPLETION_INDEX=1 ./wavecheck run --resume cut").err,
+              HasSubstr("the number of shards is 2, not 1"));
   expect_refusal("run --resume nowhere", "there is no folder 'nowhere'");
   const Ended resumed = shell("mv cut out; ./wavecheck run --resume out");
   EXPECT_EQ(resumed.status, 1) << resumed.err;

@@ -103,6 +103,45 @@ TEST(History, AWaiverIsUnneededOnlyIfAWholeRunTestedIt) {
   EXPECT_EQ(state({.devices = {"amd"}}, {}), WaiverUse::State::idle);
 }
 
+TEST(History, AWaiverIsUnneededOnlyIfAPassingCaseMetItsCondition) {
+  Plan plan = small_plan();
+  plan.waivers = {{.when = "n[0] > 100"}, {.kinds = {kSkippedKind}}};
+  const auto holding_its_case = [](std::uint64_t extent) {
+    Entry entry = passing(extent);
+    entry.subject = failing(extent, "").subject;
+    return entry;
+  };
+  EXPECT_TRUE(History(plan).may_test_a_waiver(passing(0)));
+  EXPECT_FALSE(History(plan).may_test_a_waiver(holding_its_case(5)));
+  const Report unmet = report_of(plan, {passing(0), holding_its_case(5)});
+  EXPECT_EQ(unmet.waivers[0].state, WaiverUse::State::idle);
+  EXPECT_EQ(unmet.waivers[1].state, WaiverUse::State::idle);
+  const Report met = report_of(plan, {holding_its_case(101)});
+  EXPECT_EQ(met.waivers[0].state, WaiverUse::State::unneeded);
+  EXPECT_EQ(met.waived_cases(), 0);
+}
+
+TEST(History, AWaivedHangDoesNotEndItsOperator) {
+  Plan plan = small_plan();
+  plan.waivers = {{.when = "n[0] == 1"}};
+  History history(plan);
+  for (const std::uint64_t place : {1, 2}) {
+    Entry entry = failing(place, "");
+    entry.verdict.kind = "hang";
+    history.add(entry);
+  }
+  EXPECT_EQ(history.ledger(0).hangs(), 1);
+}
+
+TEST(History, AShardThatChecksNothingOfManyCasesIsIncomplete) {
+  Plan plan = small_plan();
+  plan.shard = {1, 2};
+  std::vector<Entry> entries{{passing(0).task}};
+  EXPECT_EQ(report_of(plan, entries).status(), Status::passed);
+  for (std::uint64_t place = 1; place < 10; ++place) entries.push_back({passing(place).task});
+  EXPECT_EQ(report_of(plan, entries).status(), Status::incomplete);
+}
+
 TEST(Schedule, ShardsOfAnyCountSplitEveryKindOfCaseExactly) {
   Plan plan = small_plan();
   plan.tier = Tier::release;

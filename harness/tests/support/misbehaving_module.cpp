@@ -26,6 +26,14 @@ int roll(module::Call& call) {
     const bool misaligned = !empty && reinterpret_cast<std::uintptr_t>(x.data) % 16 != 0;
     if (misaligned || x.dtype == wavecheck::DType::bf16) throw std::runtime_error("no kernel");
   }
+  if (how == "steady-and-once") {
+    static bool has_refused = false;
+    has_refused |= x.dtype == wavecheck::DType::bf16;
+    if (x.dtype == wavecheck::DType::bf16) throw std::runtime_error("no kernel");
+    if (has_refused && x.dtype == wavecheck::DType::f16 && mkdir("crashed", S_IRWXU) == 0)
+      std::abort();
+    if (x.dtype == wavecheck::DType::f64 && mkdir("raced", S_IRWXU) == 0) return 1;
+  }
   if (how == "always") {
     std::string word;
     for (int axis = 0; axis < x.rank; ++axis) word += static_cast<char>('a' + x.sizes[axis] % 26);
