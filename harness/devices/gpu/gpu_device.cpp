@@ -216,6 +216,7 @@ class GpuDevice final : public Device {
 
   void take_turn(const std::function<void()>& work) override {
     const Turn turn(info_.bus_address);
+    const Pool::Hoard hoard(gpu_.pool);
     work();
   }
 

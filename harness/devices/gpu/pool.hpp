@@ -28,6 +28,22 @@ class Pool {
   /// Null if `size` is 0 or the runtime refuses.
   Block take(std::size_t size);
 
+  /// While one lives, the pool keeps every block. A target that allocates its own results would
+  /// otherwise be timed with a hipMalloc and a hipFree for each, which take longer than its kernels.
+  class Hoard {
+   public:
+    explicit Hoard(Pool& pool) : pool_(pool) { pool_.keeps_all_ = true; }
+    Hoard(const Hoard&) = delete;
+    Hoard& operator=(const Hoard&) = delete;
+    ~Hoard() {
+      pool_.keeps_all_ = false;
+      pool_.release_idle();
+    }
+
+   private:
+    Pool& pool_;
+  };
+
   [[nodiscard]] std::size_t idle_bytes() const { return idle_bytes_; }
 
  private:
@@ -35,6 +51,7 @@ class Pool {
 
   std::multimap<std::size_t, std::byte*> idle_;  ///< By capacity.
   std::size_t idle_bytes_ = 0;
+  bool keeps_all_ = false;
 };
 
 }  // namespace wavecheck::devices
