@@ -1,7 +1,7 @@
 """tidy_database.py BUILD FOLDER SOURCE...: writes the compile_commands.json that clang-tidy reads.
 
-Much of clang-tidy's time goes into the libraries' headers, so they are precompiled. A source gets
-only headers that it includes anyway, and so a missing #include is still an error.
+FOLDER/units lists what to check: sources, and batches of them. Much of clang-tidy's time goes into
+the libraries' headers, so they are precompiled. A unit gets only headers that it includes anyway.
 """
 
 import json
@@ -12,6 +12,8 @@ import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from tidy_batches import Flags, write_batches
 
 CLANG = "clang++-22"
 # A source gets the first of these sets that it includes in full.
@@ -35,8 +37,6 @@ HEADER_SETS = [
 FEWEST_SOURCES = 3
 # The options that change what a source means. The rest would only keep sources from sharing.
 KEPT_OPTIONS = ("-D", "-I", "-m", "-std=")
-
-Flags = list[str]
 
 
 def meaningful(command: str) -> Flags:
@@ -105,7 +105,9 @@ def precompile(output: Path, headers: list[str], flags: Flags) -> None:
 def main() -> None:
     build, folder = map(Path, sys.argv[1:3])
     database = folder / "compile_commands.json"
-    flags = flags_by_source(build, sys.argv[3:])
+    singles = flags_by_source(build, sys.argv[3:])
+    flags = write_batches(folder, singles)
+    (folder / "units").write_text("".join(f"{unit}\n" for unit in flags))
     write_database(database, flags)
 
     groups = defaultdict(list)
@@ -128,7 +130,7 @@ def main() -> None:
                 flags[source] += ["-include-pch", str(output)]
         for job in jobs:
             job.result()
-    write_database(database, flags)
+    write_database(database, singles | flags)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
 #     group one precompiled header. Call it once, when all targets exist.
 #
 # No header of ours is among them, so no edit makes them stale. A source must still include what it
-# uses: .ci/tidy reads it without them. -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON turns them off.
+# uses, which `.ci/tidy BUILD FILE` checks. -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON turns them off.
 
 # Making one takes as long as it then saves on about four sources.
 set(_wavecheck_fewest_sources 5)
