@@ -63,7 +63,7 @@ foreach(folder IN ITEMS
     harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
     harness/trial harness/properties harness/evidence references property_tests harness/report
     harness/journal harness/compare harness/runner
-    harness/python harness/worker harness/cli kernels)
+    harness/python harness/worker harness/bench harness/cli kernels)
   add_subdirectory(${folder})
 endforeach()
 
