@@ -12,8 +12,8 @@ if(WAVECHECK_EMULATOR)
     ${checkers} element_map.cpp cost/cost_model.cpp
     execution/access.cpp execution/atomic_ops.cpp execution/conversion_ops.cpp
     execution/executor.cpp execution/float_ops.cpp execution/integer_ops.cpp
-    execution/math_functions.cpp execution/memory_ops.cpp execution/run_wave.cpp
-    execution/schedule.cpp execution/wave_ops.cpp)
+    execution/math_functions.cpp execution/matrix_ops.cpp execution/memory_ops.cpp
+    execution/run_wave.cpp execution/schedule.cpp execution/wave_ops.cpp)
   target_compile_options(wavecheck_emulator_execution PRIVATE
     -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
     -fno-semantic-interposition -fvisibility-inlines-hidden)
@@ -37,7 +37,7 @@ if(WAVECHECK_EMULATOR)
     lowering/bitcode_size.cpp lowering/device_module.cpp lowering/finalize.cpp lowering/globals.cpp
     lowering/buffers.cpp lowering/flows.cpp
     lowering/library_bits.cpp lowering/library_math.cpp lowering/library_wave.cpp
-    lowering/lower.cpp lowering/lower_calls.cpp lowering/lower_memory.cpp
+    lowering/lower.cpp lowering/lower_calls.cpp lowering/lower_matrix.cpp lowering/lower_memory.cpp
     lowering/lower_operators.cpp lowering/lowering.cpp lowering/pipeline.cpp
     lowering/program_builder.cpp lowering/scalars.cpp lowering/variables.cpp
     lowering/waiting_loops.cpp

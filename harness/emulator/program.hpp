@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "harness/emulator/diagnostic.hpp"
+#include "harness/emulator/matrix.hpp"
 #include "harness/emulator/memory/region.hpp"
 
 namespace wavecheck::emulator {
@@ -58,6 +60,7 @@ enum class Opcode : std::uint8_t {
   // From here on an operation depends on the execution mask or has an effect.
   kBallot,
   kShuffle,     // in[0] of lane in[1].
+  kMatrix,      // Number `immediate` of matrix.hpp, on `parts`. See `MatrixOperands`.
   kVote,        // Adds in[0] to the block's vote, which the next barrier closes.
   kVoteResult,  // The VoteKind `immediate` of the last closed vote.
   // in[0] is the address and in[1] the pointer that it was derived from. kLoad and kStore move
@@ -100,7 +103,7 @@ struct Flows {
   bool wraps = false;  ///< That overflow may be an unsigned wrap, which no mask makes deliberate.
 };
 
-/// One scalar of a load or a store.
+/// One scalar of a load or a store. That of a matrix instruction has only a register.
 struct Part {
   Reg reg = kNoReg;
   std::uint32_t offset = 0;
@@ -127,6 +130,33 @@ struct Op {
   Scope releases = Scope::kNone;       ///< To whom a fence or an atomic shows earlier accesses.
 };
 
+/// A kMatrix. Its parts are the items of A, B, C and D, in that order.
+struct MatrixOperands {
+  explicit MatrixOperands(const Op& op)
+      : instruction(kMatrixInstructions[op.immediate]),
+        a(op.parts.data(), instruction.factor_items()),
+        b(a.end(), a.size()),
+        c(b.end(), instruction.sum_items()),
+        d(c.end(), c.size()) {}
+
+  const MatrixInstruction& instruction;
+  std::span<const Part> a;
+  std::span<const Part> b;
+  std::span<const Part> c;
+  std::span<const Part> d;
+};
+
+/// The parts that are results of an operation.
+inline std::span<const Part> parts_written(const Op& op) {
+  if (op.code == Opcode::kMatrix) return MatrixOperands(op).d;
+  return op.code == Opcode::kLoad ? op.parts : std::span<const Part>();
+}
+
+/// The others, which are inputs.
+inline std::span<const Part> parts_read(const Op& op) {
+  return std::span(op.parts).first(op.parts.size() - parts_written(op).size());
+}
+
 /// A phi: the lanes that take an exit carry `from` into `to`.
 struct Carry {
   Reg to = kNoReg;
@@ -146,8 +176,9 @@ struct BasicBlock {
   std::vector<Op> ops;
   std::vector<Exit> exits;  ///< A lane takes the first that holds, and ends if none does.
   bool ends_in_barrier = false;
-  bool yields = false;     ///< It closes a loop that may wait, so other waves run after it.
-  std::uint32_t site = 0;  ///< Of the branch or the barrier.
+  bool yields = false;           ///< It closes a loop that may wait, so other waves run after it.
+  std::uint32_t site = 0;        ///< Of the branch or the barrier.
+  std::uint32_t matrix_ops = 0;  ///< How many of `ops` are a kMatrix.
 
   bool branches_on_data = false;  ///< A condition has `Flows::data`.
   /// Set if the branch only chooses values, as `a < b ? a : b` does: the block where its ways meet.

@@ -27,6 +27,7 @@ constexpr std::uint64_t kUnwatched = kIdleBudget / 8;
 constexpr std::uint64_t kBranchWeight = 3;
 constexpr std::uint64_t kContiguousWeight = 8;
 constexpr std::uint64_t kScatteredWeight = 48;
+constexpr std::uint64_t kMatrixWeight = 48;
 
 class EndlessChecker final : public Observer {
  public:
@@ -45,7 +46,7 @@ class EndlessChecker final : public Observer {
   }
 
   void on_basic_block(const Wave& wave, const BasicBlock& block) override {
-    spent_ += block.ops.size() + kBranchWeight;
+    spent_ += block.ops.size() + (block.matrix_ops * kMatrixWeight) + kBranchWeight;
     if (spent_ > kUnwatched) [[unlikely]]
       watch(wave);
   }

@@ -1,5 +1,5 @@
-// Follows the bits that mean nothing, from unset memory, unset variables and shuffles of inactive
-// lanes, and stops a launch when one reaches an address, a branch or an output.
+// Follows the bits that mean nothing, from unset memory, unset variables and inactive lanes, and
+// stops a launch when one reaches an address, a branch or an output.
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -10,6 +10,7 @@
 #include "harness/emulator/checkers/unset/memory.hpp"
 #include "harness/emulator/checkers/unset/origins.hpp"
 #include "harness/emulator/checkers/unset/outputs.hpp"
+#include "harness/emulator/checkers/unset/products.hpp"
 #include "harness/emulator/checkers/unset/registers.hpp"
 #include "harness/emulator/checkers/unset/traffic.hpp"
 #include "harness/emulator/execution/schedule.hpp"
@@ -76,6 +77,10 @@ class UnsetChecker final : public Observer {
     const UnsetRegisters shadows = shadows_of(wave);
     if (op.code == Opcode::kVote) {
       require_set(wave, op.in[0], wave.active, op.site, "a vote of the block");
+      return;
+    }
+    if (op.code == Opcode::kMatrix) {
+      propagate_product(wave, op, shadows, origins_);
       return;
     }
     shadows[op.result].set();

@@ -16,6 +16,8 @@ constexpr std::uint32_t kIntegerDivision = 24;
 constexpr std::uint32_t kConstantDivision = 4;
 /// One load or store moves at most this much for a lane.
 constexpr std::uint32_t kWidestAccess = 16;
+/// What a plain instruction takes of a SIMD on the chips with matrix units: 64 lanes, 16 at a time.
+constexpr std::uint32_t kCyclesPerInstruction = 4;
 
 std::uint32_t instructions(const Op& op, bool by_constant) {
   using enum Opcode;
@@ -44,6 +46,7 @@ std::uint32_t instructions(const Op& op, bool by_constant) {
     case kFDiv: return words * kFloatDivision;
     case kSqrt: return words * kQuarterRate;
     case kMath: return words * kMathFunction;
+    case kMatrix: return MatrixOperands(op).instruction.cycles / kCyclesPerInstruction;
     case kIndex:
     case kIndexSigned:
     case kIndexUnsigned:
@@ -71,7 +74,7 @@ bool differs_by_lane(const Op& op) {
       op.code == Opcode::kConstant &&
       op.immediate >> kLocalSpaceShift == static_cast<std::int64_t>(Space::kPrivate);
   return is_private || op.code == Opcode::kThreadId || op.code == Opcode::kLaneId ||
-         op.code == Opcode::kAtomic;
+         op.code == Opcode::kAtomic || op.code == Opcode::kMatrix;
 }
 
 /// The scalar unit has no floating point, and does not store.
@@ -151,9 +154,7 @@ class Weigher {
     for (const Reg reg : op.in) {
       if (reg != kNoReg) value.include(values_[reg]);
     }
-    if (op.code == Opcode::kStore) {
-      for (const Part& part : op.parts) value.include(values_[part.reg]);
-    }
+    for (const Part& part : parts_read(op)) value.include(values_[part.reg]);
     const bool by_constant = op.in[1] != kNoReg && values_[op.in[1]].constant;
     (!value.varying && suits_scalar_unit(op) ? weight.scalar : weight.vector) +=
         instructions(op, by_constant);
@@ -165,9 +166,7 @@ class Weigher {
 
     if (op.code == Opcode::kBallot) value.varying = false;
     if (op.result != kNoReg) values_[op.result] = value;
-    if (op.code == Opcode::kLoad) {
-      for (const Part& part : op.parts) values_[part.reg] = value;
-    }
+    for (const Part& part : parts_written(op)) values_[part.reg] = value;
   }
 
   const Program& program_;

@@ -68,9 +68,7 @@ std::vector<bool> may_be_unset(Program& program) {
     if (op.code == kUndefined || op.code == kShuffle || op.code == kAtomic) {
       graph.start_at(op.result);
     }
-    if (op.code == kLoad) {
-      for (const Part& part : op.parts) graph.start_at(part.reg);
-    }
+    for (const Part& part : parts_written(op)) graph.start_at(part.reg);
     for (const Reg input : op.in) graph.connect(input, op.result);
   });
   std::vector<std::set<Reg>> phis(program.blocks.size());
@@ -152,6 +150,7 @@ std::vector<Flows> mark_flows(Program& program) {
     flows[reg] = {data[reg], overflows[reg] || wraps[reg], wraps[reg]};
   for_each_op(program, [&](Op& op) {
     if (op.code == kVote) op.flows.data = data[op.in[0]];
+    if (op.code == kMatrix) op.flows.data = true;
     if (op.result != kNoReg && op.code != kAtomic) op.flows = flows[op.result];
   });
   for (BasicBlock& block : program.blocks) {

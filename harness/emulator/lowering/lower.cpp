@@ -23,12 +23,12 @@ using llvm::isa;
 
 class KernelLowering {
  public:
-  KernelLowering(llvm::Function& kernel, Globals& globals, Program& program)
+  KernelLowering(llvm::Function& kernel, Globals& globals, const Profile& profile, Program& program)
       : kernel_(kernel),
         dominators_(kernel),
         loops_(dominators_),
         program_(program),
-        lowering_(program, kernel.getParent()->getDataLayout(), globals,
+        lowering_(program, profile, kernel.getParent()->getDataLayout(), globals,
                   [this](int scope) { return reaches(order_[scope]); }) {}
 
   void run() {
@@ -217,7 +217,7 @@ Program lower_kernel(llvm::Function& kernel, Globals& globals, const Profile& pr
   if (features.contains(profile.wave_size == 32 ? "+wavefrontsize64" : "+wavefrontsize32")) {
     throw Unsupported("a wave size that HIP does not offer on " + std::string(profile.name));
   }
-  KernelLowering(kernel, globals, program).run();
+  KernelLowering(kernel, globals, profile, program).run();
   finalize(program);
   return program;
 }

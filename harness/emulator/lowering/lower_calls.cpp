@@ -202,7 +202,7 @@ Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
                       short_name(name));
   }
   for (const auto family : {lower_hint, lower_stop, lower_synchronisation, lower_ballot,
-                            lower_memory_call, lower_library_call}) {
+                            lower_memory_call, lower_matrix_call, lower_library_call}) {
     if (Result result = family(lowering, call, name)) return std::move(*result);
   }
   if (name.starts_with("__ockl_printf")) throw Unsupported("printf");

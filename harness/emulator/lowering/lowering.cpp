@@ -41,9 +41,10 @@ Scalar float_scalar(const llvm::Type& type) {
 
 }  // namespace
 
-Lowering::Lowering(Program& program, const llvm::DataLayout& layout, Globals& globals,
-                   ProgramBuilder::Reaches reaches)
+Lowering::Lowering(Program& program, const Profile& profile, const llvm::DataLayout& layout,
+                   Globals& globals, ProgramBuilder::Reaches reaches)
     : program_(program),
+      profile_(profile),
       layout_(layout),
       globals_(globals),
       builder_(program, std::move(reaches)),

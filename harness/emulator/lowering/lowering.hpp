@@ -9,13 +9,16 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "harness/emulator/lowering/globals.hpp"
 #include "harness/emulator/lowering/program_builder.hpp"
 #include "harness/emulator/lowering/scalars.hpp"
+#include "harness/emulator/profile.hpp"
 
 namespace wavecheck::emulator {
 
@@ -27,10 +30,12 @@ struct Leaf {
 
 class Lowering {
  public:
-  Lowering(Program& program, const llvm::DataLayout& layout, Globals& globals,
-           ProgramBuilder::Reaches reaches);
+  Lowering(Program& program, const Profile& profile, const llvm::DataLayout& layout,
+           Globals& globals, ProgramBuilder::Reaches reaches);
 
   [[nodiscard]] Program& program() { return program_; }
+  /// The target that the kernel was compiled for.
+  [[nodiscard]] const Profile& profile() const { return profile_; }
   [[nodiscard]] const llvm::DataLayout& layout() const { return layout_; }
   [[nodiscard]] ProgramBuilder& builder() { return builder_; }
   [[nodiscard]] Arithmetic& arithmetic() { return arithmetic_; }
@@ -60,6 +65,7 @@ class Lowering {
   Typed address_of(const llvm::GlobalVariable& variable);
 
   Program& program_;
+  const Profile& profile_;
   const llvm::DataLayout& layout_;
   Globals& globals_;
   ProgramBuilder builder_;
@@ -77,6 +83,9 @@ Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);
 /// Variables, loads, stores, atomics, fences, copies and fills.
 Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction);
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call);
+/// Gives nothing unless `name` is an intrinsic of matrix.hpp.
+std::optional<Scalars> lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
+                                         std::string_view name);
 
 /// `predicate` is one of llvm::CmpInst's.
 Typed lower_comparison(Arithmetic& arithmetic, unsigned predicate, Typed a, Typed b);

@@ -108,6 +108,9 @@ class PolledValues {
   void follow(const Op& op) {
     Scope scope = polled_scope(op);
     for (const Reg input : op.in) scope = std::max(scope, of(input));
+    if (op.code == Opcode::kMatrix) {
+      for (const Part& part : parts_read(op)) scope = std::max(scope, of(part.reg));
+    }
     if (op.code == Opcode::kStore || op.code == Opcode::kVote) {
       Scope handed = std::max(branches_, op.code == Opcode::kVote ? scope : Scope::kNone);
       for (const Part& part : op.parts) handed = std::max(handed, of(part.reg));
@@ -120,7 +123,7 @@ class PolledValues {
       if (std::ranges::any_of(handed_on_, is_read)) scope = Scope::kDevice;
     }
     if (op.result != kNoReg) widen(scopes_[op.result], scope);
-    for (const Part& part : op.parts) widen(scopes_[part.reg], scope);
+    for (const Part& part : parts_written(op)) widen(scopes_[part.reg], scope);
   }
 
   void follow_exits(std::uint32_t at) {

@@ -54,6 +54,16 @@ foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   endforeach()
 endforeach()
 
+# One target for each generation of matrix unit.
+if(WAVECHECK_EMULATOR)
+  foreach(flavor IN ITEMS emu-gfx90a emu-gfx942)
+    wavecheck_add_emulator_suite(matrix ${flavor} KERNELS matrix_kernels.hip TESTS matrix_test.cpp)
+    target_link_libraries(emulator_matrix_${flavor} PRIVATE wavecheck_launch_rules)
+  endforeach()
+  target_compile_definitions(emulator_matrix_host_hip PRIVATE
+    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+endif()
+
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES portable_kernels.hip)
   add_executable(emulator_speed_${flavor} EXCLUDE_FROM_ALL speed.cpp ${objects})

@@ -244,11 +244,20 @@ __global__ void failed_assertion(int limit) {
   assert(t < limit);  // assertion
 }
 
+#if defined(__HIP_DEVICE_COMPILE__)
+// The attribute lets it compile for a target that has no such instruction.
+[[gnu::target("mai-insts")]]
+#endif
+__device__ static int matrix_product() {
+  return static_cast<int>(__builtin_amdgcn_mfma_f32_16x16x4f32(1, 1, {}, 0, 0, 0)[0]);  // mfma
+}
+
 __global__ void unsupported(int* out, int which) {
   if (which == 1) asm volatile("s_nop 0");               // assembly
   if (which == 2) *out = __ockl_no_such_function(*out);  // unknown
   if (which == 3) *out = factorial(*out);
   if (which == 4) __builtin_trap();  // trap
+  if (which == 5) *out = matrix_product();
 }
 
 hipError_t launch_template(float* out) {

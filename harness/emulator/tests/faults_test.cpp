@@ -158,6 +158,10 @@ TEST_F(Faults, WhatCannotBeExecutedIsRefusedByNameWhenItIsReached) {
   expect_refusal(1, "the inline assembly \"s_nop 0\"", "assembly");
   expect_refusal(2, "a call of __ockl_no_such_function", "unknown");
   expect_refusal(3, "a recursive call of factorial", "recursion");
+  if (wave_size() == 32) {
+    expect_refusal(5, "a call of llvm.amdgcn.mfma.f32.16x16x4f32, which gfx1100 does not have",
+                   "mfma");
+  }
 }
 
 TEST_F(Faults, AKernelBuiltForAnotherGenerationIsRefused) {

@@ -45,9 +45,11 @@ Fault Origins::explain(Origin origin, std::string_view what, Diagnostic use) con
       value = fmt::format("unset memory at {}, read at {},",
                           describe_place(region, region.address + place), at);
       if (region.tensor || !use.memory) use.memory = position_in(region, region.address + place);
-    } else if (source.code == Opcode::kShuffle) {
+    } else if (source.code == Opcode::kShuffle || source.code == Opcode::kMatrix) {
       use.kind = "inactive-lane";
-      value = fmt::format("the value of inactive lane {}, shuffled at {},", place, at);
+      value = fmt::format(
+          "the value of inactive lane {}, {} at {},", place,
+          source.code == Opcode::kShuffle ? "shuffled" : "read by a matrix instruction", at);
     } else {
       value = fmt::format("an unset variable, declared at {},", at);
     }
