@@ -20,6 +20,8 @@ constexpr double kLeastLean = 0.5;
 /// The mean error is at least this share of the bound. Less than that is harmless, whatever its
 /// sign.
 constexpr double kLeastMean = 0.05;
+/// A fair rounding falls the same way so many more times with a chance of one in 16 million.
+constexpr int kConfirmingDraws = 24;
 
 /// Errors as shares of their bounds.
 struct Lean {
@@ -40,24 +42,48 @@ struct Lean {
   }
 };
 
-Outcome check_result(Trial& trial, Pass pass, const ResultParameter& result) {
+struct Leans {
+  Lean upward;
+  Lean outward;
+};
+
+Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
   const HostTensor& tensor = trial.run(pass).values(result);
   const Expected& expected = trial.expected(pass, result);
-  if (expected.bits) return Outcome::skipped;  // Such as indices, which are not rounded.
+  if (expected.bits) return {};  // Such as indices, which are not rounded.
   const std::vector<double> actual = tensor.widened();
   // Against the correctly rounded value, since even that leans where a result barely moves.
   const std::vector<double> best = HostTensor(tensor.dtype, tensor.shape, expected.value).widened();
-  Lean upward;
-  Lean outward;
+  Leans leans;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     const double tolerance = expected.tolerance[i];
     if (tolerance == 0 || std::isinf(tolerance) || !std::isfinite(actual[i] - best[i])) continue;
     const double error = std::clamp((actual[i] - best[i]) / tolerance, -1.0, 1.0);
-    upward.add(error);
-    outward.add(expected.value[i] < 0 ? -error : error);
+    leans.upward.add(error);
+    leans.outward.add(expected.value[i] < 0 ? -error : error);
   }
-  const auto require_fair = [&](const Lean& lean, const char* positive, const char* negative) {
-    if (!lean.is_biased()) return;
+  return leans;
+}
+
+/// A target that rounds each step may round one value, fairly, that a whole row then shares: an
+/// attention weight, say. Only other data tell that from a bias.
+bool persists(Trial& trial, Pass pass, const ResultParameter& result, Lean Leans::* way,
+              double sum) {
+  if (!trial.support().rounds_each_step) return true;
+  Case again = trial.subject();
+  for (int draw = 0; draw < kConfirmingDraws; ++draw) {
+    ++again.data_seed;
+    Trial other(trial.bench(), trial.op(), again);
+    if ((leans_of(other, pass, result).*way).sum * sum <= 0) return false;
+  }
+  return true;
+}
+
+Outcome check_result(Trial& trial, Pass pass, const ResultParameter& result) {
+  const Leans leans = leans_of(trial, pass, result);
+  const auto require_fair = [&](Lean Leans::* way, const char* positive, const char* negative) {
+    const Lean& lean = leans.*way;
+    if (!lean.is_biased() || !persists(trial, pass, result, way, lean.sum)) return;
     throw Failure("bias", result.name,
                   fmt::format("the errors of {} lean {}: {:.0f}% of their total over {} elements, "
                               "by {:.0f}% of the bound on average",
@@ -65,9 +91,9 @@ Outcome check_result(Trial& trial, Pass pass, const ResultParameter& result) {
                               50 + 50 * std::abs(lean.sum) / lean.sizes, lean.count,
                               100 * std::abs(lean.sum) / lean.count));
   };
-  require_fair(outward, "away from zero", "towards zero");
-  require_fair(upward, "upwards", "downwards");
-  return upward.count >= kLeastElements ? Outcome::passed : Outcome::skipped;
+  require_fair(&Leans::outward, "away from zero", "towards zero");
+  require_fair(&Leans::upward, "upwards", "downwards");
+  return leans.upward.count >= kLeastElements ? Outcome::passed : Outcome::skipped;
 }
 
 Outcome check_results(Trial& trial, Pass pass) {

@@ -112,6 +112,20 @@ TEST_F(Properties, BiasSeesRoundingUpButNotRoundingAtRandom) {
   EXPECT_THAT(last.message, HasSubstr("upwards"));
 }
 
+TEST_F(Properties, BiasTellsOneSharedRoundingFromASteadyLean) {
+  target.support.rounds_each_step = true;
+  const auto scale_by = [&](const std::function<double(std::uint32_t)>& side) {
+    target.spoil_answer = [=](const Request& request, Answer& answer) {
+      for (double& value : answer.values)
+        value *= 1 + side(request.subject.data_seed) * unit_roundoff(DType::f16);
+    };
+  };
+  scale_by([](std::uint32_t seed) { return seed % 5 == 4 ? -1 : 1; });
+  EXPECT_EQ(failure(wide_rope("fp16"), {"bias"}), "none");
+  scale_by([](std::uint32_t) { return 1; });
+  EXPECT_EQ(failure(wide_rope("fp16"), {"bias"}), "bias/bias");
+}
+
 // The result is moved to just inside its bound, and then scaled by three roundoffs more.
 TEST_F(Properties, AResultAFewRoundoffsPastItsBoundIsCaughtForEveryOperatorAndDtype) {
   target.support.options.clear();
