@@ -191,7 +191,8 @@ bool unroll_short_loops(llvm::Function& function) {
     const bool is_short = trips <= kMaxUnrolledTrips && size * trips <= kMaxUnrolledInstructions;
     const bool is_requested = trips > kMaxUnrolledTrips && trips <= requested &&
                               size * trips <= kMaxRequestedInstructions && indexes_variable(*loop);
-    if (trips == 0 || !(is_short || is_requested)) continue;
+    const bool is_declined = llvm::getBooleanLoopAttribute(loop, "llvm.loop.unroll.disable");
+    if (trips == 0 || !(is_short || is_requested) || (is_declined && trips > 1)) continue;
     llvm::UnrollLoopOptions options{};
     options.Count = trips;
     changed |= llvm::UnrollLoop(loop, options, &loops.info, &evolution, &loops.dominators,
