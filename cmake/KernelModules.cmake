@@ -133,7 +133,25 @@ function(_wavecheck_add_fault name patch)
   endforeach()
 endfunction()
 
+# Sets `out` to the flags that link ROCm's device libraries for gfx942, if they are installed. Without
+# them every threadIdx and barrier is a call, and registers are allotted quite otherwise. The driver
+# would not take a distribution's, which predate that chip.
+function(_wavecheck_device_library_flags out)
+  set(flags "")
+  find_path(folder ocml.bc NO_DEFAULT_PATH NO_CACHE PATHS "${WAVECHECK_HIP_ROOT}"
+            PATH_SUFFIXES amdgcn/bitcode "lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode")
+  foreach(name IN ITEMS hip ocml ockl oclc_daz_opt_off oclc_unsafe_math_off oclc_finite_only_off
+          oclc_correctly_rounded_sqrt_on oclc_wavefrontsize64_on oclc_isa_version_942
+          oclc_isa_version_940 oclc_abi_version_500)
+    if(EXISTS "${folder}/${name}.bc")
+      list(APPEND flags -Xclang -mlink-builtin-bitcode -Xclang "${folder}/${name}.bc")
+    endif()
+  endforeach()
+  set(${out} ${flags} PARENT_SCOPE)
+endfunction()
+
 function(_wavecheck_add_kernel_assembly sources)
+  _wavecheck_device_library_flags(libraries_gfx942)
   list(FILTER sources EXCLUDE REGEX "\\.cpp$")
   set(listings "")
   foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
@@ -142,7 +160,7 @@ function(_wavecheck_add_kernel_assembly sources)
       set(listing "${PROJECT_BINARY_DIR}/assembly/${target}/${source}.s")
       _wavecheck_compile_rule("${listing}" "${PROJECT_SOURCE_DIR}/${source}"
         COMPILER ${WAVECHECK_COMPILE_${flavor}} -std=c++20 "-I${PROJECT_SOURCE_DIR}"
-                 --cuda-device-only -O3 -S)
+                 --cuda-device-only -O3 -S ${libraries_${target}})
       list(APPEND listings "${listing}")
     endforeach()
   endforeach()

@@ -1,0 +1,80 @@
+"""assembly.py FOLDER: checks the kernels' gfx942 assembly, which lies under FOLDER.
+
+No kernel may use scratch memory or call a function, and the hot ones must hold their instructions.
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+LOAD, STORE, MFMA = "global_load_dwordx4", "global_store_dwordx4", "v_mfma_f32_16x16x16"
+
+
+@dataclass(frozen=True)
+class Hot:
+    name: str
+    """A pattern that the demangled name of at least one kernel matches."""
+    instructions: tuple[str, ...] = (LOAD, STORE)
+    parked_scalars: int = 0
+    """The most scalar registers that it may spill. They go to lanes of a vector register."""
+
+
+HOT = (
+    Hot(r"roll_(transpose_)?kernel<unsigned int __vector\(4\)"),
+    Hot(r"rope_kernel<"),
+    Hot(r"sum_chunks<.*Fp32, \(.*Terms\)0>"),
+    Hot(r"attention_matrix_(forward|dq)_kernel<.*, (64|128)>", (LOAD, STORE, MFMA)),
+    # These have the most tensors, each with an address and three strides.
+    Hot(r"attention_matrix_\w+_kernel<.*, 256>|matrix_dkdv", (LOAD, STORE, MFMA), 63),
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    code: str
+    metadata: str
+
+    def count(self, field: str) -> int:
+        return int(re.findall(rf"\.{field}: +(\d+)", self.metadata)[0])
+
+
+def kernels_in(listing: str) -> Iterator[Kernel]:
+    for metadata in re.split(r"^  - \.", listing.partition("amdhsa.kernels:")[2], flags=re.M)[1:]:
+        for symbol in re.findall(r"\.symbol: +(\S+)\.kd", metadata):
+            code = listing.partition(f"\n{symbol}:")[2].partition(".Lfunc_end")[0]
+            name = subprocess.check_output(["c++filt", symbol], text=True).strip()
+            yield Kernel(name, code, metadata)
+
+
+def complaints(kernels: list[Kernel]) -> Iterator[str]:
+    for kernel in kernels:
+        if kernel.count("private_segment_fixed_size") or kernel.count("vgpr_spill_count"):
+            yield f"{kernel.name} spills vector registers, or has other scratch memory"
+        if "s_swappc" in kernel.code:
+            yield f"{kernel.name} calls a function. Are ROCm's device libraries installed?"
+    for hot in HOT:
+        matches = [kernel for kernel in kernels if re.search(hot.name, kernel.name)]
+        if not matches:
+            yield f"no kernel is named like {hot.name}"
+        for kernel in matches:
+            if (spilt := kernel.count("sgpr_spill_count")) > hot.parked_scalars:
+                yield f"{kernel.name} spills {spilt} scalar registers"
+            for instruction in hot.instructions:
+                if instruction not in kernel.code:
+                    yield f"{kernel.name} has no {instruction}"
+
+
+def main() -> int:
+    listings = sorted(Path(sys.argv[1]).rglob("*.s"))
+    kernels = [kernel for file in listings for kernel in kernels_in(file.read_text())]
+    found = list(complaints(kernels))
+    print("\n".join(found) or f"the gfx942 assembly of {len(kernels)} kernels is sound")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
