@@ -4,8 +4,9 @@ set(rope_sources kernels/rope/plan.cpp kernels/rope/rope.cpp kernels/rope/rotate
 wavecheck_add_kernel_family(roll SOURCES ${roll_sources} BINDINGS property_tests/bindings/roll.cpp)
 wavecheck_add_kernel_family(rope SOURCES ${rope_sources} BINDINGS property_tests/bindings/rope.cpp)
 
-set(attention_sources kernels/attention/attention.cpp kernels/attention/plan.cpp
+set(portable_attention_sources kernels/attention/attention.cpp kernels/attention/plan.cpp
   kernels/attention/forward.hip kernels/attention/backward.hip)
+set(attention_sources ${portable_attention_sources} kernels/attention/matrix/launch.hip)
 wavecheck_add_kernel_family(attention SOURCES ${attention_sources}
   BINDINGS property_tests/bindings/attention.cpp)
 

@@ -6,7 +6,9 @@
 #include <limits>
 
 #include "kernels/attention/job.hpp"
+#include "kernels/attention/matrix/launch.hpp"
 #include "kernels/common/checks.hpp"
+#include "kernels/common/grid.hpp"
 
 namespace wavecheck::kernels {
 namespace {
@@ -33,6 +35,10 @@ View view_of(const Tensor& tensor) {
   view.head_stride = stride_of(tensor.layout, kHeadAxis) * bytes;
   view.channel_stride = stride_of(tensor.layout, kChannelAxis) * bytes;
   view.tokens_are_closer = view.token_stride != 0 && view.token_stride < view.channel_stride;
+  const std::uintptr_t starts =
+      reinterpret_cast<std::uintptr_t>(view.data) | view.token_stride | view.head_stride;
+  view.is_packed = view.channel_stride == bytes && starts % kWidestAccess == 0 &&
+                   tensor.layout.sizes[kChannelAxis] % attention::kPackedChannels == 0;
   return view;
 }
 
@@ -149,6 +155,7 @@ hipError_t varlen_attention(const AttentionInputs& inputs, const AttentionOption
   const Job job = job_of(checks, inputs, options, results);
   require_writable(checks, "out", results.out, inputs);
   require_writable(checks, "lse", results.lse, inputs);
+  if (const auto status = attention::matrix::launch_forward(job, stream)) return *status;
   return attention::launch_forward(job, stream);
 }
 
@@ -180,6 +187,9 @@ hipError_t varlen_attention_backward(const AttentionInputs& inputs, const Attent
                                             gradient_of("dk", gradients.dk, inputs.k),
                                             gradient_of("dv", gradients.dv, inputs.v),
                                             {static_cast<float*>(workspace), tokens, 1}};
+  if (const auto status = attention::matrix::launch_backward(job, gradient_job, stream)) {
+    return *status;
+  }
   return attention::launch_backward(job, gradient_job, stream);
 }
 

@@ -10,6 +10,9 @@
 //
 // A query that sees no key has out = 0 and lse = -infinity, and takes no part in any gradient.
 //
+// In fp16 and bf16, a chip with matrix units rounds the weights exp(z - lse) and their gradients to
+// that dtype before it multiplies by them. Everything else is fp32.
+//
 // Every tensor may have any non-negative strides and any element-aligned address. Results must not
 // overlap each other or the inputs. A sequence's bits depend on nothing but its own values, the
 // options and the device. Calls launch on `stream`, do not wait, and return the launch's status. An

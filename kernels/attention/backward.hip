@@ -19,12 +19,6 @@ constexpr int kLogitSlot = 0;  ///< Holds q or k.
 constexpr int kValueSlot = 1;  ///< Holds grad or v.
 constexpr int kSlots = 2;
 
-/// What the backward pass knows of a query's whole row.
-struct QuerySummary {
-  float lse;
-  float grad_dot_out;
-};
-
 /// Turns <q, k> into P, and <grad, v> into E. summary_of(row, column) is that of the pair's query.
 template <typename SummaryOf>
 __device__ __forceinline__ void differentiate(Scores& p, Scores& e, const Tile& tile, float scale,

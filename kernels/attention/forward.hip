@@ -1,4 +1,4 @@
-// The forward kernel: a block holds queries, and folds each tile of keys into an online softmax.
+// The portable forward kernel: a block holds queries, and folds each tile of keys into a softmax.
 #include <hip/hip_runtime.h>
 
 #include <cstdint>

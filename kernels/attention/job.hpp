@@ -10,6 +10,9 @@
 
 namespace wavecheck::kernels::attention {
 
+/// As many as 16 bytes of fp16 hold.
+inline constexpr int kPackedChannels = 8;
+
 /// A [token, head, channel] tensor. Strides are in bytes, since the dtype is known only at run
 /// time.
 struct View {
@@ -19,6 +22,7 @@ struct View {
   std::int64_t channel_stride = 0;
   Scalar scalar = Scalar::f32;
   bool tokens_are_closer = false;  ///< Than channels, in memory.
+  bool is_packed = false;          ///< Each head is dense, aligned runs of kPackedChannels.
 };
 
 /// One fp32 for each head and query.

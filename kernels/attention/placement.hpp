@@ -48,6 +48,13 @@ struct Placement {
   }
 };
 
+/// The key head that a query head uses.
+__device__ __forceinline__ int key_head_of(const Job& job, int query_head) {
+  auto head = static_cast<std::uint32_t>(query_head);
+  job.group.peel(head);
+  return static_cast<int>(head);
+}
+
 /// Clamping keeps every access in bounds, whatever the offsets hold.
 __device__ __forceinline__ int start_of(const Side& side, std::uint32_t sequence) {
   return clamped(side.offsets[sequence * side.offset_stride], 0, side.tokens);

@@ -15,6 +15,17 @@ std::size_t shared_bytes_of(const Job& job, int bands, int held_tensors) {
 
 }  // namespace
 
+Plan plan_blocks(const Job& job, const Side& rows, int band_bits) {
+  Plan plan;
+  plan.band_bits = band_bits;
+  plan.heads = Divider(rows.heads);
+  if (rows.tokens > 0) {
+    const std::int64_t places = ceil_div(rows.tokens, plan.rows()) + job.sequences - 1;
+    plan.blocks = checked_tile_count(places * rows.heads);
+  }
+  return plan;
+}
+
 Plan plan_pass(const Job& job, const Side& rows, int held_tensors) {
   // The bands of a block share the cost of loading a tile, but only if they have rows to work on.
   const int mean_length = rows.tokens / job.sequences;
@@ -24,15 +35,9 @@ Plan plan_pass(const Job& job, const Side& rows, int held_tensors) {
     bands /= 2;
   }
 
-  Plan plan;
-  plan.band_bits = static_cast<int>(ceil_log2(bands));
+  Plan plan = plan_blocks(job, rows, static_cast<int>(ceil_log2(bands)));
   plan.row_pitch = pitch_of(job.head_size);
   plan.shared_bytes = shared_bytes_of(job, bands, held_tensors);
-  plan.heads = Divider(rows.heads);
-  if (rows.tokens > 0) {
-    const std::int64_t places = ceil_div(rows.tokens, plan.rows()) + job.sequences - 1;
-    plan.blocks = checked_tile_count(places * rows.heads);
-  }
   return plan;
 }
 

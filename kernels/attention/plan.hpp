@@ -73,6 +73,9 @@ struct Plan {
   [[nodiscard]] __host__ __device__ int rows() const { return kBandRows << band_bits; }
 };
 
+/// Only the grid, for blocks of 2^band_bits bands. The matrix kernels need no more.
+Plan plan_blocks(const Job& job, const Side& rows, int band_bits);
+
 /// A block holds its rows of `held_tensors` tensors.
 Plan plan_pass(const Job& job, const Side& rows, int held_tensors);
 

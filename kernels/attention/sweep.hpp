@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "kernels/attention/arithmetic.hpp"
 #include "kernels/attention/job.hpp"
 #include "kernels/attention/placement.hpp"
 #include "kernels/attention/plan.hpp"
@@ -13,12 +14,6 @@
 #include "kernels/common/array.hpp"
 
 namespace wavecheck::kernels::attention {
-
-/// A product that is rounded by itself. A compiler may fuse a plain one into the next addition, in
-/// one kernel and not in another. It also turns a product of -0 into 0.
-__device__ __forceinline__ float rounded_product(float a, float b) {
-  return fmaf(a, b, 0.0F);
-}
 
 /// One tile of columns. Its spans count from its first column.
 struct Tile {
@@ -241,12 +236,5 @@ class Sweep {
   PerRow<int> rows_;
   PerRow<Span> row_sees_;
 };
-
-/// The key head that a query head uses.
-__device__ __forceinline__ int key_head_of(const Job& job, int query_head) {
-  auto head = static_cast<std::uint32_t>(query_head);
-  job.group.peel(head);
-  return static_cast<int>(head);
-}
 
 }  // namespace wavecheck::kernels::attention

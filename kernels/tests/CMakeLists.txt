@@ -11,6 +11,19 @@ target_link_libraries(kernel_tests PRIVATE GTest::gtest_main GTest::gmock)
 wavecheck_link_hip_runtime(kernel_tests FLAVOR ${flavor})
 gtest_discover_tests(kernel_tests TEST_PREFIX kernels.)
 
+# Has the harness check a back end of attention's tiles that neither default device uses.
+function(add_tile_test name chip source)
+  wavecheck_hip_objects(objects FLAVOR emu-${chip}
+    SOURCES ${portable_attention_sources} ${source} property_tests/bindings/attention.cpp)
+  wavecheck_add_hip_module(attention_${name} FLAVOR emu-${chip} FILE attention-${name}
+    OBJECTS ${objects})
+  add_test(NAME kernels.attention_${name} COMMAND wavecheck run --op varlen_attention
+    --target $<TARGET_FILE:attention_${name}> --device emu:${chip} --property reference
+    --property gradient --seed 1 --cases 24 --jobs 1 --shard 1/1)
+endfunction()
+add_tile_test(mma gfx1100 kernels/tests/attention_mma.hip)
+add_tile_test(gfx90a gfx90a kernels/attention/matrix/launch.hip)
+
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${roll_sources} ${rope_sources}
     ${indexing_sources} ${attention_sources} harness/emulator/tests/portable_kernels.hip

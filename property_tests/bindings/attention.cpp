@@ -41,7 +41,7 @@ hipError_t run_forward(module::Call& call) {
   return kernels::varlen_attention(inputs, options_of(call), results, stream_of(call));
 }
 
-/// Runs the forward pass again. Its `out` stays in fp32, so that the gradients are rounded once.
+/// Runs the forward pass again. Its `out` stays in fp32, so that its rounding reaches no gradient.
 hipError_t run_backward(module::Call& call) {
   const kernels::AttentionInputs inputs = inputs_of(call);
   const kernels::AttentionOptions options = options_of(call);
@@ -67,9 +67,14 @@ hipError_t run_attention(module::Call& call, kernels::Direction direction) {
   return direction == kernels::Direction::forward ? run_forward(call) : run_backward(call);
 }
 
-const module::Registration kAttention(bind<run_attention>("varlen_attention",
-                                                          "scale,window_left,window_right",
-                                                          "fp32,fp16,bf16"));
+module::Binding attention_binding() {
+  module::Binding binding =
+      bind<run_attention>("varlen_attention", "scale,window_left,window_right", "fp32,fp16,bf16");
+  binding.rounds_each_step = true;  // Matrix units take the weights in fp16 or bf16.
+  return binding;
+}
+
+const module::Registration kAttention(attention_binding());
 
 }  // namespace
 }  // namespace wavecheck::bindings

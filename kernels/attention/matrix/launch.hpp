@@ -1,0 +1,18 @@
+// Attention on matrix units, for fp16 and bf16.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+
+#include <optional>
+
+#include "kernels/attention/job.hpp"
+
+namespace wavecheck::kernels::attention::matrix {
+
+/// Each gives no status, and launches nothing, for fp32 or if the current device has no such units.
+[[nodiscard]] std::optional<hipError_t> launch_forward(const Job& job, hipStream_t stream);
+[[nodiscard]] std::optional<hipError_t> launch_backward(const Job& job,
+                                                        const GradientJob& gradients,
+                                                        hipStream_t stream);
+
+}  // namespace wavecheck::kernels::attention::matrix
