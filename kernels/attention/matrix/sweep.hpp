@@ -48,7 +48,7 @@ struct Panel {
 };
 
 /// One thread's part in a block's sweep, for heads of up to `Channels`. Every thread of the block
-/// must call each function that moves data. A lane whose row lies past the end repeats the last.
+/// must call each function that moves data. Rows past the end are worked on, and dropped.
 template <typename Format, int Channels>
 class Sweep {
   /// A head is padded to 64 or 128 channels. Beyond that, loops stop at its real size.

@@ -57,7 +57,7 @@ __device__ __forceinline__ Place place_in_turn(int turn, bool by_token) {
 }
 
 /// Starts to fill Tokens x Channels of shared memory. Further channels are zero, and further tokens
-/// repeat the last, which costs no branch and brings in nothing from another sequence.
+/// repeat earlier ones, which costs no branch and brings in nothing from another sequence.
 template <int Tokens, int Channels, int Pitch>
 __device__ __forceinline__ void fetch(std::uint16_t* shared, const View& view,
                                       const Rectangle& part) {
@@ -68,7 +68,8 @@ __device__ __forceinline__ void fetch(std::uint16_t* shared, const View& view,
   };
 
   if (view.is_packed) {
-    const int channel = place_in_turn<Tokens, kRuns>(0, false).column * kRun;
+    const Place first = place_in_turn<Tokens, kRuns>(0, false);
+    const int channel = first.column * kRun;
     if (channel >= part.channels) {
 #pragma unroll 1
       for (int turn = 0; turn < kTurns; ++turn) {
@@ -76,11 +77,12 @@ __device__ __forceinline__ void fetch(std::uint16_t* shared, const View& view,
       }
       return;
     }
-    const char* const first = address_of(view, part, 0, channel);
+    constexpr int kStep = kThreads / kRuns;
+    const char* from = address_of(view, part, least(first.token, part.tokens - 1), channel);
 #pragma unroll
     for (int turn = 0; turn < kTurns; ++turn) {
       const Place place = place_in_turn<Tokens, kRuns>(turn, false);
-      const char* from = first + least(place.token, part.tokens - 1) * view.token_stride;
+      from += turn > 0 && place.token < part.tokens ? kStep * view.token_stride : 0;
       tile::start_copy(reinterpret_cast<Words*>(copy_of(place)),
                        reinterpret_cast<const Words*>(from));
     }
