@@ -13,6 +13,7 @@
 #include "harness/emulator/diagnostic.hpp"
 #include "harness/emulator/matrix.hpp"
 #include "harness/emulator/memory/region.hpp"
+#include "harness/emulator/source_blocks.hpp"
 
 namespace wavecheck::emulator {
 
@@ -183,6 +184,8 @@ struct BasicBlock {
   bool branches_on_data = false;  ///< A condition has `Flows::data`.
   /// Set if the branch only chooses values, as `a < b ? a : b` does: the block where its ways meet.
   std::optional<std::uint32_t> rejoin = std::nullopt;
+  /// The blocks of the source that begin in it. None unless there is a `BlockCounter`.
+  std::vector<BlockId> source_blocks = {};
 };
 
 /// A variable in shared or private memory, or an argument that is passed as memory.

@@ -4,12 +4,14 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
+#include <optional>
 #include <utility>
 
 #include "harness/emulator/lowering/bitcode_size.hpp"
 #include "harness/emulator/lowering/globals.hpp"
 #include "harness/emulator/lowering/lower.hpp"
 #include "harness/emulator/lowering/pipeline.hpp"
+#include "harness/emulator/lowering/probes.hpp"
 #include "harness/emulator/lowering/scalars.hpp"
 #include "harness/emulator/profile.hpp"
 
@@ -23,6 +25,8 @@ struct DeviceModule::Parsed {
   std::string target;
   Pipeline pipeline;
   Globals globals;
+  /// Settled before the first kernel is prepared, since kernels share their callees.
+  std::optional<std::vector<SourceFunction>> functions;
 };
 
 DeviceModule::DeviceModule(const std::byte* image, GlobalMemory& memory)
@@ -53,7 +57,21 @@ const std::string& DeviceModule::target() {
   return parsed().target;
 }
 
+void DeviceModule::probe() {
+  if (!is_probed_ && parsed_ && parsed_->functions)
+    throw std::logic_error("blocks can be counted only from before the first use of a kernel");
+  is_probed_ = true;
+}
+
+const std::vector<SourceFunction>& DeviceModule::source_functions() {
+  Parsed& unit = parsed();
+  if (!unit.functions)
+    unit.functions = is_probed_ ? add_probes(*unit.module) : std::vector<SourceFunction>();
+  return *unit.functions;
+}
+
 std::shared_ptr<const Program> DeviceModule::lower(const std::string& mangled_name) {
+  source_functions();
   Parsed& unit = parsed();
   const Profile* profile = find_profile(unit.target);
   if (profile == nullptr) throw ModuleError("the emulator has no profile for " + unit.target);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "harness/emulator/memory/global_memory.hpp"
 #include "harness/emulator/program.hpp"
@@ -30,6 +31,12 @@ class DeviceModule {
   /// What it was compiled for: "gfx942".
   const std::string& target();
 
+  /// Has its programs say which blocks of the source they hold. Throws std::logic_error if a
+  /// kernel has been lowered without.
+  void probe();
+  /// The functions that have such blocks. None without `probe`.
+  const std::vector<SourceFunction>& source_functions();
+
   /// Lowers a kernel. Ask once for each.
   std::shared_ptr<const Program> lower(const std::string& mangled_name);
 
@@ -43,6 +50,7 @@ class DeviceModule {
   const std::byte* image_;
   GlobalMemory& memory_;
   std::unique_ptr<Parsed> parsed_;
+  bool is_probed_ = false;
 };
 
 }  // namespace wavecheck::emulator

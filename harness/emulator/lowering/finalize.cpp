@@ -43,6 +43,7 @@ void drop_jumps_to_returns(Program& program) {
     while (!block.exits.empty()) {
       const BasicBlock& target = program.blocks[block.exits.back().target];
       if (!target.ops.empty() || !target.exits.empty() || target.ends_in_barrier) break;
+      if (!target.source_blocks.empty()) break;
       block.exits.pop_back();
     }
   }

@@ -46,6 +46,10 @@ bool does_nothing(std::string_view name) {
 
 Result lower_hint(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
   if (does_nothing(name)) return Scalars();
+  if (const auto* probe = dyn_cast<llvm::PseudoProbeInst>(&call)) {
+    lowering.builder().block().source_blocks.push_back(probe->getFuncGuid()->getZExtValue());
+    return Scalars();
+  }
   if (name.starts_with("llvm.expect")) return lowering.scalars(call.getArgOperand(0));
   if (name == "llvm.invariant.start") return lowering.undefined(call.getType());
   if (name == "llvm.is.constant") {

@@ -6,7 +6,8 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <algorithm>
-#include <array>
+
+#include "harness/emulator/lowering/source_files.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -15,13 +16,6 @@ using llvm::dyn_cast;
 
 constexpr unsigned kSharedAddressSpace = 3;
 constexpr unsigned kWordBits = 64;
-
-/// Whether a file is the compiler's, HIP's or the standard library's, and so not the author's.
-bool is_system_header(llvm::StringRef file) {
-  static constexpr std::array kMarkers = {"/hip/amd_detail/", "include/hip/", "/lib/clang/",
-                                          "/include/c++/", "/usr/include/"};
-  return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
-}
 
 std::pair<llvm::StringRef, unsigned> line_of(const llvm::DILocation& location) {
   llvm::StringRef file = location.getFilename();

@@ -187,7 +187,7 @@ bool unroll_short_loops(llvm::Function& function) {
   for (llvm::Loop* loop : innermost) {
     const unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
     std::size_t size = 0;
-    for (const llvm::BasicBlock* block : loop->blocks()) size += block->size();
+    for (const llvm::BasicBlock* block : loop->blocks()) size += block->sizeWithoutDebug();
     const bool is_short = trips <= kMaxUnrolledTrips && size * trips <= kMaxUnrolledInstructions;
     const bool is_requested = trips > kMaxUnrolledTrips && trips <= requested &&
                               size * trips <= kMaxRequestedInstructions && indexes_variable(*loop);

@@ -3,10 +3,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "harness/emulator/lowering/device_module.hpp"
 
@@ -27,12 +28,20 @@ class Registry {
   };
 
   DeviceModule& add_module(const std::byte* image, GlobalMemory& memory) {
-    return *modules_.emplace_back(std::make_unique<DeviceModule>(image, memory));
+    const auto& module = modules_[added_++] = std::make_unique<DeviceModule>(image, memory);
+    if (probes_) module->probe();
+    return *module;
+  }
+
+  /// Calls `DeviceModule::probe` on every module, from now on.
+  void probe_modules() {
+    for (const auto& [number, module] : modules_) module->probe();
+    probes_ = true;
   }
 
   void remove_module(const DeviceModule* module) {
     std::erase_if(symbols_, [&](const auto& entry) { return entry.second.module == module; });
-    std::erase_if(modules_, [&](const auto& each) { return each.get() == module; });
+    std::erase_if(modules_, [&](const auto& each) { return each.second.get() == module; });
   }
 
   /// Every unit that instantiates a template kernel registers it. Any of them will do.
@@ -46,11 +55,16 @@ class Registry {
   }
 
   [[nodiscard]] DeviceModule* first_module() const {
-    return modules_.empty() ? nullptr : modules_.front().get();
+    return modules_.empty() ? nullptr : modules_.begin()->second.get();
   }
 
+  /// By a number that no other module gets, even after this one has gone.
+  [[nodiscard]] const auto& modules() const { return modules_; }
+
  private:
-  std::vector<std::unique_ptr<DeviceModule>> modules_;
+  std::map<std::uint64_t, std::unique_ptr<DeviceModule>> modules_;
+  std::uint64_t added_ = 0;
+  bool probes_ = false;
   std::unordered_multimap<const void*, Symbol> symbols_;
 };
 

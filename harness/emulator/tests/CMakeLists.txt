@@ -54,6 +54,13 @@ foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   endforeach()
 endforeach()
 
+if(WAVECHECK_EMULATOR)
+  wavecheck_add_emulator_suite(blocks emu-gfx942
+    KERNELS counted_kernels.hip TESTS block_counter_test.cpp)
+  target_compile_definitions(emulator_blocks_host_hip PRIVATE
+    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+endif()
+
 # One target for each generation of matrix unit.
 if(WAVECHECK_EMULATOR)
   foreach(flavor IN ITEMS emu-gfx90a emu-gfx942)

@@ -1,0 +1,29 @@
+// Tells a kernel's author's files from those that it includes.
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+
+#include <algorithm>
+#include <array>
+
+namespace wavecheck::emulator {
+
+/// Whether a file is the compiler's, HIP's or the standard library's, and so not the author's.
+inline bool is_system_header(llvm::StringRef file) {
+  static constexpr std::array kMarkers = {"/hip/amd_detail/", "include/hip/", "/lib/clang/",
+                                          "/include/c++/", "/usr/include/"};
+  return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
+}
+
+/// Whether it is PyTorch's, one of ROCm's libraries', or a stand-in that `wavecheck.load` supplies.
+inline bool is_library_header(llvm::StringRef file) {
+  static constexpr std::array kMarkers = {"include/ATen/",
+                                          "include/c10/",
+                                          "include/torch/",
+                                          "/opt/rocm",
+                                          "wavecheck/extension/include/",
+                                          "wavecheck/extension/fallback/"};
+  return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
+}
+
+}  // namespace wavecheck::emulator
