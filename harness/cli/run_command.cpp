@@ -45,6 +45,8 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   fill("--warm-timeout", &RunOptions::warm_timeout);
   fill("--shrink-budget", &RunOptions::shrink_budget);
   fill("--waivers", &RunOptions::waivers);
+  fill("--coverage-at-least", &RunOptions::coverage_at_least);
+  options.coverage |= recorded.coverage;
 }
 
 void choose_shard_and_seed(const Options& line, RunOptions& options) {
@@ -167,6 +169,13 @@ Action declare(const Options& add) {
   add.text("--keep", "DIR", "The same, and add this run's findings to it.", arguments->keep);
   add.flag("--no-fixtures", "Leave out the saved cases in fixtures/.",
            [&run] { run.use_fixtures = false; });
+  add.flag("--coverage", "Report which blocks of the emulated kernels' source are reached.",
+           [&run] { run.coverage = true; });
+  add.call("--coverage-at-least", "PERCENT", "The same, and do not pass if fewer are.",
+           [&run](const std::string& text) {
+             run.coverage_at_least = read_number("--coverage-at-least", text, 0.0, 100.0);
+             run.coverage = true;
+           });
   add.number("--shrink-budget", "N", "Tries to spend on shrinking one finding (600).", 0, INT32_MAX,
              run.shrink_budget);
   return [add, arguments](const Invocation& invocation) {

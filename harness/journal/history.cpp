@@ -134,6 +134,11 @@ bool History::take(const Ending& ending) {
   return false;
 }
 
+bool History::take(const Blocks& blocks) {
+  blocks_.add(blocks);
+  return false;
+}
+
 Examinations History::examinations(const std::vector<Symptom>& symptoms) const {
   Examinations found;
   for (const Symptom& symptom : symptoms) {
@@ -188,6 +193,10 @@ Report History::report() const {
       report.findings.push_back(std::move(cause.finding));
   }
   for (std::size_t i = 0; i < plan_.waivers.size(); ++i) report.waivers.push_back(use_of(i));
+  if (plan_.coverage) {
+    report.block_coverage = blocks_.coverage();
+    report.block_coverage->least_percent = plan_.coverage_at_least;
+  }
   return report;
 }
 

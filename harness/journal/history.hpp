@@ -5,6 +5,7 @@
 #include <bitset>
 #include <map>
 
+#include "harness/journal/block_ledger.hpp"
 #include "harness/journal/ledger.hpp"
 #include "harness/journal/line.hpp"
 
@@ -25,6 +26,7 @@ class History {
   [[nodiscard]] const std::map<std::uint64_t, Entry>& unmet() const { return unmet_; }
 
   [[nodiscard]] const Ledger& ledger(std::size_t lane) const { return ledgers_[lane]; }
+  [[nodiscard]] const BlockLedger& blocks() const { return blocks_; }
   /// Those of the examples of these symptoms.
   [[nodiscard]] Examinations examinations(const std::vector<Symptom>& symptoms) const;
   [[nodiscard]] const Counts& counts() const { return counts_; }
@@ -57,6 +59,7 @@ class History {
   bool take(const Spent& spent);
   bool take(const Examination& examination);
   bool take(const Ending& ending);
+  bool take(const Blocks& blocks);
   /// Returns whether one that has not expired covers the entry.
   bool apply_waivers(const Entry& entry);
   [[nodiscard]] WaiverUse use_of(std::size_t waiver) const;
@@ -64,6 +67,7 @@ class History {
   Plan plan_;
   Report report_;  ///< All but what the ledgers hold.
   std::vector<Ledger> ledgers_;
+  BlockLedger blocks_;
   Counts counts_;
   std::map<std::uint64_t, std::bitset<kPlacesPerPage>> done_;
   std::map<std::uint64_t, Entry> unmet_;

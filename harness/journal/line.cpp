@@ -11,8 +11,8 @@ namespace wavecheck {
 namespace {
 
 /// The key of each kind of line, in the variant's order. A case's line is an array.
-constexpr std::array<const char*, std::variant_size_v<Line>> kKeys{"",      "opening",  "build",
-                                                                   "spent", "examined", "ending"};
+constexpr std::array<const char*, std::variant_size_v<Line>> kKeys{
+    "", "opening", "build", "spent", "examined", "ending", "blocks"};
 /// In the order of the outcomes. A property that did not run counts as skipped.
 constexpr std::string_view kLetters = "-pif";
 

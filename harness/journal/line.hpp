@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "harness/emulator/source_blocks.hpp"
 #include "harness/journal/entry.hpp"
 #include "harness/journal/examination.hpp"
 
@@ -43,8 +44,19 @@ struct Ending {
   static void fields(auto& self, auto&& field) { field("trouble", self.trouble); }
 };
 
+/// The kernels' blocks that a device has loaded or reached.
+struct Blocks {
+  std::string device;
+  emulator::BlockNews news = {};
+
+  static void fields(auto& self, auto&& field) {
+    field("device", self.device);
+    emulator::BlockNews::fields(self.news, field);
+  }
+};
+
 /// Any but the first, which is the plan. A later examination of a case replaces an earlier one.
-using Line = std::variant<Entry, Opening, Build, Spent, Examination, Ending>;
+using Line = std::variant<Entry, Opening, Build, Spent, Examination, Ending, Blocks>;
 
 // With no line break.
 std::string encode_plan(const Plan& plan);

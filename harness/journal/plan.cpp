@@ -81,6 +81,8 @@ std::vector<std::string> mismatches(const Plan& wanted, const Plan& found) {
   compare("--limits", [](const Plan& plan) { return plan.setup.limits; });
   compare("--runtime", [](const Plan& plan) { return plan.setup.runtime; });
   compare("--allow-race", [](const Plan& plan) { return text_of(plan.setup.racy_kernels); });
+  compare("--coverage", [](const Plan& plan) { return std::string(plan.coverage ? "set" : ""); });
+  compare("--coverage-at-least", [](const Plan& plan) { return text_of(plan.coverage_at_least); });
   compare("the list of properties",
           [](const Plan& plan) { return text_of(plan.known_properties); });
   // What follows would only repeat a difference of target or tier.

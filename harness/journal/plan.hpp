@@ -70,6 +70,8 @@ struct Plan {
   double warm_timeout = 0;
   int shrink_budget = 0;
   Shard shard = {};
+  bool coverage = false;
+  std::optional<double> coverage_at_least = std::nullopt;
 
   static void fields(auto& self, auto&& field) {
     field("setup", self.setup);
@@ -91,6 +93,8 @@ struct Plan {
     field("warm_timeout", self.warm_timeout);
     field("shrink_budget", self.shrink_budget);
     field("shard", self.shard);
+    field("coverage", self.coverage);
+    field("coverage_at_least", self.coverage_at_least);
   }
 
   /// What a case of that lane runs against.

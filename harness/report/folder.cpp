@@ -16,6 +16,7 @@
 #include "harness/report/html.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/junit.hpp"
+#include "harness/report/lcov.hpp"
 #include "harness/report/summary.hpp"
 
 namespace wavecheck {
@@ -119,7 +120,7 @@ void ReportFolder::set_aside_earlier_run() {
   files.reserve(kForms.size() + 1);
   for (const Form& form : kForms) files.emplace_back(form.file);
   files.emplace_back(kJournalFile);
-  set_aside(files, {kCasesFolder, kTensorsFolder, "compare.md"});
+  set_aside(files, {kCasesFolder, kTensorsFolder, kCoverageFile, "compare.md"});
 }
 
 void ReportFolder::reserve_room() {
@@ -138,6 +139,8 @@ void ReportFolder::release_room() {
 
 void ReportFolder::write_reports(const Report& report) const {
   for (const Form& form : kForms) write_file(path_ / form.file, form.text(report));
+  if (report.block_coverage)
+    write_file(path_ / kCoverageFile, lcov_tracefile(*report.block_coverage));
 }
 
 void ReportFolder::write(const Report& report) const {

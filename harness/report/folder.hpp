@@ -13,6 +13,7 @@ namespace wavecheck {
 inline constexpr const char* kReportFile = "report.json";
 inline constexpr const char* kFaultsFile = "faults.json";
 inline constexpr const char* kJournalFile = "journal.jsonl";
+inline constexpr const char* kCoverageFile = "coverage.info";
 inline constexpr const char* kTensorsFolder = "tensors";
 
 /// A reader sees the whole file or none of it. Throws std::system_error.

@@ -116,6 +116,7 @@ Html body(const Report& report) {
   add("findings", "Findings", findings.html);
   add("matrix", "Operators and properties", matrix_part(report, findings.ids));
   add("coverage", "Coverage", coverage_part(report));
+  add("blocks", "Kernel blocks", blocks_part(report));
   add("timings", "Timings", timings_part(report));
   add("waivers", "Waivers", waivers_part(report));
   add("build", "Build", build_part(report));

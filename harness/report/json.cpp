@@ -69,6 +69,38 @@ Json to_json(const Report& report, const Finding& finding) {
           {"evidence", Records::write(finding.evidence)}};
 }
 
+Json to_json(const CoveredFile& file) {
+  Json functions = Json::array();
+  for (const CoveredFunction& function : file.functions) {
+    const auto [reached, blocks] = function.counts();
+    if (reached == blocks) continue;
+    functions.push_back({{"name", function.name},
+                         {"reached", reached},
+                         {"blocks", blocks},
+                         {"unreached_lines", function.unreached_lines()}});
+  }
+  const auto [reached, blocks] = file.counts();
+  return {{"file", file.path},
+          {"reached", reached},
+          {"blocks", blocks},
+          {"unreached_lines", file.unreached_lines()},
+          {"functions", functions}};
+}
+
+Json to_json(const BlockCoverage& coverage) {
+  const auto [reached, blocks] = coverage.counts();
+  Json json{{"reached", reached},
+            {"blocks", blocks},
+            {"at_least", Records::write(coverage.least_percent)},
+            {"unlaunched_kernels", coverage.unlaunched_kernels()},
+            {"devices", Json::array()},
+            {"files", Json::array()}};
+  for (const auto& [name, own] : coverage.devices)
+    json["devices"].push_back({{"name", name}, {"reached", own.reached}, {"blocks", own.blocks}});
+  for (const CoveredFile& file : coverage.files) json["files"].push_back(to_json(file));
+  return json;
+}
+
 }  // namespace
 
 std::string report_json(const Report& report) {
@@ -108,6 +140,7 @@ std::string report_json(const Report& report) {
   for (const Result& result : report.results) json["results"].push_back(to_json(result));
   for (const Finding& finding : report.findings)
     json["findings"].push_back(to_json(report, finding));
+  if (report.block_coverage) json["block_coverage"] = to_json(*report.block_coverage);
   return json_text(json, 2) + "\n";
 }
 

@@ -97,7 +97,7 @@ std::string Report::shortfall() const {
     return fmt::format("{} on {} had only {} of its {} cases checked", result.op, result.device,
                        checked, counts.total());
   }
-  return {};
+  return block_coverage && !is_shard ? block_coverage->shortfall() : "";
 }
 
 Status Report::status() const {

@@ -11,6 +11,7 @@
 #include "harness/case/case_json.hpp"
 #include "harness/case/seed.hpp"
 #include "harness/properties/pass_cost.hpp"
+#include "harness/report/block_coverage.hpp"
 #include "harness/report/build.hpp"
 #include "harness/report/evidence.hpp"
 #include "harness/trial/outcome.hpp"
@@ -187,6 +188,7 @@ struct Report {
   int release_list = 0;  ///< Its version, if the cases are those of the release list.
   std::vector<WaiverUse> waivers = {};
   std::uint64_t workers_killed = 0;  ///< From outside, as when memory runs out.
+  std::optional<BlockCoverage> block_coverage = std::nullopt;  ///< If it was asked for.
 
   [[nodiscard]] Counts summary() const;
   [[nodiscard]] std::uint64_t waived_cases() const;

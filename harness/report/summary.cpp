@@ -131,6 +131,22 @@ std::string skips_section(const Report& report) {
   return section("Skipped", {"Cases", "Reason"}, rows);
 }
 
+std::string coverage_section(const Report& report) {
+  if (!report.block_coverage) return {};
+  const BlockCoverage& coverage = *report.block_coverage;
+  std::vector<Row> rows;
+  for (const CoveredFile* file : coverage.files_by_gap())
+    rows.push_back({file->path, file->counts().text(), lines_text(file->unreached_lines())});
+  std::string text =
+      section("Kernel blocks", {"File", "Reached", "Lines of unreached blocks"}, rows);
+  text += fmt::format("\nBlock coverage: {}.\n", markdown_text(coverage.headline()));
+  if (const std::vector<std::string> names = coverage.unlaunched_kernels(); !names.empty()) {
+    text += fmt::format("{} never launched: {}\n", counted(names.size(), "kernel"),
+                        cell(fmt::to_string(fmt::join(names, "; "))));
+  }
+  return text;
+}
+
 std::string run_section(const Report& report) {
   std::vector<Row> rows;
   if (!report.invocations.empty()) rows.push_back({"command", report.invocations.front().command});
@@ -155,7 +171,8 @@ std::string run_section(const Report& report) {
 
 std::string summary_markdown(const Report& report) {
   return opening(report) + findings_section(report) + waivers_section(report) +
-         operators_section(report) + skips_section(report) + run_section(report);
+         operators_section(report) + skips_section(report) + coverage_section(report) +
+         run_section(report);
 }
 
 }  // namespace wavecheck

@@ -29,6 +29,27 @@ std::string reasons_text(const std::map<std::string, std::uint64_t>& reasons,
   return text;
 }
 
+/// The figure, the files with the most unreached blocks, and the kernels that never ran.
+std::string coverage_text(const BlockCoverage& coverage) {
+  constexpr std::size_t kLongestList = 200;
+  std::string text = "\ncoverage: " + printable(coverage.headline()) + "\n";
+  std::size_t gaps = 0;
+  for (const CoveredFile* file : coverage.files_by_gap()) {
+    const std::string lines = lines_text(file->unreached_lines());
+    if (lines.empty() || ++gaps > kMostFiles) continue;
+    text += fmt::format("  in {}, {}; unreached at {}\n", printable(file->path),
+                        file->counts().text(), clipped(lines, kLongestList));
+  }
+  if (gaps > kMostFiles)
+    text +=
+        fmt::format("  and {}, which the reports have\n", counted(gaps - kMostFiles, "more file"));
+  if (const std::vector<std::string> names = coverage.unlaunched_kernels(); !names.empty()) {
+    text += fmt::format("  {} never launched: {}\n", counted(names.size(), "kernel"),
+                        printable(clipped(fmt::to_string(fmt::join(names, "; ")), kLongestList)));
+  }
+  return text;
+}
+
 std::string provenance(const Finding& finding) {
   std::vector<std::string> parts;
   if (finding.origin.index) parts.push_back(fmt::format("case {}", *finding.origin.index));
@@ -190,6 +211,7 @@ std::string summary_text(const Report& report) {
     text += fmt::format("{} killed from outside, as when memory runs out, and replaced\n",
                         counted(report.workers_killed, "worker"));
   }
+  if (report.block_coverage) text += coverage_text(*report.block_coverage);
   return text + "\n" + verdict_line(report) + "\n";
 }
 

@@ -141,7 +141,9 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
             .timeout = options.timeout.count(),
             .warm_timeout = options.warm_timeout.count(),
             .shrink_budget = options.shrink_budget,
-            .shard = options.shard};
+            .shard = options.shard,
+            .coverage = options.coverage,
+            .coverage_at_least = options.coverage_at_least};
   const bool is_release = options.tier == Tier::release;
   if (is_release && options.seed == 0 && options.use_fixtures && options.properties.empty() &&
       plan.cases == kReleaseCases)
@@ -185,7 +187,9 @@ RunOptions options_of(const Plan& plan) {
           .timeout = Seconds(plan.timeout),
           .shrink_budget = plan.shrink_budget,
           .warm_timeout = Seconds(plan.warm_timeout),
-          .waivers = plan.waivers};
+          .waivers = plan.waivers,
+          .coverage = plan.coverage,
+          .coverage_at_least = plan.coverage_at_least};
 }
 
 }  // namespace wavecheck

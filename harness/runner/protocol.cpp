@@ -14,7 +14,7 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Move>) {
     return std::tie(m.result, m.condition, m.is_particular);
   } else if constexpr (std::is_same_v<Type, Open>) {
-    return std::tie(m.setup, m.modules, m.wanted);
+    return std::tie(m.setup, m.modules, m.wanted, m.counts_blocks);
   } else if constexpr (std::is_same_v<Type, Resolve> || std::is_same_v<Type, Weigh>) {
     return std::tie(m.source);
   } else if constexpr (std::is_same_v<Type, Check>) {
@@ -38,7 +38,7 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Progress>) {
     return std::tie(m.property, m.pass, m.weight);
   } else if constexpr (std::is_same_v<Type, Checked>) {
-    return std::tie(m.verdict, m.traits, m.healthy);
+    return std::tie(m.verdict, m.traits, m.healthy, m.blocks);
   } else if constexpr (std::is_same_v<Type, Refusal>) {
     return std::tie(m.cause, m.message);
   }

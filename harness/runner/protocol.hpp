@@ -12,6 +12,7 @@
 #include "harness/case/case_json.hpp"
 #include "harness/case/seed.hpp"
 #include "harness/case/traits.hpp"
+#include "harness/emulator/source_blocks.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/properties/verdict.hpp"
 #include "harness/report/build.hpp"
@@ -31,6 +32,7 @@ struct Open {
   Setup setup;
   std::string modules;
   std::vector<std::string> wanted = {};  ///< Globs of operators. Some are loaded only on demand.
+  bool counts_blocks = false;  ///< Only on an emulated device, and only in the first request.
 };
 /// The settled case that a source stands for, with the options that the target lacks reset.
 struct Resolve {
@@ -106,7 +108,8 @@ struct Progress {
 struct Checked {
   Verdict verdict;
   Traits traits = 0;
-  bool healthy = true;  ///< If not, the worker must be replaced.
+  bool healthy = true;              ///< If not, the worker must be replaced.
+  emulator::BlockNews blocks = {};  ///< If they are counted: what this process has not yet told.
 };
 /// Answers any request that the worker could not carry out.
 struct Refusal {

@@ -37,6 +37,13 @@ bool Recorder::add(const Line& line) {
   return history_.add(line);
 }
 
+void Recorder::add_blocks(Blocks blocks) {
+  if (blocks.news.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  Blocks unknown = history_.blocks().unknown_part(std::move(blocks));
+  if (!unknown.news.empty()) add(std::move(unknown));
+}
+
 void Recorder::note_trouble(const std::string& what) {
   const std::scoped_lock lock(mutex_);
   if (trouble_.empty()) trouble_ = what;

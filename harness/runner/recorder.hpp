@@ -22,6 +22,8 @@ class Recorder {
 
   /// Returns what History::add does.
   bool add(const Line& line);
+  /// Adds the part that the history lacks, if there is one.
+  void add_blocks(Blocks blocks);
 
   template <typename Read>
   auto read(Read reader) const {

@@ -23,12 +23,21 @@ std::vector<std::string> device_names(const Installation& installation, const Ru
   return names;
 }
 
+bool is_emulated(const std::string& device) {
+  return parse_device(device).backend == "emu";
+}
+
 }  // namespace
 
 Roster::Roster(const Installation& installation, const RunOptions& options,
                const std::vector<std::string>& wanted)
     : crews_(options.jobs) {
   const std::vector<std::string> names = device_names(installation, options);
+  if (options.coverage && std::ranges::none_of(names, is_emulated)) {
+    throw UsageError(fmt::format(
+        "coverage is measured on emulated devices, and this run is on {}; add --device emu:gfx942",
+        fmt::join(names, ", ")));
+  }
   std::vector<Setup> setups;
   for (const std::string& name : names) {
     for (const std::string& member : members_[name] = installation.members_of(name))
@@ -41,6 +50,9 @@ Roster::Roster(const Installation& installation, const RunOptions& options,
       crew.try_emplace(setup.device, installation, setup, options.timeout, wanted,
                        options.warm_timeout);
   }
+  for_each([&](Worker& worker) {
+    if (options.coverage && is_emulated(worker.setup().device)) worker.count_blocks();
+  });
 
   // Side by side. A GPU that no job is dealt takes no part.
   std::map<Worker*, std::shared_future<DeviceRecord>> started;

@@ -199,6 +199,8 @@ class Supervisor {
     // Only a full case is dropped half way. Dropping another could hide a hang.
     protocol::Checked checked =
         worker.check(source, plan_.properties, [&] { return is_full && is_late(task); });
+    // Before the case's own line, so that a kill between the two loses nothing.
+    recorder_.add_blocks({plan_.lanes[task.lane].device, std::move(checked.blocks)});
     Entry entry{task, std::move(checked.verdict), checked.traits};
     Verdict& verdict = entry.verdict;
     const bool is_unmet =

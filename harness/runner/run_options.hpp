@@ -37,6 +37,8 @@ struct RunOptions {
   Seconds warm_timeout = kDefaultWarmTimeout;
   std::vector<Waiver> waivers = {};
   Invocation invocation = {};
+  bool coverage = false;  ///< Note which blocks of their source the emulated kernels reach.
+  std::optional<double> coverage_at_least = std::nullopt;  ///< A percentage.
 };
 
 }  // namespace wavecheck

@@ -102,7 +102,7 @@ void Worker::open() {
   }
   try {
     catalog_ = std::get<protocol::Catalog>(
-        exchange(protocol::Open{setup_, installation_.modules.string(), wanted_}));
+        exchange(protocol::Open{setup_, installation_.modules.string(), wanted_, counts_blocks_}));
   } catch (...) {
     if (!outlives_refusals_) process_.reset();
     throw;

@@ -57,6 +57,8 @@ class Worker {
   void allow_for(Seconds warming);
   /// Has each timed case wait until no other worker is using the device, and keep them out.
   void time_alone() { times_alone_ = true; }
+  /// Has its checks tell of kernels' blocks. For an emulated device, before any other call.
+  void count_blocks() { counts_blocks_ = true; }
 
   /// A crash or a hang comes back as a failure of that kind. Throws Abandoned once `give_up` holds.
   protocol::Checked check(const protocol::Source& source,
@@ -100,6 +102,7 @@ class Worker {
   bool was_suspect_ = false;     ///< The same, before the last check.
   std::map<std::string, std::optional<Seconds>> warmed_;
   bool times_alone_ = false;
+  bool counts_blocks_ = false;
   bool outlives_refusals_ = false;
   Gate* gate_ = nullptr;
   std::unique_ptr<std::atomic<std::uint64_t>> kills_ =

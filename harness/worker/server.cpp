@@ -84,6 +84,10 @@ void Server::load(const protocol::Open& open) {
   // The device comes first: its library is the runtime that the target's kernels register with.
   const DeviceName name = parse_device(open.setup.device);
   if (!device_) device_ = open_device(name, open.modules);
+  if (open.counts_blocks && counting_ == nullptr) {
+    counting_ = &dynamic_cast<BlockCounting&>(*device_);
+    counting_->start_counting();
+  }
   modules_ = open.modules;
   bench_.reset();
   const auto announce = [this] { send_(protocol::Progress{}); };
@@ -202,9 +206,18 @@ protocol::Response Server::answer(const protocol::Check& check) {
   const auto announce = [&](const std::string& property, Pass pass) {
     send_(protocol::Progress{property, pass, weight});
   };
+  if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
   Verdict verdict = check_case(*bench_, op, subject, check.properties, announce);
   const Traits traits = traits_of(op.signature, subject, verdict.most_blocks);
-  return protocol::Checked{std::move(verdict), traits, device_->healthy()};
+  BlockNews blocks = block_news(subject, verdict);
+  return protocol::Checked{std::move(verdict), traits, device_->healthy(), std::move(blocks)};
+}
+
+BlockNews Server::block_news(const Case& subject, const Verdict& verdict) {
+  if (counting_ == nullptr) return {};
+  if (subject.strength == Strength::timed || verdict.outcome == Outcome::skipped)
+    counting_->forget_reached();
+  return counting_->take_news();
 }
 
 protocol::Response Server::answer(const protocol::CheckConventionally& check) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "harness/devices/block_counting.hpp"
 #include "harness/runner/protocol.hpp"
 #include "harness/trial/execution.hpp"
 
@@ -33,6 +34,8 @@ class Server {
   /// Warms the operator, the first time.
   bool launches_kernels(const Operator& op);
   void load(const protocol::Open& open);
+  /// After a case. One whose results nothing looked at reaches no block.
+  BlockNews block_news(const Case& subject, const Verdict& verdict);
   /// The reference holds until the next call.
   const Operator& operator_for(const std::string& name, const std::string& literal);
   const Operator& implemented(const std::string& name, const std::string& literal = {});
@@ -41,6 +44,7 @@ class Server {
   Send send_;
   std::string modules_;
   std::unique_ptr<Device> device_;
+  BlockCounting* counting_ = nullptr;  ///< The device, if it counts blocks.
   std::unique_ptr<Target> target_;
   std::optional<Bench> bench_;
   std::optional<Operator> specialised_;  ///< For `literal_`.

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "harness/devices/backend.hpp"
+#include "harness/devices/block_counting.hpp"
 #include "harness/devices/hip/runtime.hpp"
+#include "harness/emulator/block_counter.hpp"
 #include "harness/emulator/calls.hpp"
 #include "harness/emulator/cost/cost_model.hpp"
 #include "harness/emulator/emulator.hpp"
@@ -95,7 +97,7 @@ class EmulatedBuffer final : public HipBuffer {
   FaultLog& faults_;
 };
 
-class EmulatedDevice final : public Device {
+class EmulatedDevice final : public Device, public BlockCounting {
  public:
   explicit EmulatedDevice(const emulator::Profile& profile)
       : profile_(profile),
@@ -208,6 +210,10 @@ class EmulatedDevice final : public Device {
     return {model.estimate().seconds(), model.estimate().summary()};
   }
 
+  void start_counting() override { counter_.emplace(); }
+  void forget_reached() override { counter_.value().forget(); }
+  BlockNews take_news() override { return counter_.value().take_news(); }
+
  private:
   std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label) {
     return std::make_unique<EmulatedBuffer>(size, label, stream_.get(), faults_);
@@ -218,6 +224,7 @@ class EmulatedDevice final : public Device {
   DeviceInfo info_;
   FaultLog faults_;
   Conditions conditions_;
+  std::optional<emulator::BlockCounter> counter_;
   Stream stream_ = make_stream();
   Stream second_stream_ = make_stream();
 };

@@ -21,7 +21,7 @@ def ran(shared_shop):
     with pytest.MonkeyPatch.context() as patch:
         if "TORCH_EXTENSIONS_DIR" not in os.environ:
             patch.setenv("TORCH_EXTENSIONS_DIR", str(shared_shop.folder))
-        words = ["--shrink-budget", 0, *(f"--property={p}" for p in PROPERTIES)]
+        words = ["--shrink-budget", 0, "--coverage", *(f"--property={p}" for p in PROPERTIES)]
         ran = shared_shop.run(TARGET, *words, device=DEVICE, cases=12)
     assert ran.report, ran.err
     return ran
@@ -52,6 +52,14 @@ def test_a_finding_names_the_line_of_the_original(ran):
     lines = (TARGET.parent / "kernels.cu").read_text().splitlines()
     named = re.search(r" at kernels\.cu:(\d+),", ran.findings_of("overrun")[0]["message"])
     assert "doubled(" in lines[int(named[1]) - 1]
+
+
+def test_coverage_is_of_the_extensions_own_source(ran):
+    coverage = ran.report["block_coverage"]
+    assert [file["file"] for file in coverage["files"]] == ["kernels.cu"]
+    assert 0 < coverage["reached"] < coverage["blocks"]
+    assert "roll_each<complex<float>>" in coverage["unlaunched_kernels"]
+    assert "double_each<float>" not in coverage["unlaunched_kernels"]
 
 
 def test_a_compile_error_shows_the_message(shop, monkeypatch):

@@ -85,7 +85,7 @@ def marked(shared_shop):
 def merged(shared_shop):
     """Of timed cases, so that it has costs."""
     for shard in (1, 2):
-        words = ["--cases", 2, "--shard", f"{shard}/2", "--out", f"shard{shard}"]
+        words = ["--cases", 2, "--shard", f"{shard}/2", "--out", f"shard{shard}", "--coverage"]
         assert shared_shop("run", *EMULATED, "--property", "perf", *words).status == 0
     assert shared_shop("merge", "shard1", "shard2", "--out", "merged").status == 0
     return shared_shop.folder / "merged"
@@ -166,6 +166,7 @@ def test_the_report_fits_the_schema_which_describes_every_key(folder):
 def test_those_reports_reach_the_schemas_inner_parts(marked, merged):
     assert any(finding["evidence"]["maps"] for finding in report_in(marked)["findings"])
     assert report_in(merged)["results"][0]["timed"][0]["costs"][0]["neighbours"]
+    assert report_in(merged)["block_coverage"]["files"][0]["functions"]
 
 
 def test_the_schema_allows_added_keys_and_nothing_else(marked):
