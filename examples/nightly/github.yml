@@ -20,6 +20,7 @@ env:
   TARGET: hip
   WAIVERS: waivers.toml # Used if the repository has it.
   SECONDS_A_SHARD: 3600
+  LEAST_COVERAGE: 98 # Percent of the kernels' blocks, on emulated devices.
 
 defaults:
   run:
@@ -82,6 +83,37 @@ jobs:
           path: night/shard-${{ matrix.shard }}
           overwrite: true
           retention-days: 7
+
+  # Only the emulator sees which blocks a kernel runs, so this needs no GPU. See docs/coverage.md.
+  coverage:
+    needs: plan
+    runs-on: [self-hosted, linux]
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          clean: false
+      - run: rm -rf night
+      - uses: actions/download-artifact@v5
+        with:
+          name: plan
+          path: night
+      - name: Run
+        timeout-minutes: 110
+        run: |
+          options=(--target "$TARGET" --tier nightly --time 1200 --seed "$(<night/seed)")
+          if [[ -e $WAIVERS ]]; then options+=(--waivers "$WAIVERS"); fi
+          exec "$WAVECHECK" run "${options[@]}" --device emu:gfx942 --device emu:gfx1100 \
+            --coverage-at-least "$LEAST_COVERAGE" --out night/coverage
+      - name: Show the summary
+        if: ${{ !cancelled() && hashFiles('night/coverage/summary.md') != '' }}
+        run: cat night/coverage/summary.md >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: coverage
+          path: night/coverage
+          overwrite: true
 
   # A shard with findings fails, so this must not wait for success.
   merge:
