@@ -5,7 +5,7 @@ wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${roll_sources} ${rope_so
 
 add_executable(kernel_tests
   divider_test.cpp formats_test.cpp grid_test.cpp roll_test.cpp rope_arguments_test.cpp
-  rope_test.cpp attention_arguments_test.cpp attention_test.cpp
+  rope_test.cpp attention_arguments_test.cpp attention_matrix_test.cpp attention_test.cpp
   index_put_arguments_test.cpp index_put_test.cpp ${objects})
 target_link_libraries(kernel_tests PRIVATE GTest::gtest_main GTest::gmock)
 wavecheck_link_hip_runtime(kernel_tests FLAVOR ${flavor})

@@ -10,7 +10,6 @@
 #include <numbers>
 #include <vector>
 
-#include "harness/emulator/emulator.hpp"
 #include "kernels/tests/support.hpp"
 
 namespace wavecheck::kernels {
@@ -147,22 +146,6 @@ TEST(Attention, GivesTheSameBitsInBlocksOfEverySize) {
       problem.cu_k.insert(problem.cu_k.begin(), neighbours, 0);
       EXPECT_EQ(bits_of(solve(problem)), alone) << "head size " << head_size;
     }
-  }
-}
-
-TEST(Attention, UsesMatrixUnitsOnlyInHalfPrecision) {
-  const DeviceVector zeros(std::vector<float>(8)), out(zeros.download());
-  const DeviceVector lse(std::vector<float>(1));
-  const DeviceVector offsets(std::vector<std::int32_t>{0, 1});
-  const Tensor cu{offsets.data(), Scalar::i32, dense({2})};
-  for (const Scalar scalar : {Scalar::f32, Scalar::f16, Scalar::bf16}) {
-    const Tensor x{zeros.data(), scalar, dense({1, 1, 8})};
-    const AttentionResults results{{out.data(), scalar, x.layout},
-                                   {lse.data(), Scalar::f32, dense({1, 1})}};
-    require_success(varlen_attention({x, x, x, cu, cu, 1, 1}, {}, results, nullptr));
-    EXPECT_THAT(lse.download(), ElementsAre(0));
-    EXPECT_THAT(emulator::launches().back().kernel,
-                testing::HasSubstr(scalar == Scalar::f32 ? "attention_forward" : "matrix_forward"));
   }
 }
 
