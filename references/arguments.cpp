@@ -1,10 +1,10 @@
 #include "references/arguments.hpp"
 
-#include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
+#include <numeric>
 #include <unordered_map>
 
 #include "harness/case/data.hpp"
@@ -13,13 +13,6 @@
 
 namespace wavecheck::references {
 namespace {
-
-at::Tensor gather(const at::Tensor& tensor, const Coordinates& where) {
-  if (where.empty()) return tensor;
-  c10::List<std::optional<at::Tensor>> indices;
-  for (const at::Tensor& index : where) indices.push_back(index);
-  return tensor.index(indices);
-}
 
 /// int64 arithmetic wraps in libtorch, as the counters' own does.
 at::Tensor counters_of(const TensorData& data, const Coordinates& where) {
@@ -43,11 +36,11 @@ bool row_is_finite(const TensorData& data, const TensorSpec& spec, std::uint64_t
   return std::ranges::all_of(row.widened(), [](double value) { return std::isfinite(value); });
 }
 
-/// `values`, shaped to vary along one axis of a box.
-at::Tensor along_axis(const at::Tensor& values, std::size_t axis, std::size_t rank) {
+/// The shape of `count` coordinates that vary along one axis of a box.
+Integers along_axis(std::int64_t count, std::size_t axis, std::size_t rank) {
   Integers shape(rank, 1);
-  shape[axis] = values.numel();
-  return values.view(shape);
+  shape[axis] = count;
+  return shape;
 }
 
 }  // namespace
@@ -102,9 +95,10 @@ double Arguments::smallest_factor() const {
 Coordinates coordinates_of(const Selection& selection) {
   Coordinates where;
   for (const Integers& along : selection.along) {
-    const at::Tensor values = torch_copy(along.data(), {std::ssize(along)}, DType::i64);
-    where.push_back(selection.is_box ? along_axis(values, where.size(), selection.along.size())
-                                     : values);
+    const Integers shape = selection.is_box
+                               ? along_axis(std::ssize(along), where.size(), selection.along.size())
+                               : Integers{std::ssize(along)};
+    where.push_back(torch_copy(along.data(), shape, DType::i64));
   }
   return where;
 }
@@ -112,7 +106,9 @@ Coordinates coordinates_of(const Selection& selection) {
 Coordinates coordinates_of(const Integers& shape) {
   Coordinates where;
   for (const std::int64_t extent : shape) {
-    where.push_back(along_axis(at::arange(extent, at::kLong), where.size(), shape.size()));
+    where.push_back(at::empty(along_axis(extent, where.size(), shape.size()), at::kLong));
+    auto* first = where.back().mutable_data_ptr<std::int64_t>();
+    std::iota(first, first + extent, std::int64_t{0});
   }
   return where;
 }

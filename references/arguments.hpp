@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "harness/trial/oracle.hpp"
+#include "references/gather.hpp"
 
 namespace wavecheck::references {
-
-/// An int64 tensor for each axis. They broadcast together, as indices do.
-using Coordinates = std::vector<at::Tensor>;
 
 /// Floating tensors come as fp64 and index tensors as int64, unless `raw` keeps every dtype.
 class Arguments {

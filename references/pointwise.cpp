@@ -1,16 +1,14 @@
 #include "references/pointwise.hpp"
 
-#include <ATen/ops/from_blob.h>
-
 #include <algorithm>
+
+#include "references/conversions.hpp"
 
 namespace wavecheck::references {
 namespace {
 
-Estimate bits_of(const at::Tensor& value, DType dtype, const Integers& shape) {
-  HostTensor bits(dtype, shape);
-  at::from_blob(bits.bytes.data(), shape, value.scalar_type()).copy_(value);
-  return {.shape = shape, .bits = std::move(bits)};
+Estimate bits_of(const at::Tensor& value, const Integers& shape) {
+  return {.shape = shape, .bits = host_copy(value.sizes() == shape ? value : value.expand(shape))};
 }
 
 class PointwiseOracle final : public Oracle {
@@ -25,7 +23,7 @@ class PointwiseOracle final : public Oracle {
     const bool raw = question.signature.moves_data && question.pass == Pass::forward;
     Arguments arguments(question, &inputs, raw);
     Elements elements = formula_(arguments, question.pass, coordinates_of(shape));
-    if (raw) return {bits_of(elements.value, dtype_of(result.type, question.subject), shape)};
+    if (raw) return {bits_of(elements.value, shape)};
     if (question.pass == Pass::backward) elements.value = autograd(question, arguments);
     return {estimate_of(elements, shape)};
   }
@@ -35,9 +33,8 @@ class PointwiseOracle final : public Oracle {
     const bool raw = question.signature.moves_data;
     Arguments arguments(question, nullptr, raw);
     const Elements elements = formula_(arguments, question.pass, coordinates_of(selection));
-    if (!raw) return estimate_of(elements, selection.shape());
-    const ResultParameter& result = question.signature.results_of(question.pass).front();
-    return bits_of(elements.value, dtype_of(result.type, question.subject), selection.shape());
+    return raw ? bits_of(elements.value, selection.shape())
+               : estimate_of(elements, selection.shape());
   }
 
  private:

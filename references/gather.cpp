@@ -1,0 +1,115 @@
+#include "references/gather.hpp"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace wavecheck::references {
+namespace {
+
+/// The coordinates along one axis of the source.
+struct Index {
+  const std::int64_t* next;
+  std::int64_t extent;  ///< Of that axis, as is the stride.
+  std::int64_t stride;
+
+  [[nodiscard]] std::int64_t offset(std::int64_t coordinate) const {
+    if (coordinate < -extent || coordinate >= extent)
+      throw std::out_of_range("a reference reads outside its tensor");
+    return (coordinate < 0 ? coordinate + extent : coordinate) * stride;
+  }
+};
+
+/// How an index varies along an axis of the result.
+struct Variation {
+  Index* index;
+  std::int64_t step;
+  bool is_last;  ///< It varies along no later axis, so it is read here.
+};
+
+/// An axis of the result.
+struct Level {
+  std::int64_t extent;
+  c10::SmallVector<Variation, 4> variations = {};
+};
+
+/// Returns the end of what it wrote.
+template <typename Element>
+Element* copy(c10::ArrayRef<Level> levels, const Element* from, Element* to) {
+  const Level& level = levels.front();
+  if (levels.size() == 1 && level.variations.size() == 1) {
+    const Index index = *level.variations.front().index;
+    const std::int64_t step = level.variations.front().step;
+    for (std::int64_t i = 0, count = level.extent; i < count; ++i)
+      *to++ = from[index.offset(index.next[i * step])];
+    return to;
+  }
+  for (std::int64_t i = 0; i < level.extent; ++i) {
+    const Element* part = from;
+    for (const auto& [index, step, is_last] : level.variations)
+      part += is_last ? index->offset(*index->next) : 0;
+    if (levels.size() == 1) {
+      *to++ = *part;
+    } else {
+      to = copy(levels.slice(1), part, to);
+    }
+    for (const Variation& variation : level.variations) variation.index->next += variation.step;
+  }
+  for (const Variation& variation : level.variations)
+    variation.index->next -= variation.step * level.extent;
+  return to;
+}
+
+template <std::size_t Size>
+void copy_sized(c10::ArrayRef<Level> levels, const at::Tensor& from, const at::Tensor& to) {
+  using Element = std::array<std::byte, Size>;
+  copy(levels, static_cast<const Element*>(from.const_data_ptr()),
+       static_cast<Element*>(to.mutable_data_ptr()));
+}
+
+void copy_selected(const at::Tensor& from, const Coordinates& where, const at::Tensor& to) {
+  // The first level is for the indices that never vary.
+  c10::SmallVector<Level, 8> levels{{1}};
+  for (const std::int64_t extent : to.sizes()) levels.push_back({extent});
+  std::vector<Index> indices(where.size());
+  for (std::size_t i = 0; i < where.size(); ++i) {
+    indices[i] = {where[i].const_data_ptr<std::int64_t>(), from.sizes()[i], from.strides()[i]};
+    bool is_last = true;
+    for (std::int64_t back = 1; back <= where[i].dim(); ++back) {
+      if (where[i].size(-back) == 1) continue;
+      levels[levels.size() - back].variations.push_back(
+          {&indices[i], where[i].stride(-back), std::exchange(is_last, false)});
+    }
+    if (is_last) levels.front().variations.push_back({&indices[i], 0, true});
+  }
+  const auto is_idle = [](const Level& level) { return level.variations.empty(); };
+  levels.erase(std::remove_if(levels.begin(), levels.end(), is_idle), levels.end());
+  switch (from.element_size()) {
+    case 1: return copy_sized<1>(levels, from, to);
+    case 2: return copy_sized<2>(levels, from, to);
+    case 4: return copy_sized<4>(levels, from, to);
+    case 8: return copy_sized<8>(levels, from, to);
+    default: return copy_sized<16>(levels, from, to);
+  }
+}
+
+}  // namespace
+
+at::Tensor gather(const at::Tensor& tensor, const Coordinates& where) {
+  if (where.empty()) return tensor;
+  if (tensor.requires_grad() || std::ssize(where) != tensor.dim()) {
+    c10::List<std::optional<at::Tensor>> indices;
+    for (const at::Tensor& index : where) indices.push_back(index);
+    return tensor.index(indices);
+  }
+  at::DimVector shape;
+  for (const at::Tensor& index : where) shape = at::infer_size_dimvector(shape, index.sizes());
+  at::Tensor result = at::empty(shape, tensor.scalar_type());
+  if (result.numel() > 0) copy_selected(tensor, where, result);
+  return result;
+}
+
+}  // namespace wavecheck::references
