@@ -1,6 +1,7 @@
 #include "harness/case/data.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -37,7 +38,12 @@ double integer_within(std::uint64_t random, std::int64_t least, std::int64_t mos
 
 /// Below 2^e in size, for an e that is uniform between `least` and `most`.
 double log_uniform(std::uint64_t random, int least, int most) {
-  return std::ldexp(uniform(random), static_cast<int>(integer_within(mix(random), least, most)));
+  constexpr int kBias = std::numeric_limits<double>::max_exponent - 1;
+  const auto exponent = static_cast<int>(integer_within(mix(random), least, most));
+  if (exponent <= -kBias) return std::ldexp(uniform(random), exponent);
+  // The same, where the power is a normal number, at a fraction of the cost.
+  return uniform(random) *
+         std::bit_cast<double>(static_cast<std::uint64_t>(exponent + kBias) << 52U);
 }
 
 double special(std::uint64_t random) {
@@ -173,9 +179,10 @@ HostTensor TensorData::whole() const {
   return tensor;
 }
 
-HostTensors make_inputs(const Signature& signature, const Case& subject) {
+HostTensors make_inputs(const Signature& signature, const Case& subject, Pass pass) {
   HostTensors inputs;
   for (const TensorSpec& tensor : subject.tensors) {
+    if (!signature.prepare && !signature.is_given(tensor.name, pass)) continue;
     inputs[tensor.name] = TensorData(subject, signature.tensor(tensor.name)).whole();
   }
   if (!signature.prepare) return inputs;

@@ -38,7 +38,10 @@ class TensorData {
   std::function<std::int64_t(std::uint64_t)> computed_;  ///< If set, it gives every element.
 };
 
-/// Every tensor of a case that is not streamed.
-HostTensors make_inputs(const Signature& signature, const Case& subject);
+/// The tensors that `pass` is given, of a case that is not streamed. The backward pass is given
+/// all. So is the forward one if the signature prepares them, since it may compute one from any
+/// other.
+HostTensors make_inputs(const Signature& signature, const Case& subject,
+                        Pass pass = Pass::backward);
 
 }  // namespace wavecheck

@@ -127,6 +127,10 @@ HostTensor download(const DeviceTensor& view) {
   HostTensor tensor(view.dtype, view.shape);
   const std::size_t size = size_of(view.dtype);
   const std::vector<std::uint64_t> weights = row_major_weights(view.shape);
+  if (!tensor.bytes.empty() && view.strides == dense_strides(view.shape)) {
+    view.buffer->read(view.byte_offset, tensor.bytes);
+    return tensor;
+  }
   std::vector<std::byte> image;
   for (const ByteRange& range : occupied_ranges(view)) {
     image.resize(range.size);

@@ -11,8 +11,18 @@ Trial::Trial(const Bench& bench, const Operator& op, Case subject,
   if (inputs) {
     inputs_ = std::move(*inputs);
   } else if (!subject_.is_streamed()) {
-    inputs_ = make_inputs(op.signature, subject_);
+    inputs_ = make_inputs(op.signature, subject_, Pass::forward);
+    lacks_upstream_ = true;
   }
+}
+
+const HostTensors& Trial::inputs() const {
+  if (!std::exchange(lacks_upstream_, false)) return inputs_;
+  for (const TensorSpec& tensor : subject_.tensors) {
+    if (!inputs_.contains(tensor.name))
+      inputs_[tensor.name] = TensorData(subject_, signature().tensor(tensor.name)).whole();
+  }
+  return inputs_;
 }
 
 const Support& Trial::support() const {
@@ -32,7 +42,7 @@ Execution& Trial::run(Pass pass, Round round) {
   if (round == Round::second) run(pass);
   if (subject_.is_streamed()) runs_.clear();
   Execution& execution =
-      runs_.try_emplace(key, bench_, signature(), subject_, inputs_, pass, round, scrutiny_)
+      runs_.try_emplace(key, bench_, signature(), subject_, inputs_of(pass), pass, round, scrutiny_)
           .first->second;
   try {
     execution.call();
@@ -59,7 +69,9 @@ const Expected& Trial::expected(Pass pass, const ResultParameter& result) {
   std::vector<Expected>& known = expected_[pass];
   if (known.empty()) {
     const Question asked = question(pass);
-    for (Estimate& estimate : op_.oracle->estimate(asked, inputs_)) {
+    // A measured bound looks at every tensor, but copies have no bound.
+    const HostTensors& given = signature().moves_data ? inputs_of(pass) : inputs();
+    for (Estimate& estimate : op_.oracle->estimate(asked, given)) {
       const DType storage = dtype_of(results.at(known.size()).type, subject_);
       known.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
     }

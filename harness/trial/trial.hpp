@@ -28,7 +28,7 @@ class Trial {
   [[nodiscard]] const Signature& signature() const { return op_.signature; }
   [[nodiscard]] const Case& subject() const { return subject_; }
   [[nodiscard]] const Support& support() const;
-  [[nodiscard]] const HostTensors& inputs() const { return inputs_; }
+  [[nodiscard]] const HostTensors& inputs() const;
   [[nodiscard]] Question question(Pass pass) const;
 
   /// Of a streamed case only one pass is kept at a time.
@@ -64,11 +64,17 @@ class Trial {
   std::vector<PassCost> costs;
 
  private:
+  [[nodiscard]] const HostTensors& inputs_of(Pass pass) const {
+    return pass == Pass::forward ? inputs_ : inputs();
+  }
+
   const Bench& bench_;
   const Operator& op_;
   Case subject_;
   Scrutiny scrutiny_;
-  HostTensors inputs_;
+  /// Upstream gradients are made only when something asks for them.
+  mutable HostTensors inputs_;
+  mutable bool lacks_upstream_ = false;
   std::map<std::pair<Pass, Round>, Execution> runs_;
   std::map<Pass, std::vector<Expected>> expected_;
   std::unique_ptr<Trial> smoothed_;

@@ -45,10 +45,10 @@ class HostBuffer final : public Buffer {
 
   [[nodiscard]] std::byte* data() const override { return data_; }
   void write(std::size_t offset, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, part(offset, bytes.size()).begin());
+    if (!bytes.empty()) std::memcpy(part(offset, bytes.size()).data(), bytes.data(), bytes.size());
   }
   void read(std::size_t offset, std::span<std::byte> bytes) const override {
-    std::ranges::copy(part(offset, bytes.size()), bytes.begin());
+    if (!bytes.empty()) std::memcpy(bytes.data(), part(offset, bytes.size()).data(), bytes.size());
   }
   void fill(std::size_t offset, std::size_t size, std::byte byte) override {
     if (size > 0) std::memset(part(offset, size).data(), std::to_integer<int>(byte), size);
