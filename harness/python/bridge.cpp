@@ -18,6 +18,14 @@ namespace {
   throw std::runtime_error(message);
 }
 
+/// An ordered object copies all that it holds whenever it grows.
+Json roomy_object() {
+  constexpr std::size_t kRoom = 16;
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(kRoom);
+  return json;
+}
+
 }  // namespace
 
 Answer<TorchTensors> ask_torch(std::string_view what, Json fields, const TorchTensors& tensors) {
@@ -52,19 +60,20 @@ Answer<HostTensors> ask(std::string_view what, Json fields, const HostTensors& t
 }
 
 Json pass_fields(const Signature& signature, const Case& subject, Pass pass) {
-  Json values = Json::object();
+  Json values = roomy_object();
   for (const Values* group : {&subject.dims, &subject.attributes}) {
     for (const auto& [name, value] : *group)
       values[name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
   Json results = Json::object();
   for (const ResultParameter& result : signature.results) results[result.name] = result.of;
-  Json fields{{"op", subject.op},
-              {"literal", subject.literal},
-              {"seed", subject.data_seed},
-              {"value_mode", name_of(subject.values)},
-              {"values", std::move(values)},
-              {"results", std::move(results)}};
+  Json fields = roomy_object();
+  fields["op"] = subject.op;
+  fields["literal"] = subject.literal;
+  fields["seed"] = subject.data_seed;
+  fields["value_mode"] = name_of(subject.values);
+  fields["values"] = std::move(values);
+  fields["results"] = std::move(results);
   if (pass == Pass::forward) return fields;
   for (const ResultParameter& gradient : signature.gradients)
     fields["gradients"][gradient.name] = gradient.of;

@@ -24,6 +24,7 @@ Answer = tuple[Fields, Tensors]
 
 _operators: dict[str, Operator] = {}
 _loaded: list[targets.Target] = []
+_decode = json.JSONDecoder().raw_decode
 
 
 @lru_cache(maxsize=4)
@@ -182,8 +183,19 @@ _HANDLERS: dict[str, Callable[[Fields, Tensors], Answer]] = {
 }
 
 
+def _text(answer: Fields, names: tuple[str, ...]) -> str:
+    text = json.dumps(answer | {"names": names}, ensure_ascii=False)
+    return text.encode(errors="replace").decode()
+
+
+@lru_cache(maxsize=256)
+def _bare_text(names: tuple[str, ...]) -> str:
+    """Most answers only name their tensors."""
+    return _text({}, names)
+
+
 def _ask(what: str, request: str, given: list[torch.Tensor]) -> tuple[str, list[torch.Tensor]]:
-    fields = json.loads(request)
+    fields, _ = _decode(request)
     tensors: Tensors = {}
     try:
         answer, tensors = _HANDLERS[what](fields, dict(zip(fields["names"], given, strict=True)))
@@ -196,8 +208,8 @@ def _ask(what: str, request: str, given: list[torch.Tensor]) -> tuple[str, list[
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{Path(frame.filename).name}:{frame.lineno}"
         answer = {"error": "internal", "message": f"{where}: {errors.describe(error)}"}
-    text = json.dumps(answer | {"names": list(tensors)}, ensure_ascii=False)
-    return text.encode(errors="replace").decode(), list(tensors.values())
+    text = _text(answer, tuple(tensors)) if answer else _bare_text(tuple(tensors))
+    return text, list(tensors.values())
 
 
 _library = torch.library.Library("wavecheck", "DEF")

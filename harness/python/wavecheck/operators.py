@@ -160,11 +160,17 @@ class Operator:
         return self._tensor_declarations(types) | {
             "name": self.name,
             "summary": self.summary or self.signature,
-            "dims": [dataclasses.asdict(d) | {"name": name} for name, d in self._dims.items()],
+            "dims": [vars(d) | {"name": name} for name, d in self._dims.items()],
             "types": [{"name": name, "choices": c} for name, c in types.items() if name in used],
             "attributes": [
-                vars(attribute) | {"name": name, "choices": attribute.stored()}
-                for name, attribute in self._attributes.items()
+                {
+                    "name": name,
+                    "kind": a.kind,
+                    "choices": a.stored,
+                    "of": a.of,
+                    "magnitude": a.magnitude,
+                }
+                for name, a in self._attributes.items()
             ],
             "limits": list(self.limits.items()),
             "work": self.work,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from wavecheck.errors import Failure, Unsupported
 
@@ -17,7 +18,28 @@ Call = Callable[[Mapping[str, Any]], Any]
 _NO_FORMULA = re.compile(r"no autograd formula was registered|derivative for .* is not implemented")
 
 
-@dataclass(frozen=True)
+def _gradients(
+    results: list[torch.Tensor], edges: list[GradientEdge], upstream: list[torch.Tensor]
+) -> tuple[torch.Tensor | None, ...]:
+    """torch.autograd.grad, which imports SymPy to compare shapes, is kept for the unusual."""
+    if not all(
+        type(result) is torch.Tensor and (result.shape, result.dtype) == (given.shape, given.dtype)
+        for result, given in zip(results, upstream, strict=True)
+    ):
+        return torch.autograd.grad(results, edges, upstream, allow_unused=True)
+    found: tuple[torch.Tensor | None, ...] = torch.autograd.Variable._execution_engine.run_backward(
+        tuple(results),
+        tuple(upstream),
+        keep_graph=False,
+        create_graph=False,
+        inputs=tuple(edges),
+        allow_unreachable=True,
+        accumulate_grad=False,
+    )
+    return found
+
+
+@dataclass(slots=True)
 class Pass:
     """From `pass_fields` in harness/python/bridge.cpp."""
 
@@ -34,7 +56,10 @@ class Pass:
 
     @classmethod
     def read(cls, fields: Mapping[str, Any]) -> "Pass":
-        return cls(**{name: fields[name] for name in cls.__dataclass_fields__ if name in fields})
+        always = fields["op"], fields["literal"], fields["seed"], fields["values"]
+        return cls(
+            *always, fields["results"], fields.get("gradients", {}), fields.get("upstream", {})
+        )
 
     def run(self, call: Call, tensors: Tensors) -> Tensors:
         """The results, or the gradients. It may overwrite `tensors`, as the function does."""
@@ -48,7 +73,7 @@ class Pass:
                 inputs[name] = _Computed.apply(_ANCHOR, [inputs[name]])
             else:
                 inputs[name].requires_grad_()
-            edges.append(torch.autograd.graph.get_gradient_edge(inputs[name]))
+            edges.append(get_gradient_edge(inputs[name]))
         results = self._named(call(self.values | inputs), inputs)
         # An overwritten tensor has a history even if the function added nothing to it.
         before = [edge.node for edge in edges]
@@ -62,9 +87,7 @@ class Pass:
             raise Unsupported("the result has no gradient")
         upstream = [tensors[self.upstream[name]] for name in names]
         try:
-            found = torch.autograd.grad(
-                [results[n] for n in names], edges, upstream, allow_unused=True
-            )
+            found = _gradients([results[n] for n in names], edges, upstream)
         except RuntimeError as error:
             if _NO_FORMULA.search(str(error)):
                 raise Unsupported("the result has no gradient") from None
@@ -80,6 +103,8 @@ class Pass:
     def _named(self, returned: object, tensors: Tensors) -> Tensors:
         if returned is None:
             return {name: tensors[of] for name, of in self.results.items() if of}
+        if isinstance(returned, torch.Tensor):
+            return {next(iter(self.results)): returned}
         values = returned if isinstance(returned, tuple | list) else (returned,)
         if len(values) > len(self.results):
             raise Failure(

@@ -9,6 +9,7 @@ follow a colon.
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from wavecheck.dtypes import TORCH_NAMES
@@ -47,13 +48,14 @@ class Attribute:
     of: str = ""
     magnitude: int = 0
 
+    @cached_property
     def stored(self) -> list[Any]:
         """The choices as a case holds them."""
         return [self._stored(choice) for choice in self.choices]
 
     def given(self, value: Any) -> Any:
         """A case's value as a function takes it."""
-        return self.choices[self.stored().index(value)] if self.kind == "choice" else value
+        return self.choices[self.stored.index(value)] if self.kind == "choice" else value
 
     def _stored(self, choice: object) -> object:
         if isinstance(choice, tuple | list):
