@@ -1,5 +1,5 @@
 # What the supervisor and its workers both need.
-set(shared channel.cpp protocol.cpp)
+set(shared channel.cpp protocol.cpp step_board.cpp)
 add_library(wavecheck_protocol STATIC ${shared})
 target_link_libraries(wavecheck_protocol PUBLIC wavecheck_case)
 

@@ -58,17 +58,23 @@ int wait_for(pid_t pid) {
 
 }  // namespace
 
-Process::Process(const std::filesystem::path& program)
-    : output_(memfd_create("worker-output", MFD_CLOEXEC), "memfd_create") {
+Process::Process(const std::filesystem::path& program) : Process(program, StepBoard::make_file()) {}
+
+Process::Process(const std::filesystem::path& program, const Descriptor& board_file)
+    : output_(memfd_create("worker-output", MFD_CLOEXEC), "memfd_create"), board_(board_file) {
   fcntl(output_.get(), F_SETFL, O_APPEND);  // So that truncating it leaves no hole.
   std::array ends{-1, -1};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
   channel_ = Channel(Descriptor(ends[0], "socketpair"));
   const Descriptor theirs(ends[1], "socketpair");
+  // Past the numbers that the others are moved to, or one of them might replace it first.
+  const Descriptor board(fcntl(board_file.get(), F_DUPFD_CLOEXEC, protocol::kWorkerBoard + 1),
+                         "fcntl");
   pid_ = spawn({program.string()},
                {{output_.get(), STDOUT_FILENO},
                 {output_.get(), STDERR_FILENO},
-                {theirs.get(), protocol::kWorkerSocket}},
+                {theirs.get(), protocol::kWorkerSocket},
+                {board.get(), protocol::kWorkerBoard}},
                /*own_group=*/true);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/runner/channel.hpp"
+#include "harness/runner/step_board.hpp"
 
 namespace wavecheck {
 
@@ -21,6 +22,7 @@ class Process {
   ~Process() { end(); }
 
   Channel& channel() { return channel_; }
+  StepBoard& board() { return board_; }
 
   /// Kills it if it still runs, and says how it ended: "SIGSEGV", "exit status 1".
   std::string end();
@@ -32,7 +34,10 @@ class Process {
   void trim_output();
 
  private:
+  Process(const std::filesystem::path& program, const Descriptor& board_file);
+
   Descriptor output_;
+  StepBoard board_;
   Channel channel_{Descriptor()};
   pid_t pid_ = 0;
 };

@@ -21,6 +21,8 @@ namespace wavecheck::protocol {
 
 /// A worker inherits its end of the socket as this descriptor.
 inline constexpr int kWorkerSocket = 3;
+/// And the file of its StepBoard as this one.
+inline constexpr int kWorkerBoard = 4;
 
 using Source = std::variant<Seed, Case>;
 Strength strength_of(const Source& source);
@@ -96,7 +98,7 @@ struct Catalog {
   std::string bus_address = {};
   double free_bytes = 0;
 };
-/// Comes before each property of a Check.
+/// Comes before the target runs. The properties of a Check go to the StepBoard instead.
 struct Progress {
   std::string property;
   Pass pass = Pass::forward;

@@ -50,6 +50,12 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
   while (!(line = process_->channel().receive(kWaitSlice))) {
     waited += kWaitSlice;
     process_->trim_output();
+    const std::optional<StepBoard::Step> step = process_->board().take();
+    if (step && step->property < catalog_.properties.size()) {  // A stray write may have made it.
+      step_ = {catalog_.properties[step->property].name, step->pass, step->weight};
+      limit = step_.weight * timeout_;
+      waited = Seconds(0);
+    }
     const bool died = process_->channel().closed();
     const bool abandoned = stop_requested() || (give_up && give_up());
     if (!died && !abandoned && waited < limit) continue;
@@ -67,6 +73,7 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
                fmt::format("there was no answer within {:g} s (see --{}timeout){}", limit.count(),
                            is_open_ ? "" : "warm-", output)};
   }
+  process_->board().take();  // That step is over.
   protocol::Response response = protocol::decode_response(*line);
   if (const auto* refusal = std::get_if<protocol::Refusal>(&response)) throw_refusal(*refusal);
   return response;
@@ -262,20 +269,19 @@ Verdict Worker::check_conventionally(const std::string& op) {
 
 protocol::Checked Worker::await_verdict(const protocol::Request& request, const std::string& blamed,
                                         const std::function<bool()>& give_up) {
-  protocol::Progress step;
   const auto attempt = [&] {
     if (stop_requested()) throw Abandoned();
     catalog();
     process_->forget_output();
     process_->channel().send(protocol::encode(request));
-    step = {};
+    step_ = {};
     while (true) {
       // Until the first property starts, the time is the harness's own.
       protocol::Response response =
-          receive(step.property.empty() ? kHarnessTimeout : step.weight * timeout_, give_up);
+          receive(step_.property.empty() ? kHarnessTimeout : step_.weight * timeout_, give_up);
       const auto* progress = std::get_if<protocol::Progress>(&response);
       if (progress == nullptr) return std::get<protocol::Checked>(std::move(response));
-      step = *progress;
+      step_ = *progress;
     }
   };
   try {
@@ -284,11 +290,11 @@ protocol::Checked Worker::await_verdict(const protocol::Request& request, const 
     return checked;
   } catch (const Lost& lost) {
     // With no property under way, it was the last call's damage.
-    if (step.property.empty()) step.property = blamed;
+    if (step_.property.empty()) step_.property = blamed;
     return {{Outcome::failed,
-             {{step.property, Outcome::failed}},
-             step.property,
-             step.pass,
+             {{step_.property, Outcome::failed}},
+             step_.property,
+             step_.pass,
              lost.kind,
              lost.site,
              lost.message}};

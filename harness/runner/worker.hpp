@@ -76,6 +76,7 @@ class Worker {
     bool was_killed = false;  ///< By a signal that no fault of its own raises.
   };
 
+  /// A step that the worker posts meanwhile becomes `step_`, and starts a limit of its own.
   protocol::Response receive(Seconds limit, const std::function<bool()>& give_up);
   template <typename Call>
   auto despite_kills(const Call& call);
@@ -98,6 +99,7 @@ class Worker {
   bool is_open_ = false;         ///< The process has been told of `setup_`.
   bool may_be_damaged_ = false;  ///< A case that failed in the process may have written astray.
   bool was_suspect_ = false;     ///< The same, before the last check.
+  protocol::Progress step_;      ///< Of the check that is under way.
   std::map<std::string, std::optional<Seconds>> warmed_;
   bool times_alone_ = false;
   bool outlives_refusals_ = false;

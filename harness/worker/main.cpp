@@ -51,8 +51,9 @@ int main() {
   tune_process();
   end_with_supervisor();
   Channel channel(Descriptor(protocol::kWorkerSocket, "socket"));
+  StepBoard board(Descriptor(protocol::kWorkerBoard, "board"));
   Server server(
-      [&](const protocol::Response& response) { channel.send(protocol::encode(response)); });
+      [&](const protocol::Response& response) { channel.send(protocol::encode(response)); }, board);
   while (const auto line = channel.receive()) server.serve(protocol::decode_request(*line));
   std::_Exit(0);  // A target's destructors have nothing left to prove.
 }

@@ -200,7 +200,9 @@ protocol::Response Server::answer(const protocol::Check& check) {
   }
   const std::int64_t weight = weight_of(op.signature, subject);
   const auto announce = [&](const std::string& property, Pass pass) {
-    send_(protocol::Progress{property, pass, weight});
+    const auto place = &find_named(properties(), "property", property) - properties().data();
+    board_.post({static_cast<std::uint32_t>(std::min<std::int64_t>(weight, UINT32_MAX)),
+                 static_cast<std::uint16_t>(place), pass});
   };
   Verdict verdict = check_case(*bench_, op, subject, check.properties, announce);
   const Traits traits = traits_of(op.signature, subject, verdict.most_blocks);

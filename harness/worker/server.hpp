@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "harness/runner/protocol.hpp"
+#include "harness/runner/step_board.hpp"
 #include "harness/trial/execution.hpp"
 
 namespace wavecheck {
@@ -14,7 +15,7 @@ class Server {
  public:
   using Send = std::function<void(const protocol::Response&)>;
 
-  explicit Server(Send send) : send_(std::move(send)) {}
+  Server(Send send, StepBoard& board) : send_(std::move(send)), board_(board) {}
 
   /// Sends the answer, which is a Refusal if anything is thrown.
   void serve(const protocol::Request& request);
@@ -39,6 +40,7 @@ class Server {
   Case case_for(const protocol::Source& source);
 
   Send send_;
+  StepBoard& board_;
   std::string modules_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<Target> target_;
