@@ -37,7 +37,20 @@ int class_of(std::uint64_t bits) {
   return static_cast<int>((bits >> kClassShift) % kClasses);
 }
 
+/// The number after `mark` in `suffix`, or 0 if there is none from 1 to `most`.
+std::int64_t limit_after(std::string_view mark, std::string_view suffix, std::int64_t most) {
+  std::int64_t limit = 0;
+  if (const std::size_t at = suffix.find(mark); at != std::string_view::npos)
+    std::from_chars(suffix.data() + at + mark.size(), suffix.data() + suffix.size(), limit);
+  return limit > 0 && limit <= most ? limit : 0;
+}
+
 }  // namespace
+
+std::string Cap::suffix() const {
+  return (extent > 0 ? fmt::format("-e{}", extent) : "") +
+         (rank > 0 ? fmt::format("-r{}", rank) : "");
+}
 
 const std::vector<std::string>& tier_names() {
   static const std::vector<std::string> names{"quick", "nightly", "release"};
@@ -64,12 +77,14 @@ int Seed::size() const {
 }
 
 std::string Seed::text() const {
-  return fmt::format("{}/{}/{:016x}", op, kGeneratorVersion, bits);
+  return fmt::format("{}/{}/{:016x}{}", op, kGeneratorVersion, bits, cap.suffix());
 }
 
-Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier) {
+Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier,
+              const Cap& cap) {
   const std::uint64_t random = mix(mix(run_seed, hash_text(op)), index);
   std::uint64_t size_class = mix(random) % kSizes;
+  if (cap.is_set()) return {op, packed(static_cast<std::uint64_t>(tier), size_class, random), cap};
   if (index % kOversizedPeriod == kSparsePlace) {
     size_class = oversized_class(Strength::sparse, index / kOversizedPeriod);
   } else if (index % kOversizedPeriod == kSampledPlace) {
@@ -103,8 +118,9 @@ bool looks_like_seed(std::string_view text) {
 
 Seed parse_seed(std::string_view text) {
   const auto damaged = [&] {
-    return UsageError(fmt::format("damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits",
-                                  printable(text), kGeneratorVersion, kHexDigits));
+    return UsageError(fmt::format(
+        "damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits, and may end as in -e9-r4",
+        printable(text), kGeneratorVersion, kHexDigits));
   };
   if (!looks_like_seed(text)) throw damaged();
   const std::size_t first = text.find('/');
@@ -115,13 +131,18 @@ Seed parse_seed(std::string_view text) {
         "the seed is from generator version {}, and this is version {}; replay the finding's token",
         version, kGeneratorVersion));
   }
-  const std::string digits(text.substr(last + 1));
+  const std::string digits(text.substr(last + 1, kHexDigits));
   Seed seed{std::string(text.substr(0, first))};
   const char* end = digits.data() + digits.size();
   if (digits.size() != kHexDigits ||
       std::from_chars(digits.data(), end, seed.bits, 16).ptr != end) {
     throw damaged();
   }
+  const std::string_view suffix = text.substr(last + 1 + kHexDigits);
+  seed.cap = {limit_after("-e", suffix, Cap::kMostExtent),
+              limit_after("-r", suffix, Cap::kMostRank)};
+  if (seed.cap.suffix() != suffix || (seed.cap.is_set() && seed.strength() != Strength::ordinary))
+    throw damaged();
   return seed;
 }
 

@@ -27,10 +27,30 @@ inline constexpr int kMarks = 8;
 inline constexpr int kJustOverMark = 0;
 inline constexpr int kJustUnderMark = 5;
 
+/// Keeps a case small. 0 sets no limit.
+struct Cap {
+  static constexpr std::int64_t kMostExtent = 1 << 20;
+  static constexpr std::int64_t kMostRank = 8;
+
+  std::int64_t extent = 0;  ///< Of each free dimension.
+  std::int64_t rank = 0;    ///< Of each tensor whose rank is drawn.
+
+  bool operator==(const Cap&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("extent", self.extent);
+    field("rank", self.rank);
+  }
+
+  [[nodiscard]] bool is_set() const { return *this != Cap{}; }
+  /// As a seed ends: "-e9-r4", or nothing.
+  [[nodiscard]] std::string suffix() const;
+};
+
 /// The top byte of `bits` holds the tier, the strength and the size; the rest is random.
 struct Seed {
   std::string op;
   std::uint64_t bits = 0;
+  Cap cap = {};  ///< Only of an ordinary case.
 
   bool operator==(const Seed&) const = default;
 
@@ -49,7 +69,9 @@ struct Seed {
 
 /// The seed of a run's case. Jobs, shards, devices, order and filters have no part in it. Oversized
 /// cases come at fixed indices and take the thresholds in turn, so no run misses one by bad luck.
-Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier);
+/// A run with a cap has none of them.
+Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier,
+              const Cap& cap = {});
 
 /// The release list's full cases: one just under 2^32 elements, and one just over.
 std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op);

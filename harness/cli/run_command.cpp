@@ -45,6 +45,8 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   fill("--warm-timeout", &RunOptions::warm_timeout);
   fill("--shrink-budget", &RunOptions::shrink_budget);
   fill("--waivers", &RunOptions::waivers);
+  if (!line.was_given("--max-extent")) options.cap.extent = recorded.cap.extent;
+  if (!line.was_given("--max-rank")) options.cap.rank = recorded.cap.rank;
 }
 
 void choose_shard_and_seed(const Options& line, RunOptions& options) {
@@ -56,6 +58,9 @@ void choose_shard_and_seed(const Options& line, RunOptions& options) {
   }
   if (options.tier == Tier::release && options.time)
     throw UsageError("the release tier is a fixed list of cases, which --time would cut");
+  if (options.tier == Tier::release && options.cap.is_set())
+    throw UsageError(
+        "the release tier is a fixed list of cases, so it takes no --max-extent or --max-rank");
   if (line.was_given("--seed") || options.tier == Tier::release) return;
   if (options.shard.count > 1)
     throw UsageError(source + " needs --seed, so that all shards split one run");
@@ -152,6 +157,10 @@ Action declare(const Options& add) {
            });
   add.number<std::uint64_t>("--cases", "N", "Generated cases for each operator and device.", 0,
                             kMostCases, run.cases);
+  add.number<std::int64_t>("--max-extent", "N", "Draw no dimension past N, and no oversized case.",
+                           1, Cap::kMostExtent, run.cap.extent);
+  add.number<std::int64_t>("--max-rank", "N", "Draw no rank past N, and no oversized case.", 1,
+                           Cap::kMostRank, run.cap.rank);
   add.seconds("--time", "Start no generated case after this long.", run.time);
   add.call("--shard", "I/N", "Run part I of N, counted from 1.",
            [&run](const std::string& text) { run.shard = read_shard(text); });

@@ -48,6 +48,9 @@ void note_selection(Lines& lines, const Plan& before, const Plan& after) {
     note(lines, "release list", std::to_string(before.release_list),
          std::to_string(after.release_list));
   note(lines, "--seed", std::to_string(before.seed), std::to_string(after.seed));
+  const auto limit = [](std::int64_t most) { return most > 0 ? std::to_string(most) : ""; };
+  note(lines, "--max-extent", limit(before.cap.extent), limit(after.cap.extent));
+  note(lines, "--max-rank", limit(before.cap.rank), limit(after.cap.rank));
   note(lines, "--cases", cases(before), cases(after));
   note(lines, "--time", time(before), time(after));
   note(lines, "--op", listed(before.ops), listed(after.ops));
@@ -129,6 +132,9 @@ void Pairing::describe(const Plan& before, const Plan& after, Comparison& compar
   note_selection(lines, before, after);
   if (before.seed != after.seed || before.tier != after.tier)
     warnings.emplace_back("the runs generated different cases; give both one --tier and --seed");
+  if (before.cap != after.cap)
+    warnings.emplace_back(
+        "the runs generated different cases; give both one --max-extent and --max-rank");
   for (const auto& [name, run] :
        {std::pair{"old", &comparison.before}, {"new", &comparison.after}}) {
     if (const std::string shortfall = run->shortfall(); !shortfall.empty())

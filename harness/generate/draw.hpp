@@ -1,8 +1,8 @@
-// Single draws, for use inside rc::gen::exec. Make one draw a statement: compilers differ in the
+// Single draws, for use while a Source lives. Make one draw a statement: compilers differ in the
 // order in which they evaluate arguments, and a seed must mean one case under all of them.
 #pragma once
 
-#include <rapidcheck.h>
+#include <rapidcheck/Random.h>
 
 #include <cstdint>
 #include <initializer_list>
@@ -12,11 +12,22 @@
 
 namespace wavecheck::draw {
 
+/// Feeds this thread's draws. They are those that rc::gen::exec would make, without the record that
+/// it keeps of each for a shrinker that we do not use.
+class Source {
+ public:
+  explicit Source(std::uint64_t seed);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source();
+
+ private:
+  rc::Random random_;
+  rc::Random* outer_;
+};
+
 /// Uniform, with both ends included.
-inline std::int64_t between(std::int64_t least, std::int64_t most) {
-  // inRange covers its whole range only at the nominal size.
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(least, most + 1));
-}
+std::int64_t between(std::int64_t least, std::int64_t most);
 
 inline bool chance(int percent) {
   return between(0, 99) < percent;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 
+#include "harness/generate/capped.hpp"
 #include "harness/generate/draw.hpp"
 #include "harness/generate/neighbours.hpp"
 #include "harness/generate/parts.hpp"
@@ -158,10 +159,10 @@ Case draw_case(const Signature& signature, const Seed& seed) {
                mark.just_under, subject);
   }
   draw::axis_attributes(signature, subject);
-  subject = settle(signature, subject);
+  subject = settle(signature, std::move(subject));
   if (!seed.is_lean()) draw::layouts(signature, plan, subject);
   if (strength_for(signature, seed) == Strength::sparse) make_sparse(mark, subject);
-  return settle(signature, subject);
+  return settle(signature, std::move(subject));
 }
 
 /// Of several draws, the one that takes the least memory.
@@ -182,20 +183,19 @@ Case draw_lean_case(const Signature& signature, const Seed& seed) {
 }  // namespace
 
 Case generate_case(const Signature& signature, const Seed& seed) {
-  const rc::Gen<Case> cases = rc::gen::exec([&] {
-    if (seed.strength() == Strength::timed)
-      return draw_timed_case(with_typical_extents(signature), seed);
-    if (seed.is_lean() && signature.streams) return draw_lean_case(signature, seed);
-    // A shape may offer no axis for a far stride. A signature that never does gets ordinary cases.
-    constexpr int kTries = 8;
-    Case subject = draw_case(signature, seed);
-    for (int tries = 1; tries < kTries && subject.strength != strength_for(signature, seed);
-         ++tries) {
-      subject = draw_case(signature, seed);
-    }
-    return subject;
-  });
-  return cases(rc::Random(seed.bits), rc::kNominalSize).value();
+  draw::Source source(seed.bits);
+  if (seed.strength() == Strength::timed)
+    return draw_timed_case(with_typical_extents(signature), seed);
+  if (seed.is_lean() && signature.streams) return draw_lean_case(signature, seed);
+  if (seed.cap.is_set()) return draw_case(capped(signature, seed.cap), seed);
+  // A shape may offer no axis for a far stride. A signature that never does gets ordinary cases.
+  constexpr int kTries = 8;
+  Case subject = draw_case(signature, seed);
+  for (int tries = 1; tries < kTries && subject.strength != strength_for(signature, seed);
+       ++tries) {
+    subject = draw_case(signature, seed);
+  }
+  return subject;
 }
 
 }  // namespace wavecheck

@@ -1,5 +1,5 @@
 // The steps of drawing a case, in the order in which generator.cpp takes them. Each fills in its
-// part of `subject`, and is called inside rc::gen::exec.
+// part of `subject`, and is called while a Source lives.
 #pragma once
 
 #include "harness/case/signature.hpp"

@@ -1,14 +1,17 @@
 #include "harness/journal/entry.hpp"
 
+#include "harness/case/hash.hpp"
+
 namespace wavecheck {
 
 Origin Task::origin(const Plan& plan) const {
   if (!seed) return {.file = plan.saved.at(index).file};
-  return {Seed{plan.lanes.at(lane).op, *seed}, index};
+  return {Seed{plan.lanes.at(lane).op, *seed, plan.cap}, index};
 }
 
 std::uint64_t Task::identity(const Plan& plan) const {
-  return seed ? *seed : plan.saved.at(index).hash;
+  if (!seed) return plan.saved.at(index).hash;
+  return plan.cap.is_set() ? mix(*seed, mix(plan.cap.extent, plan.cap.rank)) : *seed;
 }
 
 SavedCase Entry::failure(const Plan& plan) const {

@@ -75,6 +75,9 @@ std::vector<std::string> mismatches(const Plan& wanted, const Plan& found) {
           [](const Plan& plan) { return std::to_string(plan.shard.count); });
   compare("--cases", [](const Plan& plan) { return text_of(plan.cases); });
   compare("--time", [](const Plan& plan) { return text_of(plan.time); });
+  const auto limit = [](std::int64_t most) { return most > 0 ? std::to_string(most) : ""; };
+  compare("--max-extent", [&](const Plan& plan) { return limit(plan.cap.extent); });
+  compare("--max-rank", [&](const Plan& plan) { return limit(plan.cap.rank); });
   compare("--property", [](const Plan& plan) { return text_of(plan.properties); });
   compare("--timeout", [](const Plan& plan) { return fmt::to_string(plan.timeout); });
   compare("--shrink-budget", [](const Plan& plan) { return std::to_string(plan.shrink_budget); });

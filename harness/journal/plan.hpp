@@ -57,6 +57,7 @@ struct Plan {
   std::vector<std::string> known_properties = {};
   Tier tier = Tier::quick;
   std::uint64_t seed = 0;
+  Cap cap = {};
   int generator = kGeneratorVersion;
   int release_list = 0;  ///< Its version, if the cases are that list's.
   /// Generated cases for each lane. If absent, as many as `time` allows.
@@ -79,6 +80,7 @@ struct Plan {
     field("known_properties", self.known_properties);
     field("tier", self.tier);
     field("seed", self.seed);
+    field("cap", self.cap);
     field("generator", self.generator);
     field("release_list", self.release_list);
     field("cases", self.cases);

@@ -29,7 +29,7 @@ Task Schedule::generated(std::uint64_t number) const {
   const std::uint64_t index = number / lanes;
   // Each round starts elsewhere, or a shard would get the same operators and devices in all.
   const std::size_t lane = (number + mix(index) % lanes) % lanes;
-  Seed seed = seed_for(plan_.seed, plan_.lanes[lane].op, index, plan_.tier);
+  Seed seed = seed_for(plan_.seed, plan_.lanes[lane].op, index, plan_.tier, plan_.cap);
   if (plan_.timing == Timing::all ||
       (plan_.timing == Timing::some && index % kTimedPeriod == kTimedPlace)) {
     seed = timed_seed(seed, plan_.lanes[lane].filling_bits);

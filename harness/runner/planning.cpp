@@ -51,7 +51,8 @@ std::vector<std::string> select_operators(const RunOptions& options,
 }
 
 Timing timing_for(const RunOptions& options, const protocol::Catalog& catalog) {
-  if (options.properties.empty()) return options.tier == Tier::quick ? Timing::none : Timing::some;
+  if (options.properties.empty())
+    return options.tier == Tier::quick || options.cap.is_set() ? Timing::none : Timing::some;
   const auto is_timed = [&](const std::string& name) {
     return find_named(catalog.properties, "property", name).is_timed;
   };
@@ -127,12 +128,16 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
     find_named(catalog.properties, "property", property);
   const std::vector<std::string> ops = select_operators(options, catalog);
   const Timing timing = timing_for(options, catalog);
+  if (options.cap.is_set() && timing != Timing::none)
+    throw UsageError(
+        "a timed case must fill its device, which --max-extent and --max-rank prevent");
   Plan plan{.setup = {options.target, "", options.limits, options.runtime, options.racy_kernels},
             .ops = options.ops,
             .properties = options.properties,
             .known_properties = names_of(catalog.properties),
             .tier = options.tier,
             .seed = options.seed,
+            .cap = options.cap,
             .cases = cases_for(options, timing, ops.size()),
             .time = options.time ? std::optional(options.time->count()) : std::nullopt,
             .timing = timing,
@@ -179,6 +184,7 @@ RunOptions options_of(const Plan& plan) {
           .racy_kernels = plan.setup.racy_kernels,
           .tier = plan.tier,
           .seed = plan.seed,
+          .cap = plan.cap,
           .cases = plan.cases,
           .time = plan.time ? std::optional(Seconds(*plan.time)) : std::nullopt,
           .shard = plan.shard,

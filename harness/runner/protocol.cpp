@@ -10,7 +10,7 @@ template <typename Message>
 auto fields(Message& m) {
   using Type = std::remove_const_t<Message>;
   if constexpr (std::is_same_v<Type, Seed>) {
-    return std::tie(m.op, m.bits);
+    return std::tie(m.op, m.bits, m.cap.extent, m.cap.rank);
   } else if constexpr (std::is_same_v<Type, Move>) {
     return std::tie(m.result, m.condition, m.is_particular);
   } else if constexpr (std::is_same_v<Type, Open>) {
@@ -64,6 +64,23 @@ struct Codec {
     } else {
       Records::read(json, value);
     }
+  }
+
+  /// Every case has one, so it goes without its keys, and with a null for each empty field.
+  static Json write(const Verdict& verdict) {
+    Json json = Json::array();
+    Verdict::fields(verdict, [&](const char* /*key*/, const auto& field) {
+      bool is_empty = false;
+      if constexpr (requires { field.empty(); }) is_empty = field.empty();
+      json.push_back(is_empty ? Json() : Records::write(field));
+    });
+    return json;
+  }
+  static void read(const Json& json, Verdict& verdict) {
+    std::size_t next = 0;
+    Verdict::fields(verdict, [&](const char* /*key*/, auto& field) {
+      if (const Json& item = json.at(next++); !item.is_null()) Records::read(item, field);
+    });
   }
 
   template <Listed Message>

@@ -200,7 +200,10 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
     replayed.answer = "inconclusive: the target does not take the case as it was recorded";
   }
   Report& report = replayed.report;
-  const Plan plan{.setup = setup, .lanes = {{subject.op, setup.device}}, .saved = {{origin.file}}};
+  const Plan plan{.setup = setup,
+                  .lanes = {{subject.op, setup.device}},
+                  .cap = origin.seed ? origin.seed->cap : Cap{},
+                  .saved = {{origin.file}}};
   Entry entry{{}, checked.verdict, checked.traits, subject};
   if (origin.seed) entry.task.seed = origin.seed->bits;
   Ledger ledger;

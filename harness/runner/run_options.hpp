@@ -24,6 +24,7 @@ struct RunOptions {
   std::vector<std::string> racy_kernels = {};
   Tier tier = Tier::quick;
   std::uint64_t seed = 0;
+  Cap cap = {};
   /// Generated cases for each operator and device. If absent: as many as `time` allows, or without
   /// that the tier's number.
   std::optional<std::uint64_t> cases = std::nullopt;

@@ -1,5 +1,6 @@
 """Python files as targets: the spellings, declarations, and what a misbehaving one costs."""
 
+import json
 import subprocess
 import sys
 
@@ -347,3 +348,26 @@ def test_pytorchs_own_kernels_agree_with_our_references(shop):
 def test_a_target_and_a_device_must_suit_each_other(shop):
     assert "cannot be emulated" in shop.run("torch", device="emu:gfx942").err
     assert "has HIP kernels" in shop.run("hip", device="cpu").err
+
+
+def test_a_capped_run_prints_seeds_that_replay_its_small_cases(shop):
+    target = shop.write(
+        "small.py",
+        """
+        def roll(x, shifts, dims):
+            raise ValueError("small" if x.dim() <= 2 and max(x.shape, default=0) <= 3 else "large")
+        """,
+    )
+    ran = shop.run(target, "--max-rank", 2, "--max-extent", 3, "--shrink-budget", 0, cases=40)
+    (finding,) = ran.findings
+    assert "small" in finding["message"]
+    assert ran.report["summary"]["failed"] == 40
+    assert finding["seed"].endswith("-e3-r2")
+    shop("replay", finding["seed"], "--target", target, "--device", "cpu", "--out", "again")
+    (again,) = json.loads((shop.folder / "again/report.json").read_text())["findings"]
+    assert (again["seed"], again["case"]) == (finding["seed"], finding["case"])
+
+
+def test_the_release_list_takes_no_cap(shop):
+    ran = shop("run", "--tier", "release", "--max-extent", 9)
+    assert (ran.status, "takes no --max-extent" in ran.err) == (2, True), ran.err
