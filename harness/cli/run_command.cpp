@@ -87,7 +87,7 @@ std::optional<fs::path> folder_to_resume(const Arguments& arguments) {
       throw UsageError("--resume needs the run's folder, after it or in --out");
     return has_journal(arguments.out) ? std::optional<fs::path>(arguments.out) : std::nullopt;
   }
-  const fs::path folder = JournalReader(*arguments.resumed).folder();
+  fs::path folder = JournalReader(*arguments.resumed).folder();
   if (std::error_code error;
       !arguments.out.empty() && !fs::equivalent(folder, arguments.out, error))
     throw UsageError("a run is resumed in its own folder, and --out names another");
