@@ -371,3 +371,21 @@ def test_a_capped_run_prints_seeds_that_replay_its_small_cases(shop):
 def test_the_release_list_takes_no_cap(shop):
     ran = shop("run", "--tier", "release", "--max-extent", 9)
     assert (ran.status, "takes no --max-extent" in ran.err) == (2, True), ran.err
+
+
+def test_a_crash_is_put_down_to_the_property_that_was_under_way(shop):
+    target = shop.write(
+        "late.py",
+        """
+        import ctypes, wavecheck
+
+        @wavecheck.operator("x[n] -> y[n]", reference=lambda x: x.clone())
+        def crashes_backward(x):
+            if x.requires_grad:
+                ctypes.string_at(0)
+            return x.clone()
+        """,
+    )
+    checks = "--property", "reference", "--property", "gradient"
+    (finding,) = shop.run(target, *checks, "--shrink-budget", 0, cases=1).findings
+    assert (finding["property"], finding["kind"]) == ("gradient", "crash")
