@@ -52,7 +52,9 @@ def main() -> None:
     module = cache(lambda: Module(Path(caller), Path(library), gpu))
 
     def on_gpu(rows: Callable[[Module], Iterable[Row | str]]) -> Group:
-        return lambda: rows(module()) if has_gpu else ["the kernels need a GPU that PyTorch can use"]
+        return lambda: (
+            rows(module()) if has_gpu else ["the kernels need a GPU that PyTorch can use"]
+        )
 
     harness = Harness(Path(program), device if has_gpu else "cpu", int(cases))
     groups: dict[str, Group] = {

@@ -15,6 +15,8 @@ from wavecheck.bench.row import Row, WrongResult
 _MOST_JOBS = 16
 # By the number of jobs.
 _SCALING_AIMS = {2: 1.8, 16: 10}
+# What the peer draws.
+_LIKE_SIZES = ("--max-rank", 4, "--max-extent", 9)
 _SMALL_CASE = """{"format": 1, "op": "roll", "dims": {"n": [3, 5]},
   "attributes": {"dims": [1], "shifts": [2]}}"""
 
@@ -33,12 +35,12 @@ class Harness:
             raise WrongResult(f"wavecheck {words[0]} did not pass: {' '.join(last)}")
         return time.perf_counter() - start
 
-    def _rate(self, device: str, jobs: int) -> float:
+    def _rate(self, device: str, jobs: int, *more: object) -> float:
         """Cases a second, start-up included. Each job gets `cases`."""
         what = ["--target", "torch", "--op", "roll", "--property", "reference", "--no-fixtures"]
         how = ["--device", device, "--jobs", jobs, "--cases", self.cases * jobs, "--shard", "1/1"]
         with TemporaryDirectory() as out:
-            return self.cases * jobs / self._seconds("run", *what, *how, "--out", out)
+            return self.cases * jobs / self._seconds("run", *what, *how, *more, "--out", out)
 
     @cached_property
     def _cpu_rate(self) -> float:
@@ -55,6 +57,8 @@ class Harness:
             theirs = cases_a_second(device.replace("amd", "cuda"), self.cases)
             what, peer = f"cases a second on {device}, one worker", f"Hypothesis {theirs:.0f}"
             yield Row(what, f"{ours:.0f}", peer, ours / theirs, least=10)
+            ours = self._rate(device, 1, *_LIKE_SIZES)
+            yield Row(f"{what}, like sizes", f"{ours:.0f}", peer, ours / theirs, least=20)
 
     def job_rows(self) -> Iterator[Row]:
         jobs = min(len(os.sched_getaffinity(0)), _MOST_JOBS)
@@ -66,8 +70,11 @@ class Harness:
         with TemporaryDirectory() as folder:
             case = Path(folder) / "case.json"
             case.write_text(_SMALL_CASE)
-            for target in ("hip", "torch"):
-                words = ("replay", case, "--target", target)
+            # A finding's replay ends with the property that fails, and one that passes tries all.
+            for what in ("hip", "torch", "torch --property gradient"):
+                words = ("replay", case, "--target", *what.split())
                 self._seconds(*words)
                 taken = self._seconds(*words)
-                yield Row(f"seconds for a warm replay of {target}", f"{taken:.2f} s", "", taken, most=2)
+                yield Row(
+                    f"seconds for a warm replay of {what}", f"{taken:.2f} s", "", taken, most=2
+                )

@@ -13,14 +13,14 @@ def cases_a_second(device: str, cases: int) -> float:
     """At ranks 1 to 4 and extents 1 to 9, with permuted layouts. Its imports are not counted."""
     checked = 0
 
-    @settings(
+    @settings(  # type: ignore[untyped-decorator]
         max_examples=min(cases, _MOST_EXAMPLES),
         database=None,
         deadline=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    @given(st.data())
+    @given(st.data())  # type: ignore[untyped-decorator]
     def rolls_like_the_reference(data: st.DataObject) -> None:
         nonlocal checked
         shape = data.draw(st.lists(st.integers(1, 9), min_size=1, max_size=4))

@@ -52,7 +52,9 @@ def _named(name: str, value: Argument) -> _Named:
         sizes, strides = _Extents(*value.shape), _Extents(*value.stride())
         return _Named(name.encode(), _Tensor(value.data_ptr(), dtype, value.dim(), sizes, strides))
     if isinstance(value, list):
-        return _Named(name.encode(), list=(ctypes.c_int64 * len(value))(*value), list_size=len(value))
+        return _Named(
+            name.encode(), list=(ctypes.c_int64 * len(value))(*value), list_size=len(value)
+        )
     return _Named(name.encode(), number=value)
 
 

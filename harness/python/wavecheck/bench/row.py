@@ -23,7 +23,13 @@ class Row:
             aim, met = f"at most {self.most:g}", self.figure <= self.most
         if self.least is not None:
             aim, met = f"at least {self.least:g}", self.figure >= self.least
-        return [self.what, self.ours, self.peer, f"{self.figure:.3g}", aim if met else f"MISSED {aim}"]
+        return [
+            self.what,
+            self.ours,
+            self.peer,
+            f"{self.figure:.3g}",
+            aim if met else f"MISSED {aim}",
+        ]
 
 
 HEADING = ["What", "Ours", "Peer", "Figure", "Aim"]
