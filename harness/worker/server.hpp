@@ -7,6 +7,7 @@
 
 #include "harness/devices/block_counting.hpp"
 #include "harness/runner/protocol.hpp"
+#include "harness/runner/step_board.hpp"
 #include "harness/trial/execution.hpp"
 
 namespace wavecheck {
@@ -15,7 +16,7 @@ class Server {
  public:
   using Send = std::function<void(const protocol::Response&)>;
 
-  explicit Server(Send send) : send_(std::move(send)) {}
+  Server(Send send, StepBoard& board) : send_(std::move(send)), board_(board) {}
 
   /// Sends the answer, which is a Refusal if anything is thrown.
   void serve(const protocol::Request& request);
@@ -42,6 +43,7 @@ class Server {
   Case case_for(const protocol::Source& source);
 
   Send send_;
+  StepBoard& board_;
   std::string modules_;
   std::unique_ptr<Device> device_;
   BlockCounting* counting_ = nullptr;  ///< The device, if it counts blocks.
