@@ -31,8 +31,10 @@ def declared_names(source: Path) -> set[str]:
 
 
 def stands_alone(source: Path) -> bool:
-    """As an included file it would lose its folder's settings, or fall outside the header filter."""
-    return source.with_name(".clang-tidy").exists() or source.is_relative_to(Path.cwd() / "examples")
+    """Once included it would lose its folder's settings, or fall outside the header filter."""
+    return source.with_name(".clang-tidy").exists() or source.is_relative_to(
+        Path.cwd() / "examples"
+    )
 
 
 def batches(flags: dict[str, Flags]) -> list[list[str]]:

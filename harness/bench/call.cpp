@@ -78,7 +78,8 @@ class GivenCall final : public module::Call {
 };
 
 module::Entry entry_of(void* library, std::string_view op, bool backward) {
-  auto* list = reinterpret_cast<decltype(&wavecheck_bindings_v1)>(dlsym(library, "wavecheck_bindings_v1"));
+  auto* list =
+      reinterpret_cast<decltype(&wavecheck_bindings_v1)>(dlsym(library, "wavecheck_bindings_v1"));
   std::size_t count = 0;
   const module::Binding* first = list == nullptr ? nullptr : list(&count);
   for (const module::Binding& binding : std::span(first, count)) {

@@ -28,7 +28,8 @@ struct Arguments {
 Status bench(const Arguments& arguments) {
   const Installation installation = Installation::here();
   for (const std::string& group : arguments.groups)
-    index_of_name("group for --only", group, {"cases", "jobs", "replay", "roll", "rope", "indexing", "attention"});
+    index_of_name("group for --only", group,
+                  {"cases", "jobs", "replay", "roll", "rope", "indexing", "attention"});
   if (is_python_target(arguments.target))
     throw UsageError("bench takes a kernel module as its --target, such as hip");
   const DeviceName device = parse_device(
@@ -41,25 +42,33 @@ Status bench(const Arguments& arguments) {
   std::ignore = installation.prepare(setups);
 
   std::vector<std::string> words{
-      WAVECHECK_PYTHON, "-c",
-      "import sys; sys.path.insert(0, sys.argv.pop(1)); from wavecheck.bench.command import main; main()",
-      WAVECHECK_PACKAGE_FOLDER, fs::read_symlink("/proc/self/exe"), installation.modules / "bench.so",
+      WAVECHECK_PYTHON,
+      "-c",
+      "import sys; sys.path.insert(0, sys.argv.pop(1)); from wavecheck.bench.command import main; "
+      "main()",
+      WAVECHECK_PACKAGE_FOLDER,
+      fs::read_symlink("/proc/self/exe"),
+      installation.modules / "bench.so",
       device.is_gpu() ? module_file(arguments.target, installation.modules, device.flavor()) : "",
-      device.text(), std::to_string(arguments.cases)};
+      device.text(),
+      std::to_string(arguments.cases)};
   words.insert(words.end(), arguments.groups.begin(), arguments.groups.end());
   become(std::move(words));
 }
 
 Action declare(const Options& add) {
   const auto arguments = std::make_shared<Arguments>();
-  add.texts("--only", "GROUP", "cases, jobs, replay, roll, rope, indexing or attention.", arguments->groups);
+  add.texts("--only", "GROUP", "cases, jobs, replay, roll, rope, indexing or attention.",
+            arguments->groups);
   add.text("--device", "D", "cuda[:N], amd[:N] or cpu. The kernels need a GPU.", arguments->device);
   add.text("--target", "T", "The kernel module to time (hip).", arguments->target);
-  add.number<std::uint64_t>("--cases", "N", "Cases for one worker (100000).", 1, UINT32_MAX, arguments->cases);
+  add.number<std::uint64_t>("--cases", "N", "Cases for one worker (100000).", 1, UINT32_MAX,
+                            arguments->cases);
   return [arguments](const Invocation&) { return bench(*arguments); };
 }
 
-const CommandRegistration kBench({"bench", "Time the harness and the kernels beside their peers.", 75, declare});
+const CommandRegistration kBench({"bench", "Time the harness and the kernels beside their peers.",
+                                  75, declare});
 
 }  // namespace
 }  // namespace wavecheck

@@ -26,7 +26,8 @@ std::byte* try_allocate(std::size_t size) {
 }  // namespace
 
 void Pool::Return::operator()(std::byte* block) const {
-  const bool is_too_much = capacity > kLargestKeptBlock || pool->idle_bytes_ + capacity > kMaxIdleBytes;
+  const bool is_too_much =
+      capacity > kLargestKeptBlock || pool->idle_bytes_ + capacity > kMaxIdleBytes;
   if (is_too_much && !pool->keeps_all_) {
     static_cast<void>(hipFree(block));
     return;

@@ -29,7 +29,8 @@ class Pool {
   Block take(std::size_t size);
 
   /// While one lives, the pool keeps every block. A target that allocates its own results would
-  /// otherwise be timed with a hipMalloc and a hipFree for each, which take longer than its kernels.
+  /// otherwise be timed with a hipMalloc and a hipFree for each, which take longer than its
+  /// kernels.
   class Hoard {
    public:
     explicit Hoard(Pool& pool) : pool_(pool) { pool_.keeps_all_ = true; }

@@ -28,6 +28,7 @@ TEST(History, TheOrderOfCasesChangesNoReport) {
 
 TEST(History, FailuresThatAllDifferGiveAFewFindingsThatCountThemAll) {
   std::vector<Entry> entries;
+  entries.reserve(3000);
   for (std::uint64_t place = 0; place < 3000; ++place)
     entries.push_back(failing(place, std::to_string(place)));
   const Report report = report_of(small_plan(), entries);

@@ -21,8 +21,8 @@ def rows(module: Module) -> Iterator[Row]:
     leaves = [tensor.detach().requires_grad_() for tensor in (q, k, v)]
 
     def flash() -> torch.Tensor:
-        out: torch.Tensor
-        out, _ = varlen_attention(*leaves, offsets, offsets, longest, longest, window=(-1, 0))
+        results = varlen_attention(*leaves, offsets, offsets, longest, longest, window=(-1, 0))
+        out: torch.Tensor = results[0]
         return out
 
     out = flash()

@@ -32,7 +32,9 @@ def rows(module: Module) -> Iterator[Row]:
     ):
         what = f"index_put fp32, {count} indices of width {width} onto {targets}"
         taken, theirs = _race(module, what, count, width, targets)
-        yield Row(what, milliseconds(taken), f"PyTorch {milliseconds(theirs)}", taken / theirs, most=1)
+        yield Row(
+            what, milliseconds(taken), f"PyTorch {milliseconds(theirs)}", taken / theirs, most=1
+        )
         if targets == count:
             spread_out = taken
             continue

@@ -59,7 +59,12 @@ def _over_an_image() -> Iterator[_Operator]:
     token = torch.arange(_SIDE * _SIDE, device="cuda")
     row, column = token // _SIDE, token % _SIDE
     down, across = (_angles(1, _SIDE, 1, _CHANNELS // 2) for _ in range(2))
-    tables = {"cos_h": down.cos(), "sin_h": down.sin(), "cos_w": across.cos(), "sin_w": across.sin()}
+    tables = {
+        "cos_h": down.cos(),
+        "sin_h": down.sin(),
+        "cos_w": across.cos(),
+        "sin_w": across.sin(),
+    }
     yield _Operator(
         "rope_2d",
         (_BATCH, _SIDE * _SIDE),
@@ -71,7 +76,11 @@ def _over_an_image() -> Iterator[_Operator]:
     yield _Operator(
         "curope",
         (_BATCH, _SIDE * _SIDE),
-        {"positions": torch.stack([row, column], dim=-1).repeat(_BATCH, 1, 1), "base": base, "f0": 1},
+        {
+            "positions": torch.stack([row, column], dim=-1).repeat(_BATCH, 1, 1),
+            "base": base,
+            "f0": 1,
+        },
         lambda t: _halves_turned(t, row[:, None, None] * rates, column[:, None, None] * rates),
         tensor="tokens",
     )
