@@ -17,18 +17,33 @@ LOAD, STORE, MFMA = "global_load_dwordx4", "global_store_dwordx4", "v_mfma_f32_1
 class Hot:
     name: str
     """A pattern that the demangled name of at least one kernel matches."""
-    instructions: tuple[str, ...] = (LOAD, STORE)
+    loads: int = 1
+    """The fewest 16-byte loads in its code."""
+    has_mfma: bool = False
     parked_scalars: int = 0
     """The most scalar registers that it may spill. They go to lanes of a vector register."""
 
 
+def attention(name: str, held_tensors: int, channels: int) -> Hot:
+    """Its 256 threads load 64 rows of each held tensor and two panels, 8 channels at a time."""
+    tokens = 64 * held_tensors + 2 * (16 if channels > 128 else 32)
+    return Hot(
+        rf"attention_matrix_{name}_kernel<.*, {channels}>",
+        loads=tokens * channels // (8 * 256),
+        has_mfma=True,
+        parked_scalars=63 if name == "dkdv" or channels > 128 else 0,
+    )
+
+
 HOT = (
-    Hot(r"roll_(transpose_)?kernel<unsigned int __vector\(4\)"),
-    Hot(r"rope_kernel<"),
+    Hot(r"roll_(transpose_)?kernel<unsigned int __vector\(4\)", loads=2),
+    Hot(r"rope_kernel<", loads=4),
     Hot(r"sum_chunks<.*Fp32, \(.*Terms\)0>"),
-    Hot(r"attention_matrix_(forward|dq)_kernel<.*, (64|128)>", (LOAD, STORE, MFMA)),
-    # These have the most tensors, each with an address and three strides.
-    Hot(r"attention_matrix_\w+_kernel<.*, 256>|matrix_dkdv", (LOAD, STORE, MFMA), 63),
+    *(
+        attention(name, held_tensors, channels)
+        for name, held_tensors in (("forward", 1), ("dq", 2), ("dkdv", 2))
+        for channels in (64, 128, 256)
+    ),
 )
 
 
@@ -63,9 +78,9 @@ def complaints(kernels: list[Kernel]) -> Iterator[str]:
         for kernel in matches:
             if (spilt := kernel.count("sgpr_spill_count")) > hot.parked_scalars:
                 yield f"{kernel.name} spills {spilt} scalar registers"
-            for instruction in hot.instructions:
-                if instruction not in kernel.code:
-                    yield f"{kernel.name} has no {instruction}"
+            for instruction, least in ((LOAD, hot.loads), (STORE, 1), (MFMA, int(hot.has_mfma))):
+                if (count := kernel.code.count(instruction)) < least:
+                    yield f"{kernel.name} has {count} of {instruction}, and needs {least}"
 
 
 def main() -> int:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "harness/properties/property.hpp"
 
@@ -29,8 +30,15 @@ struct Lean {
   double sizes = 0;
   double squares = 0;
   double count = 0;
+  double row = 0;          ///< The sum along the last axis, so far.
+  double row_squares = 0;  ///< Of each finished row's sum.
+
+  void end_row() { row_squares += std::pow(std::exchange(row, 0), 2); }
+  /// Even if each row's errors had one cause.
+  [[nodiscard]] bool spans_rows() const { return sum * sum >= kLeastSquaredScore * row_squares; }
 
   void add(double error) {
+    row += error;
     sum += error;
     sizes += std::abs(error);
     squares += error * error;
@@ -55,26 +63,33 @@ Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
   // Against the correctly rounded value, since even that leans where a result barely moves.
   const std::vector<double> best = HostTensor(tensor.dtype, tensor.shape, expected.value).widened();
   Leans leans;
+  const auto end_row = [&] {
+    leans.upward.end_row();
+    leans.outward.end_row();
+  };
+  const std::size_t width = tensor.shape.empty() ? 1 : tensor.shape.back();
   for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (i % width == 0) end_row();
     const double tolerance = expected.tolerance[i];
     if (tolerance == 0 || std::isinf(tolerance) || !std::isfinite(actual[i] - best[i])) continue;
     const double error = std::clamp((actual[i] - best[i]) / tolerance, -1.0, 1.0);
     leans.upward.add(error);
     leans.outward.add(expected.value[i] < 0 ? -error : error);
   }
+  end_row();
   return leans;
 }
 
 /// A target that rounds each step may round one value, fairly, that a whole row then shares: an
-/// attention weight, say. Only other data tell that from a bias.
+/// attention weight, say. Where rows are few, only other data tell that from a bias.
 bool persists(Trial& trial, Pass pass, const ResultParameter& result, Lean Leans::* way,
-              double sum) {
-  if (!trial.support().rounds_each_step) return true;
+              const Lean& lean) {
+  if (!trial.support().rounds_each_step || lean.spans_rows()) return true;
   Case again = trial.subject();
   for (int draw = 0; draw < kConfirmingDraws; ++draw) {
     ++again.data_seed;
     Trial other(trial.bench(), trial.op(), again);
-    if ((leans_of(other, pass, result).*way).sum * sum <= 0) return false;
+    if ((leans_of(other, pass, result).*way).sum * lean.sum <= 0) return false;
   }
   return true;
 }
@@ -83,7 +98,7 @@ Outcome check_result(Trial& trial, Pass pass, const ResultParameter& result) {
   const Leans leans = leans_of(trial, pass, result);
   const auto require_fair = [&](Lean Leans::* way, const char* positive, const char* negative) {
     const Lean& lean = leans.*way;
-    if (!lean.is_biased() || !persists(trial, pass, result, way, lean.sum)) return;
+    if (!lean.is_biased() || !persists(trial, pass, result, way, lean)) return;
     throw Failure("bias", result.name,
                   fmt::format("the errors of {} lean {}: {:.0f}% of their total over {} elements, "
                               "by {:.0f}% of the bound on average",

@@ -35,7 +35,7 @@ class Server {
   /// Warms the operator, the first time.
   bool launches_kernels(const Operator& op);
   void load(const protocol::Open& open);
-  /// After a case. One whose results nothing looked at reaches no block.
+  /// After a case. A timed or skipped one reaches no block.
   BlockNews block_news(const Case& subject, const Verdict& verdict);
   /// The reference holds until the next call.
   const Operator& operator_for(const std::string& name, const std::string& literal);

@@ -10,8 +10,8 @@
 //
 // A query that sees no key has out = 0 and lse = -infinity, and takes no part in any gradient.
 //
-// In fp16 and bf16, a chip with matrix units rounds the weights exp(z - lse) and their gradients to
-// that dtype before it multiplies by them. Everything else is fp32.
+// If `out` is fp16 or bf16, a chip with matrix units rounds the weights exp(z - lse) and their
+// gradients to that dtype before it multiplies by them. Everything else is fp32.
 //
 // Every tensor may have any non-negative strides and any element-aligned address. Results must not
 // overlap each other or the inputs. A sequence's bits depend on nothing but its own values, the
@@ -55,8 +55,8 @@ struct AttentionOptions {
 };
 
 struct AttentionResults {
-  /// [Tq,Hq,D], in q's dtype or in fp32. The backward pass takes <grad, out> from it, so fp32 keeps
-  /// the rounding of `out` from reaching dq and dk.
+  /// [Tq,Hq,D], in q's dtype or in fp32. With fp32 nothing is rounded to q's dtype on the way, in
+  /// either pass, and so no matrix units are used.
   Tensor out;
   Tensor lse;  ///< fp32 [Hq,Tq].
 };

@@ -19,7 +19,8 @@ function(add_tile_test name chip source)
     OBJECTS ${objects})
   add_test(NAME kernels.attention_${name} COMMAND wavecheck run --op varlen_attention
     --target $<TARGET_FILE:attention_${name}> --device emu:${chip} --property reference
-    --property gradient --seed 1 --cases 24 --jobs 1 --shard 1/1)
+    --property gradient --saved "${PROJECT_SOURCE_DIR}/fixtures/nightly" --seed 1 --cases 16
+    --jobs 1 --shard 1/1)
 endfunction()
 add_tile_test(mma gfx1100 kernels/tests/attention_mma.hip)
 add_tile_test(gfx90a gfx90a kernels/attention/matrix/launch.hip)

@@ -1,5 +1,4 @@
-// What the binding never asks of the matrix kernels: strided results, and a bf16 `out` to go back
-// from.
+// What the binding never asks for: strided results, and an fp32 `out` of bf16 inputs.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -70,11 +69,13 @@ TEST(MatrixAttention, GivesTheSameResultsInAnyLayout) {
   }
 }
 
-TEST(MatrixAttention, GoesBackFromARoundedOutput) {
-  // The gradients are below 4, where two units in the last place of bf16 are 2^-5.
+TEST(MatrixAttention, GivesWayToThePortablePathForAnFp32Output) {
   const Layout layout = dense({kTokens, 1, 24});
+  const auto unrounded = gradients(layout, Scalar::f32);
+  EXPECT_THAT(emulator::launches().back().kernel, testing::HasSubstr("attention_dkdv"));
+  // The gradients are below 4, where two units in the last place of bf16 are 2^-5.
   EXPECT_THAT(gradients(layout, Scalar::bf16),
-              testing::Pointwise(testing::FloatNear(0x1p-5F), gradients(layout, Scalar::f32)));
+              testing::Pointwise(testing::FloatNear(0x1p-5F), unrounded));
 }
 
 }  // namespace

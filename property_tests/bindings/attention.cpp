@@ -41,7 +41,7 @@ hipError_t run_forward(module::Call& call) {
   return kernels::varlen_attention(inputs, options_of(call), results, stream_of(call));
 }
 
-/// Runs the forward pass again. Its `out` stays in fp32, so that its rounding reaches no gradient.
+/// Runs the forward pass again, for the results that a caller would have saved.
 hipError_t run_backward(module::Call& call) {
   const kernels::AttentionInputs inputs = inputs_of(call);
   const kernels::AttentionOptions options = options_of(call);
@@ -49,8 +49,11 @@ hipError_t run_backward(module::Call& call) {
   const std::int64_t t = inputs.q.layout.sizes[0];
   const std::int64_t h = inputs.q.layout.sizes[1];
   const std::int64_t d = inputs.q.layout.sizes[2];
+  const Scalar scalar = inputs.q.scalar;
   const kernels::AttentionResults results{
-      {call.workspace(sizeof(float) * t * h * d), Scalar::f32, {3, {t, h, d}, {h * d, d, 1}}},
+      {call.workspace(kernels::bytes_of(scalar) * t * h * d),
+       scalar,
+       {3, {t, h, d}, {h * d, d, 1}}},
       {call.workspace(sizeof(float) * h * t), Scalar::f32, {2, {h, t}, {t, 1}}}};
   const kernels::AttentionGradients gradients{allocate_like(call, "dq", "q"),
                                               allocate_like(call, "dk", "k"),

@@ -28,7 +28,7 @@ __device__ __forceinline__ void differentiate(tile::Sums& p, tile::Sums& e, floa
 
 /// <grad, out> of a query. The lanes that share its row share out the channels, by their number and
 /// not by where they lie in memory.
-template <typename Format, typename OutFormat>
+template <typename Format>
 __device__ __forceinline__ float grad_dot_out(const Job& job, const View& grad, int head,
                                               int token) {
   const Rectangle row{head, token, 1, 0, job.head_size};
@@ -39,10 +39,9 @@ __device__ __forceinline__ float grad_dot_out(const Job& job, const View& grad, 
     for (int j = 0; j < kLaneColumns; ++j) {
       const int channel = first + tile::column_of(j);
       const int read = least(channel, job.head_size - 1);
-      const auto a = *reinterpret_cast<typename Format::Bits*>(address_of(grad, row, 0, read));
-      const auto b =
-          *reinterpret_cast<typename OutFormat::Bits*>(address_of(job.out, row, 0, read));
-      const float more = fmaf(Format::widen(a), OutFormat::widen(b), sum);
+      const auto a = *reinterpret_cast<const std::uint16_t*>(address_of(grad, row, 0, read));
+      const auto b = *reinterpret_cast<const std::uint16_t*>(address_of(job.out, row, 0, read));
+      const float more = fmaf(Format::widen(a), Format::widen(b), sum);
       sum = channel == read ? more : sum;
     }
   }
@@ -61,9 +60,7 @@ __device__ __forceinline__ void find_dq(const Job& job, const GradientJob& gradi
 #pragma unroll
   for (int i = 0; i < kLaneRows; ++i) {
     const int token = sweep.token_of(i);
-    const float centre = job.out.scalar == Scalar::f32
-                             ? grad_dot_out<Format, Fp32>(job, gradients.grad, head, token)
-                             : grad_dot_out<Format, Format>(job, gradients.grad, head, token);
+    const float centre = grad_dot_out<Format>(job, gradients.grad, head, token);
     summaries[i] = {job.lse.at(head, token), centre};
     if (sweep.speaks_for(i)) gradients.grad_dot_out.at(head, token) = centre;
   }
@@ -86,7 +83,7 @@ __device__ __forceinline__ void find_dq(const Job& job, const GradientJob& gradi
 #pragma unroll
         for (int at = 0; at < kTiles; ++at) sweep.accumulate(dq, e[at], panel, 0, at * tile::kSize);
       });
-  sweep.store(gradients.dq, false, dq, for_every_row(job.scale));
+  sweep.store(gradients.dq, dq, for_every_row(job.scale));
 }
 
 template <typename Format, int Channels>
@@ -131,8 +128,8 @@ __device__ __forceinline__ void find_dk_and_dv(const Job& job, const GradientJob
     };
     sweep.for_each_panel(job.q, gradients.grad, head, fetch_summaries, visit);
   }
-  sweep.store(gradients.dk, false, dk, for_every_row(job.scale));
-  sweep.store(gradients.dv, false, dv, for_every_row(1.0F));
+  sweep.store(gradients.dk, dk, for_every_row(job.scale));
+  sweep.store(gradients.dv, dv, for_every_row(1.0F));
 }
 
 }  // namespace wavecheck::kernels::attention::matrix

@@ -97,7 +97,7 @@ __device__ __forceinline__ void attend(const Job& job, const Placement& placemen
     if (sweep.speaks_for(i)) job.lse.at(placement.head, sweep.token_of(i)) = lse;
     factors[i] = sum == 0 ? 0.0F : 1 / sum;
   }
-  sweep.store(job.out, job.out.scalar == Scalar::f32, totals, factors);
+  sweep.store(job.out, totals, factors);
 }
 
 }  // namespace wavecheck::kernels::attention::matrix

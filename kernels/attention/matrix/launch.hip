@@ -99,8 +99,8 @@ std::optional<hipError_t> with_head_size(int head_size, const Launch& launch) {
 /// Returns launch(instance), for the instance that serves the job.
 template <typename Launch>
 std::optional<hipError_t> with_instance(const Job& job, const Launch& launch) {
-  if (job.q.scalar == Scalar::f16) return with_head_size<Fp16>(job.head_size, launch);
-  if (job.q.scalar == Scalar::bf16) return with_head_size<Bf16>(job.head_size, launch);
+  if (job.out.scalar == Scalar::f16) return with_head_size<Fp16>(job.head_size, launch);
+  if (job.out.scalar == Scalar::bf16) return with_head_size<Bf16>(job.head_size, launch);
   return std::nullopt;
 }
 

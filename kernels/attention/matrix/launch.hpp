@@ -9,7 +9,7 @@
 
 namespace wavecheck::kernels::attention::matrix {
 
-/// Each gives no status, and launches nothing, for fp32 or if the current device has no such units.
+/// Each gives no status, and launches nothing, if `out` is fp32 or the device has no such units.
 [[nodiscard]] std::optional<hipError_t> launch_forward(const Job& job, hipStream_t stream);
 [[nodiscard]] std::optional<hipError_t> launch_backward(const Job& job,
                                                         const GradientJob& gradients,

@@ -53,6 +53,7 @@ template <typename Format, int Channels>
 class Sweep {
   /// A head is padded to 64 or 128 channels. Beyond that, loops stop at its real size.
   static constexpr int kPaddedChannels = Channels < 128 ? Channels : 128;
+  static constexpr bool kIsLarge = Channels > kPaddedChannels;
   static constexpr int kSteps = Channels / tile::kSize;
   static constexpr int kPaddedSteps = kPaddedChannels / tile::kSize;
   /// An odd number of runs spreads neighbouring rows over all the banks.
@@ -60,7 +61,7 @@ class Sweep {
 
  public:
   /// Two buffers of two tensors stay within the 48 KiB that NVIDIA gives without being asked.
-  static constexpr int kPanelTiles = Channels > kPaddedChannels ? 1 : 2;
+  static constexpr int kPanelTiles = kIsLarge ? 1 : 2;
   static constexpr int kPanelColumns = kPanelTiles * tile::kSize;
 
   /// A wave's band of a tensor.
@@ -157,7 +158,7 @@ class Sweep {
     Array<tile::Sums, Tiles> sums{};
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      if (!is_in_use(step)) continue;
+      if (kIsLarge && !is_in_use(step)) continue;
 #pragma unroll
       for (int at = 0; at < Tiles; ++at) {
         const auto right = tile::load_right(columns + (at * kPitch + step) * tile::kSize, kPitch);
@@ -175,15 +176,14 @@ class Sweep {
     const tile::Factor left = tile::narrow<Format>(weights);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      if (!is_in_use(step)) continue;
+      if (kIsLarge && !is_in_use(step)) continue;
       tile::multiply_add<Format>(totals[step], left,
                                  tile::load_transposed(columns + step * tile::kSize, kPitch));
     }
   }
 
-  /// Rounds the totals, times their rows' factors, into the block's rows of `view`. Its dtype is
-  /// Format, unless `is_fp32`.
-  __device__ __forceinline__ void store(const View& view, bool is_fp32, const Totals& totals,
+  /// Rounds the totals, times their rows' factors, into the block's rows of `view`.
+  __device__ __forceinline__ void store(const View& view, const Totals& totals,
                                         const PerRow<float>& factors) const {
     auto* const results = reinterpret_cast<float*>(shared_);
 #pragma unroll
@@ -201,12 +201,7 @@ class Sweep {
         }
       }
       __syncthreads();
-      const Rectangle part = rows_from(first * tile::kSize);
-      if (is_fp32) {
-        emit<Fp32, kPaddedChannels, kResultPitch>(results, view, part);
-      } else {
-        emit<Format, kPaddedChannels, kResultPitch>(results, view, part);
-      }
+      emit<Format, kPaddedChannels, kResultPitch>(results, view, rows_from(first * tile::kSize));
     }
   }
 

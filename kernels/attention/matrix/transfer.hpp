@@ -57,7 +57,8 @@ __device__ __forceinline__ Place place_in_turn(int turn, bool by_token) {
 }
 
 /// Starts to fill Tokens x Channels of shared memory. Further channels are zero, and further tokens
-/// repeat earlier ones, which costs no branch and brings in nothing from another sequence.
+/// repeat the last, which costs no branch and brings in nothing from another sequence. Both ways
+/// must pad alike, since a padded infinity times its weight of 0 is a NaN.
 template <int Tokens, int Channels, int Pitch>
 __device__ __forceinline__ void fetch(std::uint16_t* shared, const View& view,
                                       const Rectangle& part) {
@@ -77,14 +78,16 @@ __device__ __forceinline__ void fetch(std::uint16_t* shared, const View& view,
       }
       return;
     }
-    constexpr int kStep = kThreads / kRuns;
-    const char* from = address_of(view, part, least(first.token, part.tokens - 1), channel);
+    // Stepping spares each copy a 64-bit product.
+    const char* const last = address_of(view, part, part.tokens - 1, channel);
+    const std::int64_t step = kThreads / kRuns * view.token_stride;
+    std::int64_t before_last = (part.tokens - 1 - first.token) * view.token_stride;
 #pragma unroll
-    for (int turn = 0; turn < kTurns; ++turn) {
+    for (int turn = 0; turn < kTurns; ++turn, before_last -= step) {
       const Place place = place_in_turn<Tokens, kRuns>(turn, false);
-      from += turn > 0 && place.token < part.tokens ? kStep * view.token_stride : 0;
+      const std::int64_t back = place.token < part.tokens ? before_last : 0;
       tile::start_copy(reinterpret_cast<Words*>(copy_of(place)),
-                       reinterpret_cast<const Words*>(from));
+                       reinterpret_cast<const Words*>(last - back));
     }
     return;
   }
@@ -112,17 +115,16 @@ __device__ __forceinline__ void fetch(std::uint16_t* shared, const View& view,
 /// Rounds kRows x Channels of fp32 in shared memory into `part`, whose dtype is Format.
 template <typename Format, int Channels, int Pitch>
 __device__ __forceinline__ void emit(const float* shared, const View& view, const Rectangle& part) {
-  using Bits = typename Format::Bits;
+  using Bits = std::uint16_t;
   if (view.is_packed) {
-    constexpr int kWidth = kWidestAccess / sizeof(Bits);
 #pragma unroll 1
-    for (int turn = 0; turn < kRows * Channels / kWidth / kThreads; ++turn) {
-      const Place place = place_in_turn<kRows, Channels / kWidth>(turn, false);
-      const int channel = place.column * kWidth;
+    for (int turn = 0; turn < kRows * Channels / kRun / kThreads; ++turn) {
+      const Place place = place_in_turn<kRows, Channels / kRun>(turn, false);
+      const int channel = place.column * kRun;
       if (place.token >= part.tokens || channel >= part.channels) return;
-      Packet<Bits, kWidth> run;
+      Packet<Bits, kRun> run;
 #pragma unroll
-      for (int i = 0; i < kWidth; ++i) {
+      for (int i = 0; i < kRun; ++i) {
         run.put(i, Format::narrow(shared[place.token * Pitch + channel + i]));
       }
       run.store(reinterpret_cast<Bits*>(address_of(view, part, place.token, channel)));
