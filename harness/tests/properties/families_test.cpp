@@ -120,10 +120,13 @@ TEST_F(Properties, BiasTellsOneSharedRoundingFromASteadyLean) {
         value *= 1 + side(request.subject.data_seed) * unit_roundoff(DType::f16);
     };
   };
+  const Case few_rows = case_of(
+      "rope", R"("dims":{"s":8,"b":1,"h":1,"pairs":64,"rest":0,"spare":0},"types":{"T":"fp16"})");
   scale_by([](std::uint32_t seed) { return seed % 5 == 4 ? -1 : 1; });
-  EXPECT_EQ(failure(wide_rope("fp16"), {"bias"}), "none");
+  EXPECT_EQ(failure(few_rows, {"bias"}), "none");
+  EXPECT_EQ(failure(wide_rope("fp16"), {"bias"}), "bias/bias") << "64 rows need no other draw";
   scale_by([](std::uint32_t) { return 1; });
-  EXPECT_EQ(failure(wide_rope("fp16"), {"bias"}), "bias/bias");
+  EXPECT_EQ(failure(few_rows, {"bias"}), "bias/bias");
 }
 
 // The result is moved to just inside its bound, and then scaled by three roundoffs more.
