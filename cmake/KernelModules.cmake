@@ -138,13 +138,14 @@ endfunction()
 # would not take a distribution's, which predate that chip.
 function(_wavecheck_device_library_flags out)
   set(flags "")
-  find_path(folder ocml.bc NO_DEFAULT_PATH NO_CACHE PATHS "${WAVECHECK_HIP_ROOT}"
+  unset(bitcode)  # A search is skipped if the caller has a variable of its name.
+  find_path(bitcode ocml.bc NO_DEFAULT_PATH NO_CACHE PATHS "${WAVECHECK_HIP_ROOT}"
             PATH_SUFFIXES amdgcn/bitcode "lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode")
   foreach(name IN ITEMS hip ocml ockl oclc_daz_opt_off oclc_unsafe_math_off oclc_finite_only_off
           oclc_correctly_rounded_sqrt_on oclc_wavefrontsize64_on oclc_isa_version_942
           oclc_isa_version_940 oclc_abi_version_500)
-    if(EXISTS "${folder}/${name}.bc")
-      list(APPEND flags -Xclang -mlink-builtin-bitcode -Xclang "${folder}/${name}.bc")
+    if(EXISTS "${bitcode}/${name}.bc")
+      list(APPEND flags -Xclang -mlink-builtin-bitcode -Xclang "${bitcode}/${name}.bc")
     endif()
   endforeach()
   set(${out} ${flags} PARENT_SCOPE)

@@ -41,11 +41,13 @@ Status bench(const Arguments& arguments) {
   if (device.is_gpu()) setups.push_back({arguments.target, device.text()});
   std::ignore = installation.prepare(setups);
 
+  constexpr const char* kProgram =
+      "import sys; sys.path.insert(0, sys.argv.pop(1)); "
+      "from wavecheck.bench.command import main; main()";
   std::vector<std::string> words{
       WAVECHECK_PYTHON,
       "-c",
-      "import sys; sys.path.insert(0, sys.argv.pop(1)); from wavecheck.bench.command import main; "
-      "main()",
+      kProgram,
       WAVECHECK_PACKAGE_FOLDER,
       fs::read_symlink("/proc/self/exe"),
       installation.modules / "bench.so",
