@@ -18,7 +18,7 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Resolve> || std::is_same_v<Type, Weigh>) {
     return std::tie(m.source);
   } else if constexpr (std::is_same_v<Type, Check>) {
-    return std::tie(m.source, m.properties);
+    return std::tie(m.sources, m.properties);
   } else if constexpr (std::is_same_v<Type, Shrink>) {
     return std::tie(m.subject);
   } else if constexpr (std::is_same_v<Type, CheckConventionally> || std::is_same_v<Type, Warm>) {

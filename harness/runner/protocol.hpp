@@ -5,6 +5,7 @@
 // worker.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <variant>
 #include <vector>
@@ -40,8 +41,13 @@ struct Open {
 struct Resolve {
   Source source;
 };
+/// Waking the other process takes longer than a small case does, so a request may hold several.
+inline constexpr std::size_t kMostSources = 128;
+inline constexpr std::chrono::milliseconds kCheckingTime{40};
+/// The answer is a Checked for each of the first few sources, and for one at least. The worker goes
+/// on to the next only within kCheckingTime, and while no case has failed or printed anything.
 struct Check {
-  Source source;
+  std::vector<Source> sources;
   std::vector<std::string> properties;  ///< Empty means all.
 };
 struct Shrink {
@@ -106,7 +112,6 @@ struct Progress {
   Pass pass = Pass::forward;
   std::int64_t weight = 1;  ///< How many timeouts the case's size earns it.
 };
-/// Answers Check.
 struct Checked {
   Verdict verdict;
   Traits traits = 0;
@@ -118,8 +123,8 @@ struct Refusal {
   enum class Cause : std::uint8_t { usage, unavailable, internal } cause;
   std::string message;
 };
-using Response = std::variant<Catalog, Case, Progress, Checked, std::vector<Move>, Refusal,
-                              std::string, double, Evidence, Build>;
+using Response = std::variant<Catalog, Case, Progress, std::vector<Checked>, std::vector<Move>,
+                              Refusal, std::string, double, Evidence, Build>;
 
 std::string encode(const Request& request);
 std::string encode(const Response& response);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 #include <set>
+#include <span>
 
 #include "harness/case/names.hpp"
 #include "harness/journal/schedule.hpp"
@@ -169,10 +170,21 @@ class Supervisor {
     return std::nullopt;
   }
 
+  /// A job holds about as many tasks as its worker gets through in one request.
   void check_cases(std::size_t job) {
-    while (const std::optional<Task> task = next_task()) {
-      guarded("in " + task->origin(plan_).name(),
-              [&] { record(check(roster_.worker(job, plan_.lanes[task->lane].device), *task)); });
+    std::vector<Task> held;
+    for (std::size_t wanted = 1; !is_stopping();) {
+      std::erase_if(held, [&](const Task& task) { return is_late(task); });
+      for (std::optional<Task> task; held.size() < wanted && (task = next_task());)
+        held.push_back(*task);
+      if (held.empty()) return;
+      const Clock::time_point start = Clock::now();
+      std::span<const Task> done = std::span(held).first(1);
+      guarded("in " + held.front().origin(plan_).name(), [&] { done = check_some(job, held); });
+      const bool was_quick = Clock::now() - start < protocol::kCheckingTime;
+      wanted = std::min((was_quick ? 2 : 1) * done.size(), protocol::kMostSources);
+      const auto first = held.begin() + (done.data() - held.data());
+      held.erase(first, first + std::ssize(done));
     }
   }
 
@@ -187,18 +199,44 @@ class Supervisor {
            recorder_.read([&](const History& history) { return history.may_test_a_waiver(entry); });
   }
 
-  Entry check(Worker& worker, const Task& task) {
-    if (std::optional<Entry> skipped = given_up(task)) return std::move(*skipped);
-    const protocol::Source source =
-        task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
-    const bool is_full = protocol::strength_of(source) == Strength::full;
-    if (is_full && plan_.time.value_or(kLeastTimeForFullCases) < kLeastTimeForFullCases) {
-      return {task,
-              {.message = fmt::format("a full case needs a --time of {}", kLeastTimeForFullCases)}};
+  [[nodiscard]] protocol::Source source_of(const Task& task) const {
+    return task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
+  }
+
+  /// Records one or more of the tasks, and returns those.
+  std::span<const Task> check_some(std::size_t job, std::span<const Task> tasks) {
+    const Task& first = tasks.front();
+    const bool is_full = protocol::strength_of(source_of(first)) == Strength::full;
+    std::optional<Entry> skipped = given_up(first);
+    if (!skipped && is_full &&
+        plan_.time.value_or(kLeastTimeForFullCases) < kLeastTimeForFullCases) {
+      skipped = {
+          first,
+          {.message = fmt::format("a full case needs a --time of {}", kLeastTimeForFullCases)}};
     }
+    if (skipped) {
+      record(std::move(*skipped));
+      return tasks.first(1);
+    }
+    const std::string& device = plan_.lanes[first.lane].device;
+    std::vector sources{source_of(first)};
+    for (const Task& task : tasks.subspan(1)) {
+      if (plan_.lanes[task.lane].device != device || has_given_up(task.lane)) break;
+      sources.push_back(source_of(task));
+    }
+    Worker& worker = roster_.worker(job, device);
     // Only a full case is dropped half way. Dropping another could hide a hang.
-    protocol::Checked checked =
-        worker.check(source, plan_.properties, [&] { return is_full && is_late(task); });
+    Worker::Answers answers = worker.check_some(std::move(sources), plan_.properties,
+                                                [&] { return is_full && is_late(first); });
+    tasks = tasks.subspan(answers.first, answers.checked.size());
+    for (std::size_t i = 0; i < tasks.size(); ++i)
+      record(entry_for(worker, tasks[i], std::move(answers.checked[i])));
+    return tasks;
+  }
+
+  Entry entry_for(Worker& worker, const Task& task, protocol::Checked checked) {
+    const protocol::Source source = source_of(task);
+    const bool is_full = protocol::strength_of(source) == Strength::full;
     // Before the case's own line, so that a kill between the two loses nothing.
     recorder_.add_blocks({plan_.lanes[task.lane].device, std::move(checked.blocks)});
     Entry entry{task, std::move(checked.verdict), checked.traits};

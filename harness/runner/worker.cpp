@@ -32,6 +32,11 @@ bool may_do_damage(const Verdict& verdict) {
          !verdict.kind.starts_with("fake-");
 }
 
+bool needs_own_turn(const protocol::Source& source) {
+  const Strength strength = protocol::strength_of(source);
+  return strength == Strength::full || strength == Strength::timed;
+}
+
 [[noreturn]] void throw_refusal(const protocol::Refusal& refusal) {
   switch (refusal.cause) {
     case protocol::Refusal::Cause::usage: throw UsageError(refusal.message);
@@ -43,6 +48,11 @@ bool may_do_damage(const Verdict& verdict) {
 
 }  // namespace
 
+Seconds Worker::step_limit() const {
+  // Until the first property starts, the time is the harness's own.
+  return step_.property.empty() ? kHarnessTimeout : step_.weight * timeout_;
+}
+
 protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& give_up) {
   // Counted in slices and not by the clock, so that a suspended run does not wake up to a hang.
   Seconds waited{0};
@@ -50,10 +60,11 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
   while (!(line = process_->channel().receive(kWaitSlice))) {
     waited += kWaitSlice;
     process_->trim_output();
-    const std::optional<StepBoard::Step> step = process_->board().take();
-    if (step && step->property < catalog_.properties.size()) {  // A stray write may have made it.
-      step_ = {catalog_.properties[step->property].name, step->pass, step->weight};
-      limit = step_.weight * timeout_;
+    if (const std::optional<StepBoard::Step> step = process_->board().take()) {
+      const bool is_named = step->property < catalog_.properties.size();
+      step_ = {is_named ? catalog_.properties[step->property].name : "", step->pass, step->weight};
+      place_ = step->place;
+      limit = step_limit();
       waited = Seconds(0);
     }
     const bool died = process_->channel().closed();
@@ -213,7 +224,7 @@ std::optional<Seconds> Worker::time_warming(const std::string& op) {
       catalog();
       return exchange(protocol::Warm{op});
     });
-    if (!std::get<protocol::Checked>(response).healthy) process_.reset();
+    if (!std::get<std::vector<protocol::Checked>>(response).front().healthy) process_.reset();
   } catch (const Lost& lost) {
     if (lost.kind == "hang") return std::nullopt;  // A crash is for the cases to find.
   }
@@ -236,68 +247,76 @@ Gate::Turn Worker::take_turn(const protocol::Source& source, const std::function
   return {*gate_, need, [&] { return stop_requested() || (give_up && give_up()); }};
 }
 
-protocol::Checked Worker::check(const protocol::Source& source,
-                                const std::vector<std::string>& properties,
-                                const std::function<bool()>& give_up) {
-  const Gate::Turn turn = take_turn(source, give_up);
+Worker::Answers Worker::check_some(std::vector<protocol::Source> sources,
+                                   const std::vector<std::string>& properties,
+                                   const std::function<bool()>& give_up) {
+  const auto own_turn = std::ranges::find_if(sources, needs_own_turn);
+  sources.resize(std::clamp<std::size_t>(own_turn - sources.begin(), 1, protocol::kMostSources));
+  const Gate::Turn turn = take_turn(sources.front(), give_up);
   const auto attempt = [&] {
-    return await_verdict(protocol::Check{source, properties},
+    return await_answers(protocol::Check{sources, properties},
                          properties.empty() ? "launch" : properties.front(), give_up);
   };
   // An earlier case's stray write may have damaged the process, and that finding is already made.
   was_suspect_ = process_ && may_be_damaged_;
-  protocol::Checked checked = attempt();
-  if (was_suspect_ && checked.verdict.kind == "crash") {
+  Answers answers = attempt();
+  if (was_suspect_ && answers.checked.back().verdict.kind == "crash") {
     was_suspect_ = false;
-    checked = attempt();
+    answers = attempt();
   }
-  may_be_damaged_ |= may_do_damage(checked.verdict);
+  may_be_damaged_ |= may_do_damage(answers.checked.back().verdict);
+  if (answers.first >= sources.size()) answers.first = 0;  // A stray write has hit the board.
 
-  const Strength strength = protocol::strength_of(source);
-  if (checked.traits == 0) checked.traits = trait_bit("strength", name_of(strength));
-  // Allocators keep what they are given back, which the next full case counts on.
-  if (strength == Strength::full) process_.reset();
-  for (PassCost& cost : checked.verdict.costs) {
-    if (!times_alone_ && !cost.modelled) cost.rounds.clear();
+  std::size_t place = answers.first;
+  for (protocol::Checked& checked : answers.checked) {
+    const Strength strength = protocol::strength_of(sources.at(place++));
+    if (checked.traits == 0) checked.traits = trait_bit("strength", name_of(strength));
+    // Allocators keep what they are given back, which the next full case counts on.
+    if (strength == Strength::full) process_.reset();
+    for (PassCost& cost : checked.verdict.costs) {
+      if (!times_alone_ && !cost.modelled) cost.rounds.clear();
+    }
   }
-  return checked;
+  return answers;
+}
+
+protocol::Checked Worker::check(const protocol::Source& source,
+                                const std::vector<std::string>& properties) {
+  return check_some({source}, properties).checked.front();
 }
 
 Verdict Worker::check_conventionally(const std::string& op) {
-  return await_verdict(protocol::CheckConventionally{op}, "launch", {}).verdict;
+  return await_answers(protocol::CheckConventionally{op}, "launch", {}).checked.front().verdict;
 }
 
-protocol::Checked Worker::await_verdict(const protocol::Request& request, const std::string& blamed,
-                                        const std::function<bool()>& give_up) {
+Worker::Answers Worker::await_answers(const protocol::Request& request, const std::string& blamed,
+                                      const std::function<bool()>& give_up) {
   const auto attempt = [&] {
     if (stop_requested()) throw Abandoned();
     catalog();
     process_->forget_output();
     process_->channel().send(protocol::encode(request));
     step_ = {};
+    place_ = 0;
     while (true) {
-      // Until the first property starts, the time is the harness's own.
-      protocol::Response response =
-          receive(step_.property.empty() ? kHarnessTimeout : step_.weight * timeout_, give_up);
+      protocol::Response response = receive(step_limit(), give_up);
       const auto* progress = std::get_if<protocol::Progress>(&response);
-      if (progress == nullptr) return std::get<protocol::Checked>(std::move(response));
+      if (progress == nullptr) return std::get<std::vector<protocol::Checked>>(std::move(response));
       step_ = *progress;
     }
   };
   try {
-    protocol::Checked checked = despite_kills(attempt);
-    if (!checked.healthy) process_.reset();
-    return checked;
+    Answers answers{despite_kills(attempt)};
+    if (!answers.checked.back().healthy) process_.reset();
+    return answers;
   } catch (const Lost& lost) {
     // With no property under way, it was the last call's damage.
     if (step_.property.empty()) step_.property = blamed;
-    return {{Outcome::failed,
-             {{step_.property, Outcome::failed}},
-             step_.property,
-             step_.pass,
-             lost.kind,
-             lost.site,
-             lost.message}};
+    const Verdict verdict{Outcome::failed, {{step_.property, Outcome::failed}},
+                          step_.property,  step_.pass,
+                          lost.kind,       lost.site,
+                          lost.message};
+    return {{protocol::Checked{verdict}}, place_};
   }
 }
 

@@ -60,10 +60,19 @@ class Worker {
   /// Has its checks tell of kernels' blocks. For an emulated device, before any other call.
   void count_blocks() { counts_blocks_ = true; }
 
-  /// A crash or a hang comes back as a failure of that kind. Throws Abandoned once `give_up` holds.
+  /// For one or more sources in a row. Only the last can be a failure.
+  struct Answers {
+    std::vector<protocol::Checked> checked;
+    std::size_t first = 0;  ///< A process that is lost takes with it the answers before this one.
+  };
+  /// Checks as many as take little time together. A crash or a hang comes back as a failure of that
+  /// kind. Throws Abandoned once `give_up` holds.
+  Answers check_some(std::vector<protocol::Source> sources,
+                     const std::vector<std::string>& properties,
+                     const std::function<bool()>& give_up = {});
+  /// The same for one.
   protocol::Checked check(const protocol::Source& source,
-                          const std::vector<std::string>& properties,
-                          const std::function<bool()>& give_up = {});
+                          const std::vector<std::string>& properties);
   /// The same for the operator's conventional test.
   Verdict check_conventionally(const std::string& op);
   /// The last check's failure makes no finding, so it cannot stand for a later crash.
@@ -78,6 +87,7 @@ class Worker {
     bool was_killed = false;  ///< By a signal that no fault of its own raises.
   };
 
+  [[nodiscard]] Seconds step_limit() const;
   /// A step that the worker posts meanwhile becomes `step_`, and starts a limit of its own.
   protocol::Response receive(Seconds limit, const std::function<bool()>& give_up);
   template <typename Call>
@@ -89,8 +99,8 @@ class Worker {
   std::optional<Seconds> time_warming(const std::string& op);
   Gate::Turn take_turn(const protocol::Source& source, const std::function<bool()>& give_up);
   /// `blamed` is the property of a failure that comes while none is under way.
-  protocol::Checked await_verdict(const protocol::Request& request, const std::string& blamed,
-                                  const std::function<bool()>& give_up);
+  Answers await_answers(const protocol::Request& request, const std::string& blamed,
+                        const std::function<bool()>& give_up);
 
   Installation installation_;
   Setup setup_;
@@ -102,6 +112,7 @@ class Worker {
   bool may_be_damaged_ = false;  ///< A case that failed in the process may have written astray.
   bool was_suspect_ = false;     ///< The same, before the last check.
   protocol::Progress step_;      ///< Of the check that is under way.
+  std::size_t place_ = 0;        ///< Of its case, among those of the request.
   std::map<std::string, std::optional<Seconds>> warmed_;
   bool times_alone_ = false;
   bool counts_blocks_ = false;

@@ -1,6 +1,8 @@
 #include "harness/worker/server.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "harness/case/names.hpp"
 #include "harness/devices/catalog.hpp"
@@ -57,6 +59,12 @@ void take_narrowest_dtype(const Signature& signature, const Support& support, Ca
     if (!choices.empty() && !contains(choices, dtype))
       dtype = std::ranges::min(choices, {}, size_of);
   }
+}
+
+/// The supervisor empties the file before each Check, and quotes it after a crash.
+bool has_printed() {
+  struct stat output{};
+  return fstat(STDERR_FILENO, &output) != 0 || output.st_size > 0;
 }
 
 }  // namespace
@@ -188,10 +196,30 @@ bool Server::launches_kernels(const Operator& op) {
   return known->second;
 }
 
-protocol::Response Server::answer(const protocol::Check& check) {
+protocol::Response Server::answer(const protocol::Check& request) {
+  const auto end = std::chrono::steady_clock::now() + protocol::kCheckingTime;
+  std::vector<protocol::Checked> done;
+  for (const protocol::Source& source : request.sources) {
+    const auto place = static_cast<std::uint8_t>(done.size());
+    board_.post({.weight = 1, .place = place});
+    try {
+      done.push_back(check(source, request.properties, place));
+    } catch (const std::exception&) {
+      if (done.empty()) throw;
+      break;  // It comes first in the next request, so that the refusal is known to be its own.
+    }
+    if (done.back().verdict.outcome == Outcome::failed || !done.back().healthy || has_printed() ||
+        std::chrono::steady_clock::now() >= end)
+      break;
+  }
+  return done;
+}
+
+protocol::Checked Server::check(const protocol::Source& source,
+                                const std::vector<std::string>& selected, std::uint8_t place) {
   Case subject;
   try {
-    subject = case_for(check.source);
+    subject = case_for(source);
   } catch (const Unsupported& reason) {  // An operator's own source may have nothing for a seed.
     return protocol::Checked{{.message = reason.what()}};
   }
@@ -204,12 +232,12 @@ protocol::Response Server::answer(const protocol::Check& check) {
   }
   const std::int64_t weight = weight_of(op.signature, subject);
   const auto announce = [&](const std::string& property, Pass pass) {
-    const auto place = &find_named(properties(), "property", property) - properties().data();
+    const auto index = &find_named(properties(), "property", property) - properties().data();
     board_.post({static_cast<std::uint32_t>(std::min<std::int64_t>(weight, UINT32_MAX)),
-                 static_cast<std::uint16_t>(place), pass});
+                 static_cast<std::uint16_t>(index), pass, place});
   };
   if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
-  Verdict verdict = check_case(*bench_, op, subject, check.properties, announce);
+  Verdict verdict = check_case(*bench_, op, subject, selected, announce);
   const Traits traits = traits_of(op.signature, subject, verdict.most_blocks);
   BlockNews blocks = block_news(subject, verdict);
   return protocol::Checked{std::move(verdict), traits, device_->healthy(), std::move(blocks)};
@@ -222,12 +250,12 @@ BlockNews Server::block_news(const Case& subject, const Verdict& verdict) {
   return counting_->take_news();
 }
 
-protocol::Response Server::answer(const protocol::CheckConventionally& check) {
-  const Operator& op = implemented(check.op);
+protocol::Response Server::answer(const protocol::CheckConventionally& request) {
+  const Operator& op = implemented(request.op);
   send_(protocol::Progress{kConventional});
   protocol::Checked checked{check_conventionally(bench_.value(), op)};
   checked.healthy = device_->healthy();
-  return checked;
+  return std::vector{std::move(checked)};
 }
 
 protocol::Response Server::answer(const protocol::Shrink& shrink) {
@@ -246,7 +274,7 @@ protocol::Response Server::answer(const protocol::Warm& request) {
   send_(protocol::Progress{});
   // An operator with a source has no case until one is drawn.
   if (!operator_named(request.op).specialise) launches_kernels(implemented(request.op));
-  return protocol::Checked{.verdict = {}, .healthy = device_->healthy()};
+  return std::vector{protocol::Checked{.verdict = {}, .healthy = device_->healthy()}};
 }
 
 protocol::Response Server::answer(const protocol::Emit& emit) {

@@ -24,14 +24,16 @@ class Server {
  private:
   protocol::Response answer(const protocol::Open& open);
   protocol::Response answer(const protocol::Resolve& resolve);
-  protocol::Response answer(const protocol::Check& check);
-  protocol::Response answer(const protocol::CheckConventionally& check);
+  protocol::Response answer(const protocol::Check& request);
+  protocol::Response answer(const protocol::CheckConventionally& request);
   protocol::Response answer(const protocol::Shrink& shrink);
   protocol::Response answer(const protocol::Warm& request);
   protocol::Response answer(const protocol::Emit& emit);
   protocol::Response answer(const protocol::Weigh& weigh);
   protocol::Response answer(const protocol::Witness& witness);
   protocol::Response answer(const protocol::Describe& describe);
+  protocol::Checked check(const protocol::Source& source, const std::vector<std::string>& selected,
+                          std::uint8_t place);
   /// Warms the operator, the first time.
   bool launches_kernels(const Operator& op);
   void load(const protocol::Open& open);
@@ -51,8 +53,8 @@ class Server {
   std::optional<Bench> bench_;
   std::optional<Operator> specialised_;  ///< For `literal_`.
   std::string literal_;
-  std::map<std::string, bool>
-      launches_;  ///< Whether each operator that was warmed launches kernels.
+  /// Whether each operator that was warmed launches kernels.
+  std::map<std::string, bool> launches_;
 };
 
 }  // namespace wavecheck
