@@ -1,6 +1,9 @@
 #include "references/pointwise.hpp"
 
+#include <c10/core/InferenceMode.h>
+
 #include <algorithm>
+#include <optional>
 
 #include "references/conversions.hpp"
 
@@ -21,6 +24,9 @@ class PointwiseOracle final : public Oracle {
     const Integers shape = evaluate(result.shape, question.subject);
     if (element_count(shape) == 0) return {{shape}};
     const bool raw = question.signature.moves_data && question.pass == Pass::forward;
+    // Autograd's bookkeeping is much of the cost of a small tensor.
+    std::optional<c10::InferenceMode> unrecorded;
+    if (question.pass == Pass::forward) unrecorded.emplace();
     Arguments arguments(question, &inputs, raw);
     Elements elements = formula_(arguments, question.pass, coordinates_of(shape));
     if (raw) return {bits_of(elements.value, shape)};

@@ -18,10 +18,12 @@ Coordinates flat_source(Coordinates where, const Integers& shape, std::int64_t s
   at::Tensor index = where.front();
   for (std::size_t axis = 1; axis < shape.size(); ++axis) index = index * shape[axis] + where[axis];
   index = source(index, shift, element_count(shape), pass);
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    where[axis] = index.remainder(shape[axis]);
-    index = index.div(shape[axis], "trunc");
+  for (std::size_t axis = shape.size(); --axis > 0;) {
+    const at::Tensor outer = index.div(shape[axis], "trunc");
+    where[axis] = index.sub_(outer, shape[axis]);
+    index = outer;
   }
+  where.front() = index;
   return where;
 }
 

@@ -1,4 +1,7 @@
 // A target that crashes, hangs or throws costs a finding, never the run.
+#include <map>
+#include <sstream>
+
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {
@@ -11,11 +14,24 @@ using testing::Not;
 class Misbehaving : public Program {
  protected:
   Ended run_as(const std::string& how, const std::string& arguments) {
-    std::filesystem::copy_file(MISBEHAVING_MODULE, scratch / "it's $(bad).so");
+    std::filesystem::copy_file(MISBEHAVING_MODULE, scratch / "it's $(bad).so",
+                               std::filesystem::copy_options::skip_existing);
     return shell(
         "MISBEHAVE=" + how +
         R"( ./wavecheck run --target "it's \$(bad).so" --op roll --property launch --no-fixtures --seed 1 --out out --device )" +
         device() + " " + arguments);
+  }
+
+  /// Of a run whose cases are so small that several go to the worker at once, by each case's place.
+  std::multimap<int, nlohmann::json> outcomes_as(const std::string& how) {
+    run_as(how, "--cases 24 --jobs 1 --max-rank 1 --max-extent 5 --timeout 1 --shrink-budget 0");
+    std::multimap<int, nlohmann::json> outcomes;
+    std::istringstream journal(scratch.read("out/journal.jsonl"));
+    for (std::string text; std::getline(journal, text);) {
+      const auto line = nlohmann::json::parse(text);
+      if (line.is_array()) outcomes.emplace(line[0], line[4]);
+    }
+    return outcomes;
   }
 };
 
@@ -38,6 +54,19 @@ TEST_F(Misbehaving, ACrashIsAFindingAndTheRunGoesOn) {
   EXPECT_THAT(unnamed.err, HasSubstr("loaded only if you name it"));
   EXPECT_THAT(shell("MISBEHAVE=crash " + finding["replay"].get<std::string>()).out,
               HasSubstr("reproduced"));
+}
+
+TEST_F(Misbehaving, ALostWorkerIsPutDownToTheCaseThatItHadReached) {
+  const auto thrown = outcomes_as("throw");
+  ASSERT_EQ(thrown.size(), 24);
+  ASSERT_NE(thrown, outcomes_as("well"));
+  for (const char* how : {"crash", "hang"}) EXPECT_EQ(outcomes_as(how), thrown) << how;
+}
+
+TEST_F(Misbehaving, ACrashQuotesOnlyWhatItsOwnCasePrinted) {
+  outcomes_as("chat-and-crash");
+  EXPECT_THAT(scratch.read("out/journal.jsonl"),
+              testing::AllOf(HasSubstr("fall over"), Not(HasSubstr("all is well"))));
 }
 
 TEST_F(Misbehaving, AKillCostsOneWorkerAndNoCase) {

@@ -39,8 +39,11 @@ int roll(module::Call& call) {
     for (int axis = 0; axis < x.rank; ++axis) word += static_cast<char>('a' + x.sizes[axis] % 26);
     throw std::runtime_error(word + std::string(100000, '!'));
   }
-  if (*std::max_element(x.sizes.begin(), x.sizes.end()) <= 4) return 0;
-  if (how == "crash") {
+  if (*std::max_element(x.sizes.begin(), x.sizes.end()) <= 4) {
+    if (how == "chat-and-crash") std::puts("all is well");
+    return 0;
+  }
+  if (how.ends_with("crash")) {
     std::puts("about to \x1b[31mfall over");
     std::abort();
   }

@@ -15,7 +15,7 @@ aten = torch.ops.aten
 
 @supports(bit_exact=True)
 def roll(x: torch.Tensor, shifts: list[int], dims: list[int]) -> torch.Tensor:
-    rolled: torch.Tensor = aten.roll(x, shifts, dims)
+    rolled: torch.Tensor = aten.roll.default(x, shifts, dims)
     return rolled
 
 
