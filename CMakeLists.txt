@@ -21,7 +21,7 @@ add_compile_options(${WAVECHECK_WARNINGS} -ffp-contract=off)
 # Most of the build's time goes into optimising code that never runs in a loop. A file that does
 # the work of each element asks for WAVECHECK_HOT.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-set(WAVECHECK_HOT "$<$<CONFIG:Release>:-O3>")
+set(WAVECHECK_HOT "$<$<CONFIG:Release>:-O3>" -fno-semantic-interposition -fno-math-errno)
 include_directories("${PROJECT_SOURCE_DIR}")
 
 # The wheel carries the sources without their tests.

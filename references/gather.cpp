@@ -17,9 +17,10 @@ struct Index {
   std::int64_t stride;
 
   [[nodiscard]] std::int64_t offset(std::int64_t coordinate) const {
-    if (coordinate < -extent || coordinate >= extent)
+    if (coordinate < 0) coordinate += extent;
+    if (static_cast<std::uint64_t>(coordinate) >= static_cast<std::uint64_t>(extent)) [[unlikely]]
       throw std::out_of_range("a reference reads outside its tensor");
-    return (coordinate < 0 ? coordinate + extent : coordinate) * stride;
+    return coordinate * stride;
   }
 };
 
