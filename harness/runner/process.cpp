@@ -49,6 +49,35 @@ pid_t spawn(std::vector<std::string> words, const std::vector<Redirection>& redi
   return pid;
 }
 
+/// It is appended to, so that truncating it leaves no hole.
+Descriptor memory_file(const char* name) {
+  Descriptor file(memfd_create(name, MFD_CLOEXEC), "memfd_create");
+  fcntl(file.get(), F_SETFL, O_APPEND);
+  return file;
+}
+
+void empty(const Descriptor& file) {
+  if (ftruncate(file.get(), 0) != 0)
+    throw std::system_error(errno, std::generic_category(), "ftruncate");
+}
+
+off_t size_of(const Descriptor& file) {
+  struct stat status{};
+  fstat(file.get(), &status);
+  return status.st_size;
+}
+
+std::string text_from(const Descriptor& file, off_t start) {
+  std::string text(std::max<off_t>(size_of(file) - start, 0), '\0');
+  text.resize(std::max<ssize_t>(pread(file.get(), text.data(), text.size(), start), 0));
+  return text;
+}
+
+/// A copy past the numbers that a worker's are moved to, or one of those might replace it first.
+Descriptor out_of_the_way(const Descriptor& file) {
+  return {fcntl(file.get(), F_DUPFD_CLOEXEC, protocol::kWorkerAnswers + 1), "fcntl"};
+}
+
 int wait_for(pid_t pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
@@ -61,20 +90,20 @@ int wait_for(pid_t pid) {
 Process::Process(const std::filesystem::path& program) : Process(program, StepBoard::make_file()) {}
 
 Process::Process(const std::filesystem::path& program, const Descriptor& board_file)
-    : output_(memfd_create("worker-output", MFD_CLOEXEC), "memfd_create"), board_(board_file) {
-  fcntl(output_.get(), F_SETFL, O_APPEND);  // So that truncating it leaves no hole.
+    : output_(memory_file("worker-output")),
+      answers_(out_of_the_way(memory_file("worker-answers"))),
+      board_(board_file) {
   std::array ends{-1, -1};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
   channel_ = Channel(Descriptor(ends[0], "socketpair"));
   const Descriptor theirs(ends[1], "socketpair");
-  // Past the numbers that the others are moved to, or one of them might replace it first.
-  const Descriptor board(fcntl(board_file.get(), F_DUPFD_CLOEXEC, protocol::kWorkerBoard + 1),
-                         "fcntl");
+  const Descriptor board = out_of_the_way(board_file);
   pid_ = spawn({program.string()},
                {{output_.get(), STDOUT_FILENO},
                 {output_.get(), STDERR_FILENO},
                 {theirs.get(), protocol::kWorkerSocket},
-                {board.get(), protocol::kWorkerBoard}},
+                {board.get(), protocol::kWorkerBoard},
+                {answers_.get(), protocol::kWorkerAnswers}},
                /*own_group=*/true);
 }
 
@@ -87,28 +116,31 @@ std::string Process::end() {
   return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(WTERMSIG(status));
 }
 
+std::vector<std::string> Process::take_filed() {
+  const std::string text = text_from(answers_, 0);
+  if (!text.empty()) empty(answers_);
+  std::vector<std::string> lines;
+  for (std::size_t start = 0, end = 0; (end = text.find('\n', start)) != std::string::npos;
+       start = end + 1)
+    lines.push_back(text.substr(start, end - start));
+  return lines;
+}
+
 std::string Process::output_tail() const {
-  struct stat status{};
-  fstat(output_.get(), &status);
-  const off_t start = std::max<off_t>(status.st_size - kTailBytes, 0);
-  std::string tail(kTailBytes, '\0');
-  tail.resize(std::max<ssize_t>(pread(output_.get(), tail.data(), tail.size(), start), 0));
+  const off_t start = std::max<off_t>(size_of(output_) - kTailBytes, 0);
+  std::string tail = text_from(output_, start);
   tail.erase(tail.find_last_not_of(" \r\n") + 1);
   const std::size_t first_break = tail.find('\n');
   return start > 0 && first_break != std::string::npos ? tail.substr(first_break + 1) : tail;
 }
 
 void Process::forget_output() {
-  if (ftruncate(output_.get(), 0) != 0)
-    throw std::system_error(errno, std::generic_category(), "ftruncate");
+  empty(output_);
 }
 
 void Process::trim_output() {
-  struct stat status{};
-  fstat(output_.get(), &status);
-  if (status.st_size <= kTailBytes) return;
-  fallocate(output_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-            status.st_size - kTailBytes);
+  const off_t spare = size_of(output_) - kTailBytes;
+  if (spare > 0) fallocate(output_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, spare);
 }
 
 std::string host_name() {

@@ -27,6 +27,9 @@ class Process {
   /// Kills it if it still runs, and says how it ended: "SIGSEGV", "exit status 1".
   std::string end();
 
+  /// The whole lines that it has filed since the last call. It must be idle, or have ended.
+  std::vector<std::string> take_filed();
+
   /// The last lines that it has printed since `forget_output`.
   [[nodiscard]] std::string output_tail() const;
   void forget_output();
@@ -37,6 +40,7 @@ class Process {
   Process(const std::filesystem::path& program, const Descriptor& board_file);
 
   Descriptor output_;
+  Descriptor answers_;
   StepBoard board_;
   Channel channel_{Descriptor()};
   pid_t pid_ = 0;

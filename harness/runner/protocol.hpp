@@ -25,6 +25,8 @@ namespace wavecheck::protocol {
 inline constexpr int kWorkerSocket = 3;
 /// And the file of its StepBoard as this one.
 inline constexpr int kWorkerBoard = 4;
+/// And as this one, a file for the answers that need not wake the supervisor.
+inline constexpr int kWorkerAnswers = 5;
 
 using Source = std::variant<Seed, Case>;
 Strength strength_of(const Source& source);
@@ -41,11 +43,10 @@ struct Open {
 struct Resolve {
   Source source;
 };
-/// Waking the other process takes longer than a small case does, so a request may hold several.
-inline constexpr std::size_t kMostSources = 128;
 inline constexpr std::chrono::milliseconds kCheckingTime{40};
-/// The answer is a Checked for each of the first few sources, and for one at least. The worker goes
-/// on to the next only within kCheckingTime, and while no case has failed or printed anything.
+/// Waking the other process takes longer than a small case does, so a request may hold several. The
+/// worker goes on to the next only within kCheckingTime, and while no case has failed or printed
+/// anything. It sends the answer for the last that it checks, and files the others as they come.
 struct Check {
   std::vector<Source> sources;
   std::vector<std::string> properties;  ///< Empty means all.
@@ -112,6 +113,7 @@ struct Progress {
   Pass pass = Pass::forward;
   std::int64_t weight = 1;  ///< How many timeouts the case's size earns it.
 };
+/// Answers Check.
 struct Checked {
   Verdict verdict;
   Traits traits = 0;
@@ -123,8 +125,8 @@ struct Refusal {
   enum class Cause : std::uint8_t { usage, unavailable, internal } cause;
   std::string message;
 };
-using Response = std::variant<Catalog, Case, Progress, std::vector<Checked>, std::vector<Move>,
-                              Refusal, std::string, double, Evidence, Build>;
+using Response = std::variant<Catalog, Case, Progress, Checked, std::vector<Move>, Refusal,
+                              std::string, double, Evidence, Build>;
 
 std::string encode(const Request& request);
 std::string encode(const Response& response);

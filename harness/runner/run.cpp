@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <deque>
 #include <future>
 #include <set>
-#include <span>
 
 #include "harness/case/names.hpp"
 #include "harness/journal/schedule.hpp"
@@ -29,6 +29,8 @@ constexpr double kLeastTimeForFullCases = 1800;
 /// loses none.
 constexpr Seconds kSpentPeriod{1};
 constexpr Seconds kCheckpointPeriod{10};
+/// With so many in a request, waking the worker no longer shows in the time.
+constexpr std::size_t kMostHeld = 128;
 
 class Supervisor {
  public:
@@ -172,19 +174,25 @@ class Supervisor {
 
   /// A job holds about as many tasks as its worker gets through in one request.
   void check_cases(std::size_t job) {
-    std::vector<Task> held;
+    std::deque<Task> held;
     for (std::size_t wanted = 1; !is_stopping();) {
       std::erase_if(held, [&](const Task& task) { return is_late(task); });
-      for (std::optional<Task> task; held.size() < wanted && (task = next_task());)
+      while (held.empty() || (held.size() < wanted && !needs_own_turn(source_of(held.back())))) {
+        const std::optional<Task> task = next_task();
+        if (!task) break;
         held.push_back(*task);
+      }
       if (held.empty()) return;
+      const std::size_t before = held.size();
       const Clock::time_point start = Clock::now();
-      std::span<const Task> done = std::span(held).first(1);
-      guarded("in " + held.front().origin(plan_).name(), [&] { done = check_some(job, held); });
+      try {
+        check_some(job, held);
+      } catch (...) {
+        guarded("in " + held.front().origin(plan_).name(), [] { throw; });
+        held.pop_front();
+      }
       const bool was_quick = Clock::now() - start < protocol::kCheckingTime;
-      wanted = std::min((was_quick ? 2 : 1) * done.size(), protocol::kMostSources);
-      const auto first = held.begin() + (done.data() - held.data());
-      held.erase(first, first + std::ssize(done));
+      wanted = std::min((was_quick ? 2 : 1) * (before - held.size()), kMostHeld);
     }
   }
 
@@ -203,10 +211,12 @@ class Supervisor {
     return task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
   }
 
-  /// Records one or more of the tasks, and returns those.
-  std::span<const Task> check_some(std::size_t job, std::span<const Task> tasks) {
-    const Task& first = tasks.front();
-    const bool is_full = protocol::strength_of(source_of(first)) == Strength::full;
+  /// Records the first task or the first few, and takes them out. What it throws is about the one
+  /// that is first then.
+  void check_some(std::size_t job, std::deque<Task>& tasks) {
+    const Task first = tasks.front();
+    std::vector sources{source_of(first)};
+    const bool is_full = protocol::strength_of(sources.front()) == Strength::full;
     std::optional<Entry> skipped = given_up(first);
     if (!skipped && is_full &&
         plan_.time.value_or(kLeastTimeForFullCases) < kLeastTimeForFullCases) {
@@ -216,22 +226,26 @@ class Supervisor {
     }
     if (skipped) {
       record(std::move(*skipped));
-      return tasks.first(1);
+      tasks.pop_front();
+      return;
     }
     const std::string& device = plan_.lanes[first.lane].device;
-    std::vector sources{source_of(first)};
-    for (const Task& task : tasks.subspan(1)) {
-      if (plan_.lanes[task.lane].device != device || has_given_up(task.lane)) break;
-      sources.push_back(source_of(task));
+    for (auto task = tasks.begin() + 1; task != tasks.end(); ++task) {
+      protocol::Source source = source_of(*task);
+      if (plan_.lanes[task->lane].device != device || needs_own_turn(source) ||
+          has_given_up(task->lane))
+        break;
+      sources.push_back(std::move(source));
     }
     Worker& worker = roster_.worker(job, device);
     // Only a full case is dropped half way. Dropping another could hide a hang.
-    Worker::Answers answers = worker.check_some(std::move(sources), plan_.properties,
-                                                [&] { return is_full && is_late(first); });
-    tasks = tasks.subspan(answers.first, answers.checked.size());
-    for (std::size_t i = 0; i < tasks.size(); ++i)
-      record(entry_for(worker, tasks[i], std::move(answers.checked[i])));
-    return tasks;
+    Worker::Answers answers =
+        worker.check_some(sources, plan_.properties, [&] { return is_full && is_late(first); });
+    for (protocol::Checked& checked : answers.checked) {
+      record(entry_for(worker, tasks.front(), std::move(checked)));
+      tasks.pop_front();
+    }
+    if (answers.error) std::rethrow_exception(answers.error);
   }
 
   Entry entry_for(Worker& worker, const Task& task, protocol::Checked checked) {

@@ -1,5 +1,5 @@
-// Where a worker notes which case and property it has started, so that a crash or a hang can be put
-// down to them. It is shared memory: a message would wake the supervisor a dozen times a case.
+// Where a worker notes which property it has started, so that a crash or a hang can be put down to
+// it. It is shared memory: a message for each would wake the supervisor a dozen times a case.
 #pragma once
 
 #include <atomic>
@@ -13,14 +13,14 @@ namespace wavecheck {
 
 class StepBoard {
  public:
+  /// Between two cases.
   static constexpr std::uint16_t kNoProperty = UINT16_MAX;
 
   /// One word, which is written whole.
   struct alignas(std::uint64_t) Step {
-    std::uint32_t weight = 0;  ///< How many timeouts the case's size earns it. At least 1.
-    std::uint16_t property = kNoProperty;  ///< Its place in the catalog.
+    std::uint32_t weight = 0;    ///< How many timeouts the case's size earns it. At least 1.
+    std::uint16_t property = 0;  ///< Its place in the catalog.
     Pass pass = Pass::forward;
-    std::uint8_t place = 0;  ///< Of the case, among those of the request.
   };
 
   /// The file behind a new board.

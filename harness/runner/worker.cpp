@@ -32,11 +32,6 @@ bool may_do_damage(const Verdict& verdict) {
          !verdict.kind.starts_with("fake-");
 }
 
-bool needs_own_turn(const protocol::Source& source) {
-  const Strength strength = protocol::strength_of(source);
-  return strength == Strength::full || strength == Strength::timed;
-}
-
 [[noreturn]] void throw_refusal(const protocol::Refusal& refusal) {
   switch (refusal.cause) {
     case protocol::Refusal::Cause::usage: throw UsageError(refusal.message);
@@ -48,9 +43,19 @@ bool needs_own_turn(const protocol::Source& source) {
 
 }  // namespace
 
+bool needs_own_turn(const protocol::Source& source) {
+  const Strength strength = protocol::strength_of(source);
+  return strength == Strength::full || strength == Strength::timed;
+}
+
 Seconds Worker::step_limit() const {
   // Until the first property starts, the time is the harness's own.
   return step_.property.empty() ? kHarnessTimeout : step_.weight * timeout_;
+}
+
+void Worker::collect_filed(Process& process) {
+  for (const std::string& line : process.take_filed())
+    answers_.push_back(std::get<protocol::Checked>(protocol::decode_response(line)));
 }
 
 protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& give_up) {
@@ -60,10 +65,11 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
   while (!(line = process_->channel().receive(kWaitSlice))) {
     waited += kWaitSlice;
     process_->trim_output();
-    if (const std::optional<StepBoard::Step> step = process_->board().take()) {
-      const bool is_named = step->property < catalog_.properties.size();
+    const std::optional<StepBoard::Step> step = process_->board().take();
+    const bool is_named = step && step->property < catalog_.properties.size();
+    if (is_named ||
+        (step && step->property == StepBoard::kNoProperty)) {  // Or it is a stray write.
       step_ = {is_named ? catalog_.properties[step->property].name : "", step->pass, step->weight};
-      place_ = step->place;
       limit = step_limit();
       waited = Seconds(0);
     }
@@ -72,6 +78,7 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
     if (!died && !abandoned && waited < limit) continue;
     const std::unique_ptr<Process> process = std::move(process_);
     const std::string ending = process->end();
+    collect_filed(*process);
     if (abandoned) throw Abandoned();
     std::string output = process->output_tail();
     if (!output.empty()) output.insert(0, "; it last printed:\n");
@@ -85,6 +92,7 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
                            is_open_ ? "" : "warm-", output)};
   }
   process_->board().take();  // That step is over.
+  collect_filed(*process_);
   protocol::Response response = protocol::decode_response(*line);
   if (const auto* refusal = std::get_if<protocol::Refusal>(&response)) throw_refusal(*refusal);
   return response;
@@ -224,7 +232,7 @@ std::optional<Seconds> Worker::time_warming(const std::string& op) {
       catalog();
       return exchange(protocol::Warm{op});
     });
-    if (!std::get<std::vector<protocol::Checked>>(response).front().healthy) process_.reset();
+    if (!std::get<protocol::Checked>(response).healthy) process_.reset();
   } catch (const Lost& lost) {
     if (lost.kind == "hang") return std::nullopt;  // A crash is for the cases to find.
   }
@@ -247,29 +255,43 @@ Gate::Turn Worker::take_turn(const protocol::Source& source, const std::function
   return {*gate_, need, [&] { return stop_requested() || (give_up && give_up()); }};
 }
 
-Worker::Answers Worker::check_some(std::vector<protocol::Source> sources,
-                                   const std::vector<std::string>& properties,
-                                   const std::function<bool()>& give_up) {
-  const auto own_turn = std::ranges::find_if(sources, needs_own_turn);
-  sources.resize(std::clamp<std::size_t>(own_turn - sources.begin(), 1, protocol::kMostSources));
+protocol::Checked Worker::last_answer(std::span<const protocol::Source> sources,
+                                      const std::vector<std::string>& properties,
+                                      const std::function<bool()>& give_up) {
   const Gate::Turn turn = take_turn(sources.front(), give_up);
+  bool is_first_try = true;
+  const auto request = [&] {
+    // A case that has lost its worker goes on alone, so that the next loss is its own too.
+    const auto asked =
+        std::exchange(is_first_try, false) ? sources : sources.subspan(answers_.size(), 1);
+    return protocol::Check{{asked.begin(), asked.end()}, properties};
+  };
   const auto attempt = [&] {
-    return await_answers(protocol::Check{sources, properties},
-                         properties.empty() ? "launch" : properties.front(), give_up);
+    return await_verdict(request, properties.empty() ? "launch" : properties.front(), give_up);
   };
   // An earlier case's stray write may have damaged the process, and that finding is already made.
   was_suspect_ = process_ && may_be_damaged_;
-  Answers answers = attempt();
-  if (was_suspect_ && answers.checked.back().verdict.kind == "crash") {
+  protocol::Checked checked = attempt();
+  if (was_suspect_ && checked.verdict.kind == "crash") {
     was_suspect_ = false;
-    answers = attempt();
+    checked = attempt();
   }
-  may_be_damaged_ |= may_do_damage(answers.checked.back().verdict);
-  if (answers.first >= sources.size()) answers.first = 0;  // A stray write has hit the board.
+  may_be_damaged_ |= may_do_damage(checked.verdict);
+  return checked;
+}
 
-  std::size_t place = answers.first;
-  for (protocol::Checked& checked : answers.checked) {
-    const Strength strength = protocol::strength_of(sources.at(place++));
+Worker::Answers Worker::check_some(std::span<const protocol::Source> sources,
+                                   const std::vector<std::string>& properties,
+                                   const std::function<bool()>& give_up) {
+  std::exception_ptr error;
+  try {
+    answers_.push_back(last_answer(sources, properties, give_up));
+  } catch (...) {
+    error = std::current_exception();
+  }
+  for (std::size_t i = 0; i < answers_.size(); ++i) {
+    protocol::Checked& checked = answers_[i];
+    const Strength strength = protocol::strength_of(sources[i]);
     if (checked.traits == 0) checked.traits = trait_bit("strength", name_of(strength));
     // Allocators keep what they are given back, which the next full case counts on.
     if (strength == Strength::full) process_.reset();
@@ -277,46 +299,50 @@ Worker::Answers Worker::check_some(std::vector<protocol::Source> sources,
       if (!times_alone_ && !cost.modelled) cost.rounds.clear();
     }
   }
-  return answers;
+  return {std::exchange(answers_, {}), error};
 }
 
 protocol::Checked Worker::check(const protocol::Source& source,
                                 const std::vector<std::string>& properties) {
-  return check_some({source}, properties).checked.front();
+  Answers answers = check_some({&source, 1}, properties, {});
+  if (answers.error) std::rethrow_exception(answers.error);
+  return std::move(answers.checked.front());
 }
 
 Verdict Worker::check_conventionally(const std::string& op) {
-  return await_answers(protocol::CheckConventionally{op}, "launch", {}).checked.front().verdict;
+  return await_verdict([&] { return protocol::CheckConventionally{op}; }, "launch", {}).verdict;
 }
 
-Worker::Answers Worker::await_answers(const protocol::Request& request, const std::string& blamed,
-                                      const std::function<bool()>& give_up) {
+protocol::Checked Worker::await_verdict(const std::function<protocol::Request()>& request,
+                                        const std::string& blamed,
+                                        const std::function<bool()>& give_up) {
   const auto attempt = [&] {
     if (stop_requested()) throw Abandoned();
     catalog();
     process_->forget_output();
-    process_->channel().send(protocol::encode(request));
+    process_->channel().send(protocol::encode(request()));
     step_ = {};
-    place_ = 0;
     while (true) {
       protocol::Response response = receive(step_limit(), give_up);
       const auto* progress = std::get_if<protocol::Progress>(&response);
-      if (progress == nullptr) return std::get<std::vector<protocol::Checked>>(std::move(response));
+      if (progress == nullptr) return std::get<protocol::Checked>(std::move(response));
       step_ = *progress;
     }
   };
   try {
-    Answers answers{despite_kills(attempt)};
-    if (!answers.checked.back().healthy) process_.reset();
-    return answers;
+    protocol::Checked checked = despite_kills(attempt);
+    if (!checked.healthy) process_.reset();
+    return checked;
   } catch (const Lost& lost) {
     // With no property under way, it was the last call's damage.
     if (step_.property.empty()) step_.property = blamed;
-    const Verdict verdict{Outcome::failed, {{step_.property, Outcome::failed}},
-                          step_.property,  step_.pass,
-                          lost.kind,       lost.site,
-                          lost.message};
-    return {{protocol::Checked{verdict}}, place_};
+    return {{Outcome::failed,
+             {{step_.property, Outcome::failed}},
+             step_.property,
+             step_.pass,
+             lost.kind,
+             lost.site,
+             lost.message}};
   }
 }
 

@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "harness/report/report.hpp"
 #include "harness/runner/gate.hpp"
@@ -16,6 +18,9 @@ namespace wavecheck {
 
 /// For importing a target, and for each operator's first calls. Either may compile kernels.
 inline constexpr Seconds kDefaultWarmTimeout{300};
+
+/// It reserves memory or has the device to itself, and so goes to a worker alone.
+bool needs_own_turn(const protocol::Source& source);
 
 /// Starts its process when first needed, and again after one dies. Every call throws UsageError or
 /// Unavailable if the worker refuses it, and Abandoned once a stop is requested. A request whose
@@ -60,17 +65,16 @@ class Worker {
   /// Has its checks tell of kernels' blocks. For an emulated device, before any other call.
   void count_blocks() { counts_blocks_ = true; }
 
-  /// For one or more sources in a row. Only the last can be a failure.
   struct Answers {
-    std::vector<protocol::Checked> checked;
-    std::size_t first = 0;  ///< A process that is lost takes with it the answers before this one.
+    std::vector<protocol::Checked> checked;  ///< For the first few. Only the last can be a failure.
+    std::exception_ptr error = {};           ///< If checking the next one threw.
   };
   /// Checks as many as take little time together. A crash or a hang comes back as a failure of that
-  /// kind. Throws Abandoned once `give_up` holds.
-  Answers check_some(std::vector<protocol::Source> sources,
+  /// kind. The error is Abandoned once `give_up` holds.
+  Answers check_some(std::span<const protocol::Source> sources,
                      const std::vector<std::string>& properties,
-                     const std::function<bool()>& give_up = {});
-  /// The same for one.
+                     const std::function<bool()>& give_up);
+  /// The same for one. It throws the error.
   protocol::Checked check(const protocol::Source& source,
                           const std::vector<std::string>& properties);
   /// The same for the operator's conventional test.
@@ -88,6 +92,7 @@ class Worker {
   };
 
   [[nodiscard]] Seconds step_limit() const;
+  void collect_filed(Process& process);
   /// A step that the worker posts meanwhile becomes `step_`, and starts a limit of its own.
   protocol::Response receive(Seconds limit, const std::function<bool()>& give_up);
   template <typename Call>
@@ -98,9 +103,14 @@ class Worker {
   protocol::Response ask(const protocol::Request& request);
   std::optional<Seconds> time_warming(const std::string& op);
   Gate::Turn take_turn(const protocol::Source& source, const std::function<bool()>& give_up);
-  /// `blamed` is the property of a failure that comes while none is under way.
-  Answers await_answers(const protocol::Request& request, const std::string& blamed,
-                        const std::function<bool()>& give_up);
+  /// For the last source that it reaches.
+  protocol::Checked last_answer(std::span<const protocol::Source> sources,
+                                const std::vector<std::string>& properties,
+                                const std::function<bool()>& give_up);
+  /// `request` is called for each try. `blamed` is the property of a failure that comes while none
+  /// is under way.
+  protocol::Checked await_verdict(const std::function<protocol::Request()>& request,
+                                  const std::string& blamed, const std::function<bool()>& give_up);
 
   Installation installation_;
   Setup setup_;
@@ -112,7 +122,7 @@ class Worker {
   bool may_be_damaged_ = false;  ///< A case that failed in the process may have written astray.
   bool was_suspect_ = false;     ///< The same, before the last check.
   protocol::Progress step_;      ///< Of the check that is under way.
-  std::size_t place_ = 0;        ///< Of its case, among those of the request.
+  std::vector<protocol::Checked> answers_;  ///< That it has had so far.
   std::map<std::string, std::optional<Seconds>> warmed_;
   bool times_alone_ = false;
   bool counts_blocks_ = false;

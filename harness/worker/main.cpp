@@ -5,9 +5,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <system_error>
 #include <thread>
 
 #include "harness/runner/channel.hpp"
@@ -25,6 +27,12 @@ void end_with_supervisor() {
     }
     kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
   }).detach();
+}
+
+void file_answer(const wavecheck::protocol::Response& response) {
+  const std::string line = wavecheck::protocol::encode(response) + "\n";
+  if (write(wavecheck::protocol::kWorkerAnswers, line.data(), line.size()) != std::ssize(line))
+    throw std::system_error(errno, std::generic_category(), "cannot file an answer");
 }
 
 void tune_process() {
@@ -48,12 +56,14 @@ int main() {
     std::fputs("wavecheck starts this program itself; run wavecheck instead\n", stderr);
     return 2;
   }
+  fcntl(protocol::kWorkerAnswers, F_SETFD, FD_CLOEXEC);
   tune_process();
   end_with_supervisor();
   Channel channel(Descriptor(protocol::kWorkerSocket, "socket"));
   StepBoard board(Descriptor(protocol::kWorkerBoard, "board"));
   Server server(
-      [&](const protocol::Response& response) { channel.send(protocol::encode(response)); }, board);
+      [&](const protocol::Response& response) { channel.send(protocol::encode(response)); },
+      file_answer, board);
   while (const auto line = channel.receive()) server.serve(protocol::decode_request(*line));
   std::_Exit(0);  // A target's destructors have nothing left to prove.
 }

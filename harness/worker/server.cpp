@@ -196,27 +196,20 @@ bool Server::launches_kernels(const Operator& op) {
   return known->second;
 }
 
-protocol::Response Server::answer(const protocol::Check& request) {
+protocol::Response Server::answer(const protocol::Check& check) {
   const auto end = std::chrono::steady_clock::now() + protocol::kCheckingTime;
-  std::vector<protocol::Checked> done;
-  for (const protocol::Source& source : request.sources) {
-    const auto place = static_cast<std::uint8_t>(done.size());
-    board_.post({.weight = 1, .place = place});
-    try {
-      done.push_back(check(source, request.properties, place));
-    } catch (const std::exception&) {
-      if (done.empty()) throw;
-      break;  // It comes first in the next request, so that the refusal is known to be its own.
-    }
-    if (done.back().verdict.outcome == Outcome::failed || !done.back().healthy || has_printed() ||
-        std::chrono::steady_clock::now() >= end)
-      break;
+  for (std::size_t next = 0;;) {
+    protocol::Checked checked = check_one(check.sources.at(next++), check.properties);
+    if (next == check.sources.size() || checked.verdict.outcome == Outcome::failed ||
+        !checked.healthy || has_printed() || std::chrono::steady_clock::now() >= end)
+      return checked;
+    board_.post({1, StepBoard::kNoProperty});
+    file_(std::move(checked));
   }
-  return done;
 }
 
-protocol::Checked Server::check(const protocol::Source& source,
-                                const std::vector<std::string>& selected, std::uint8_t place) {
+protocol::Checked Server::check_one(const protocol::Source& source,
+                                    const std::vector<std::string>& selected) {
   Case subject;
   try {
     subject = case_for(source);
@@ -232,9 +225,9 @@ protocol::Checked Server::check(const protocol::Source& source,
   }
   const std::int64_t weight = weight_of(op.signature, subject);
   const auto announce = [&](const std::string& property, Pass pass) {
-    const auto index = &find_named(properties(), "property", property) - properties().data();
+    const auto place = &find_named(properties(), "property", property) - properties().data();
     board_.post({static_cast<std::uint32_t>(std::min<std::int64_t>(weight, UINT32_MAX)),
-                 static_cast<std::uint16_t>(index), pass, place});
+                 static_cast<std::uint16_t>(place), pass});
   };
   if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
   Verdict verdict = check_case(*bench_, op, subject, selected, announce);
@@ -250,12 +243,12 @@ BlockNews Server::block_news(const Case& subject, const Verdict& verdict) {
   return counting_->take_news();
 }
 
-protocol::Response Server::answer(const protocol::CheckConventionally& request) {
-  const Operator& op = implemented(request.op);
+protocol::Response Server::answer(const protocol::CheckConventionally& check) {
+  const Operator& op = implemented(check.op);
   send_(protocol::Progress{kConventional});
   protocol::Checked checked{check_conventionally(bench_.value(), op)};
   checked.healthy = device_->healthy();
-  return std::vector{std::move(checked)};
+  return checked;
 }
 
 protocol::Response Server::answer(const protocol::Shrink& shrink) {
@@ -274,7 +267,7 @@ protocol::Response Server::answer(const protocol::Warm& request) {
   send_(protocol::Progress{});
   // An operator with a source has no case until one is drawn.
   if (!operator_named(request.op).specialise) launches_kernels(implemented(request.op));
-  return std::vector{protocol::Checked{.verdict = {}, .healthy = device_->healthy()}};
+  return protocol::Checked{.verdict = {}, .healthy = device_->healthy()};
 }
 
 protocol::Response Server::answer(const protocol::Emit& emit) {

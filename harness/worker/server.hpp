@@ -16,7 +16,9 @@ class Server {
  public:
   using Send = std::function<void(const protocol::Response&)>;
 
-  Server(Send send, StepBoard& board) : send_(std::move(send)), board_(board) {}
+  /// `file` is for the answers that are not sent.
+  Server(Send send, Send file, StepBoard& board)
+      : send_(std::move(send)), file_(std::move(file)), board_(board) {}
 
   /// Sends the answer, which is a Refusal if anything is thrown.
   void serve(const protocol::Request& request);
@@ -24,16 +26,16 @@ class Server {
  private:
   protocol::Response answer(const protocol::Open& open);
   protocol::Response answer(const protocol::Resolve& resolve);
-  protocol::Response answer(const protocol::Check& request);
-  protocol::Response answer(const protocol::CheckConventionally& request);
+  protocol::Response answer(const protocol::Check& check);
+  protocol::Response answer(const protocol::CheckConventionally& check);
   protocol::Response answer(const protocol::Shrink& shrink);
   protocol::Response answer(const protocol::Warm& request);
   protocol::Response answer(const protocol::Emit& emit);
   protocol::Response answer(const protocol::Weigh& weigh);
   protocol::Response answer(const protocol::Witness& witness);
   protocol::Response answer(const protocol::Describe& describe);
-  protocol::Checked check(const protocol::Source& source, const std::vector<std::string>& selected,
-                          std::uint8_t place);
+  protocol::Checked check_one(const protocol::Source& source,
+                              const std::vector<std::string>& selected);
   /// Warms the operator, the first time.
   bool launches_kernels(const Operator& op);
   void load(const protocol::Open& open);
@@ -45,6 +47,7 @@ class Server {
   Case case_for(const protocol::Source& source);
 
   Send send_;
+  Send file_;
   StepBoard& board_;
   std::string modules_;
   std::unique_ptr<Device> device_;

@@ -47,7 +47,12 @@ TEST_F(Misbehaving, ACrashIsAFindingAndTheRunGoesOn) {
   EXPECT_THAT(finding["case"]["dims"]["n"].get<Integers>(), ElementsAre(5));
   EXPECT_THAT(ended.out, HasSubstr("SIGABRT"));
   EXPECT_THAT(ended.out, HasSubstr("about to \\x1b[31mfall over"));
-  EXPECT_THAT(ended.err, HasSubstr(finding["seed"].get<std::string>()));
+
+  // The log names the first failure to come in, which is any job's.
+  const std::size_t logged = ended.err.find("./wavecheck replay roll/");
+  ASSERT_NE(logged, std::string::npos) << ended.err;
+  const std::string line = ended.err.substr(logged, ended.err.find('\n', logged) - logged);
+  EXPECT_THAT(shell("MISBEHAVE=crash " + line).out, HasSubstr("SIGABRT"));
 
   const Ended unnamed = shell("./wavecheck replay " + finding["token"].get<std::string>());
   EXPECT_EQ(unnamed.status, 2);
@@ -60,7 +65,9 @@ TEST_F(Misbehaving, ALostWorkerIsPutDownToTheCaseThatItHadReached) {
   const auto thrown = outcomes_as("throw");
   ASSERT_EQ(thrown.size(), 24);
   ASSERT_NE(thrown, outcomes_as("well"));
-  for (const char* how : {"crash", "hang"}) EXPECT_EQ(outcomes_as(how), thrown) << how;
+  for (const char* how : {"crash", "hang", "killed"}) EXPECT_EQ(outcomes_as(how), thrown) << how;
+  const auto report = nlohmann::json::parse(scratch.read("out/report.json"));
+  EXPECT_EQ(report["workers_killed"], 3 * report["summary"]["failed"].get<int>());
 }
 
 TEST_F(Misbehaving, ACrashQuotesOnlyWhatItsOwnCasePrinted) {
