@@ -1,5 +1,7 @@
 #include "harness/runner/recorder.hpp"
 
+#include "harness/runner/stop.hpp"
+
 namespace wavecheck {
 
 Recorder::Recorder(const Plan& plan, ReportFolder* folder) : folder_(folder), history_(plan) {
@@ -49,9 +51,19 @@ void Recorder::note_trouble(const std::string& what) {
   if (trouble_.empty()) trouble_ = what;
 }
 
-bool Recorder::has_trouble() const {
+bool Recorder::is_stopping() const {
   const std::scoped_lock lock(mutex_);
-  return !trouble_.empty();
+  return stop_requested() || !trouble_.empty();
+}
+
+void Recorder::guarded(const std::string& where, const std::function<void()>& work) {
+  try {
+    if (!is_stopping()) work();
+  } catch (const Abandoned& stop) {
+    if (stop_requested()) note_trouble(stop.what());
+  } catch (const std::exception& error) {
+    note_trouble(error.what() + (", " + where));
+  }
 }
 
 void Recorder::checkpoint() {

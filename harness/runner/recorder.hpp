@@ -1,6 +1,7 @@
 // A run's history, kept in step with its folder.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "harness/journal/history.hpp"
@@ -33,7 +34,11 @@ class Recorder {
 
   /// The first trouble ends the run.
   void note_trouble(const std::string& what);
-  [[nodiscard]] bool has_trouble() const;
+  /// For trouble, or because a stop was requested.
+  [[nodiscard]] bool is_stopping() const;
+  /// Does `work` unless the run is stopping. Whatever goes wrong in it ends the run, and not the
+  /// program.
+  void guarded(const std::string& where, const std::function<void()>& work);
 
   /// Writes the reports of the run so far, which are what a kill leaves.
   void checkpoint();

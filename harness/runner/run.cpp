@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <deque>
 #include <future>
-#include <set>
 
 #include "harness/case/names.hpp"
-#include "harness/journal/schedule.hpp"
 #include "harness/report/text.hpp"
+#include "harness/runner/case_loop.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/planning.hpp"
 #include "harness/runner/recorder.hpp"
@@ -21,16 +19,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Each costs a whole timeout, and a target that hangs this often would take hours to say no more.
-constexpr int kMostHangs = 5;
-/// A full case takes minutes, which a shorter budget would take from all the other operators.
-constexpr double kLeastTimeForFullCases = 1800;
 /// How much of the time spent, and how many cases of the reports, a kill can lose. The journal
 /// loses none.
 constexpr Seconds kSpentPeriod{1};
 constexpr Seconds kCheckpointPeriod{10};
-/// With so many in a request, waking the worker no longer shows in the time.
-constexpr std::size_t kMostHeld = 128;
 
 class Supervisor {
  public:
@@ -40,17 +32,18 @@ class Supervisor {
         listener_(listener),
         folder_(folder),
         plan_(recorder.plan()),
-        schedule_(plan_),
         earlier_(recorder.read(std::mem_fn(&History::seconds))),
-        most_hangs_(plan_.lanes.size(), kMostHangs) {}
+        cases_(
+            roster, recorder, [this] { return elapsed(); },
+            [this](const Entry& entry) { announce(entry); }) {}
 
   Report run(const Invocation& invocation) && {
     recorder_.add(Opening{invocation, first_worker().catalog().libtorch, roster_.devices()});
-    guarded("while reading versions", [&] { note_build(); });
+    recorder_.guarded("while reading versions", [&] { note_build(); });
     recorder_.checkpoint();
     listener_.started(recorder_.read(std::mem_fn(&History::report)));
     std::exception_ptr wrong_target;
-    guarded("while warming up", [&] {
+    recorder_.guarded("while warming up", [&] {
       try {
         warm();
       } catch (const UsageError&) {
@@ -58,9 +51,9 @@ class Supervisor {
         throw;
       }
     });
-    in_every_job([&](std::size_t job) { check_cases(job); }, [&] { return progress(); });
-    if (!is_stopping()) examine_failures();
-    guarded("while reading versions", [&] { note_build(); });
+    in_every_job([&](std::size_t job) { cases_.work(job); }, [&] { return progress(); });
+    if (!recorder_.is_stopping()) examine_failures();
+    recorder_.guarded("while reading versions", [&] { note_build(); });
     if (stop_requested()) recorder_.note_trouble(Abandoned().what());
     note_spent();
     Report report = recorder_.finish();
@@ -70,23 +63,11 @@ class Supervisor {
 
  private:
   Worker& first_worker() { return roster_.worker(0, plan_.lanes.front().device); }
-  [[nodiscard]] bool is_stopping() const { return stop_requested() || recorder_.has_trouble(); }
   [[nodiscard]] Seconds elapsed() const { return earlier_ + (Clock::now() - start_); }
 
   [[nodiscard]] RunProgress progress() const {
     const Counts counts = recorder_.read([](const History& history) { return history.counts(); });
-    return {counts.total(), schedule_.size(), counts.failed};
-  }
-
-  /// Whatever goes wrong in `work` ends the run, and not the program.
-  void guarded(const std::string& where, const std::function<void()>& work) {
-    try {
-      if (!is_stopping()) work();
-    } catch (const Abandoned& stop) {
-      if (stop_requested()) recorder_.note_trouble(stop.what());
-    } catch (const std::exception& error) {
-      recorder_.note_trouble(fmt::format("{}, {}", error.what(), where));
-    }
+    return {counts.total(), cases_.size(), counts.failed};
   }
 
   /// A target may load more as it runs, and each device has kernels of its own.
@@ -113,7 +94,7 @@ class Supervisor {
     Seconds longest{0};
     for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
       const auto taken = roster_.worker(0, plan_.lanes[lane].device).warm(plan_.lanes[lane].op);
-      if (!taken) most_hangs_[lane] = 1;
+      if (!taken) cases_.allow_one_hang(lane);
       longest = std::max(longest, taken.value_or(Seconds(0)));
     }
     roster_.for_each([&](Worker& worker) {
@@ -146,144 +127,8 @@ class Supervisor {
     }
   }
 
-  /// A time limit cuts only generated cases, and not before every operator has had one.
-  [[nodiscard]] bool is_late(const Task& task) const {
-    return task.seed && task.index > 0 && plan_.time && elapsed().count() >= *plan_.time;
-  }
-
-  [[nodiscard]] bool has_given_up(std::size_t lane) const {
-    return recorder_.read([&](const History& history) { return history.ledger(lane).hangs(); }) >=
-           most_hangs_[lane];
-  }
-
-  std::optional<Task> next_task() {
+  void announce(const Entry& entry) {
     const std::scoped_lock lock(mutex_);
-    std::set<std::size_t> passed_over;
-    while (const std::optional<Task> task = schedule_.next()) {
-      if (is_stopping() || is_late(*task) || passed_over.size() == plan_.lanes.size()) break;
-      // With no end to the cases, counting each as skipped would only fill the disk.
-      if (!plan_.cases && has_given_up(task->lane)) {
-        passed_over.insert(task->lane);
-      } else if (!recorder_.read(
-                     [&](const History& history) { return history.has(task->place); })) {
-        return task;
-      }
-    }
-    return std::nullopt;
-  }
-
-  /// A job holds about as many tasks as its worker gets through in one request.
-  void check_cases(std::size_t job) {
-    std::deque<Task> held;
-    for (std::size_t wanted = 1; !is_stopping();) {
-      std::erase_if(held, [&](const Task& task) { return is_late(task); });
-      while (held.empty() || (held.size() < wanted && !needs_own_turn(source_of(held.back())))) {
-        const std::optional<Task> task = next_task();
-        if (!task) break;
-        held.push_back(*task);
-      }
-      if (held.empty()) return;
-      const std::size_t before = held.size();
-      const Clock::time_point start = Clock::now();
-      try {
-        check_some(job, held);
-      } catch (...) {
-        guarded("in " + held.front().origin(plan_).name(), [] { throw; });
-        held.pop_front();
-      }
-      const bool was_quick = Clock::now() - start < protocol::kCheckingTime;
-      wanted = std::min((was_quick ? 2 : 1) * (before - held.size()), kMostHeld);
-    }
-  }
-
-  [[nodiscard]] std::optional<Entry> given_up(const Task& task) const {
-    if (!has_given_up(task.lane)) return std::nullopt;
-    return Entry{task,
-                 {.message = "the target had hung " + counted(most_hangs_[task.lane], "time")}};
-  }
-
-  [[nodiscard]] bool may_test_a_waiver(const Entry& entry) const {
-    return !plan_.waivers.empty() &&
-           recorder_.read([&](const History& history) { return history.may_test_a_waiver(entry); });
-  }
-
-  [[nodiscard]] protocol::Source source_of(const Task& task) const {
-    return task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
-  }
-
-  /// Records the first task or the first few, and takes them out. What it throws is about the one
-  /// that is first then.
-  void check_some(std::size_t job, std::deque<Task>& tasks) {
-    const Task first = tasks.front();
-    std::vector sources{source_of(first)};
-    const bool is_full = protocol::strength_of(sources.front()) == Strength::full;
-    std::optional<Entry> skipped = given_up(first);
-    if (!skipped && is_full &&
-        plan_.time.value_or(kLeastTimeForFullCases) < kLeastTimeForFullCases) {
-      skipped = {
-          first,
-          {.message = fmt::format("a full case needs a --time of {}", kLeastTimeForFullCases)}};
-    }
-    if (skipped) {
-      record(std::move(*skipped));
-      tasks.pop_front();
-      return;
-    }
-    const std::string& device = plan_.lanes[first.lane].device;
-    for (auto task = tasks.begin() + 1; task != tasks.end(); ++task) {
-      protocol::Source source = source_of(*task);
-      if (plan_.lanes[task->lane].device != device || needs_own_turn(source) ||
-          has_given_up(task->lane))
-        break;
-      sources.push_back(std::move(source));
-    }
-    Worker& worker = roster_.worker(job, device);
-    // Only a full case is dropped half way. Dropping another could hide a hang.
-    Worker::Answers answers =
-        worker.check_some(sources, plan_.properties, [&] { return is_full && is_late(first); });
-    for (protocol::Checked& checked : answers.checked) {
-      record(entry_for(worker, tasks.front(), std::move(checked)));
-      tasks.pop_front();
-    }
-    if (answers.error) std::rethrow_exception(answers.error);
-  }
-
-  Entry entry_for(Worker& worker, const Task& task, protocol::Checked checked) {
-    const protocol::Source source = source_of(task);
-    const bool is_full = protocol::strength_of(source) == Strength::full;
-    // Before the case's own line, so that a kill between the two loses nothing.
-    recorder_.add_blocks({plan_.lanes[task.lane].device, std::move(checked.blocks)});
-    Entry entry{task, std::move(checked.verdict), checked.traits};
-    Verdict& verdict = entry.verdict;
-    const bool is_unmet =
-        plan_.tier == Tier::release && is_full && verdict.outcome != Outcome::passed &&
-        verdict.outcome != Outcome::failed && verdict.message != kNoPropertyApplies;
-    if (verdict.outcome != Outcome::failed && !is_unmet && !may_test_a_waiver(entry)) return entry;
-
-    worker.catalog();  // A target that no longer loads is trouble for the whole run.
-    try {
-      entry.subject = worker.resolve(source);
-    } catch (const Unavailable& reason) {
-      // An operator's own source tries its samples as it draws, and may die of one.
-      if (verdict.outcome != Outcome::failed) return entry;
-      return {task, {.message = fmt::format("the case cannot be drawn: {}", reason.what())}};
-    }
-    if (is_unmet) verdict.kind = kSkippedKind;
-    if (verdict.kind.empty()) {
-      if (!may_test_a_waiver(entry)) entry.subject.reset();
-      return entry;
-    }
-    entry.device = worker.setup().device;
-    entry.gpu = worker.gpu();
-    if (waiver_for(entry, plan_, plan_.waivers, plan_.day)) worker.disregard_failure();
-    return entry;
-  }
-
-  void record(Entry entry) {
-    const std::scoped_lock lock(mutex_);
-    // One that was under way when the last hang came in counts like those that never started.
-    if (entry.verdict.kind == "hang") entry = given_up(entry.task).value_or(entry);
-    if (!recorder_.add(entry)) return;
     listener_.failed(entry.verdict, recorder_.read([&](const History& history) {
       return history.replay_of(entry);
     }));
@@ -306,7 +151,8 @@ class Supervisor {
                           folder_};
       for (std::size_t i = 0; (i = next++) < failing.size(); ++done) {
         const auto known = [&](const History& history) { return history.examinations(failing[i]); };
-        guarded("while shrinking", [&] { examine(how, failing[i], recorder_.read(known)); });
+        recorder_.guarded("while shrinking",
+                          [&] { examine(how, failing[i], recorder_.read(known)); });
       }
     };
     in_every_job(work, [&] { return RunProgress{done, failing.size(), progress().failed, true}; });
@@ -317,13 +163,12 @@ class Supervisor {
   RunListener& listener_;
   const ReportFolder* folder_;
   const Plan& plan_;
-  Schedule schedule_;
   Seconds earlier_;  ///< Spent before the run was resumed.
   Clock::time_point start_ = Clock::now();
   Clock::time_point noted_ = start_;
   Clock::time_point checkpointed_ = start_;
-  std::vector<int> most_hangs_;  ///< For each lane.
-  std::mutex mutex_;             ///< Guards the schedule and the listener.
+  CaseLoop cases_;
+  std::mutex mutex_;  ///< Guards the listener.
 };
 
 void require_none(const std::vector<std::string>& lines, const ReportFolder& folder) {

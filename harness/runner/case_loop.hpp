@@ -1,0 +1,49 @@
+// Hands a run's cases to its workers, and records their verdicts.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "harness/journal/schedule.hpp"
+#include "harness/runner/recorder.hpp"
+#include "harness/runner/roster.hpp"
+
+namespace wavecheck {
+
+class CaseLoop {
+ public:
+  /// `elapsed` is the run's time so far. `announce` hears of the first failure of each symptom.
+  CaseLoop(Roster& roster, Recorder& recorder, std::function<Seconds()> elapsed,
+           std::function<void(const Entry&)> announce);
+
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return schedule_.size(); }
+  /// For a lane whose target hung while warming up. Before any job works.
+  void allow_one_hang(std::size_t lane) { most_hangs_[lane] = 1; }
+  /// Until no case is left, or the run stops. Each job calls it on a thread of its own.
+  void work(std::size_t job);
+
+ private:
+  [[nodiscard]] bool is_late(const Task& task) const;
+  [[nodiscard]] bool has_given_up(std::size_t lane) const;
+  std::optional<Task> next_task();
+  [[nodiscard]] std::optional<Entry> given_up(const Task& task) const;
+  [[nodiscard]] bool may_test_a_waiver(const Entry& entry) const;
+  [[nodiscard]] protocol::Source source_of(const Task& task) const;
+  void check_some(std::size_t job, std::deque<Task>& tasks);
+  Entry entry_for(Worker& worker, const Task& task, protocol::Checked checked);
+  void record(Entry entry);
+
+  Roster& roster_;
+  Recorder& recorder_;
+  const Plan& plan_;
+  std::function<Seconds()> elapsed_;
+  std::function<void(const Entry&)> announce_;
+  Schedule schedule_;
+  std::vector<int> most_hangs_;  ///< For each lane.
+  std::mutex mutex_;             ///< Guards the schedule, and the count of hangs.
+};
+
+}  // namespace wavecheck
