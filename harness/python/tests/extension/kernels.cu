@@ -127,6 +127,10 @@ void add_into(const at::Tensor& x, const at::Tensor& y) {
   });
 }
 
+// PyTorch 2.14's headers pass the result of one of Thrust's functions on as Thrust's own type.
+static_assert(
+    std::is_convertible_v<decltype(thrust::log(thrust::complex<float>())), thrust::complex<float>>);
+
 at::Tensor roll(const at::Tensor& x, int64_t by, int64_t axis) {
   const at::Tensor y = at::empty_like(x);
   AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3(

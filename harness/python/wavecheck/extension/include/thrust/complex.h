@@ -9,6 +9,8 @@ namespace thrust {
 template <typename T>
 struct complex : std::complex<T> {
   constexpr complex(T real = T(), T imaginary = T()) : std::complex<T>(real, imaginary) {}
+  /// The functions below return the standard type.
+  constexpr complex(const std::complex<T>& number) : std::complex<T>(number) {}
 };
 
 using std::abs, std::exp, std::log, std::log10, std::polar, std::pow, std::proj, std::sqrt;
