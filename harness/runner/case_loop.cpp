@@ -40,14 +40,18 @@ bool CaseLoop::has_given_up(std::size_t lane) const {
          most_hangs_[lane];
 }
 
+/// With no end to the cases, counting each as skipped would only fill the disk.
+bool CaseLoop::is_passed_over(const Task& task) const {
+  return !plan_.cases && has_given_up(task.lane);
+}
+
 std::optional<Task> CaseLoop::next_task() {
   const std::scoped_lock lock(mutex_);
   std::set<std::size_t> passed_over;
   while (const std::optional<Task> task = schedule_.next()) {
     if (recorder_.is_stopping() || is_late(*task) || passed_over.size() == plan_.lanes.size())
       break;
-    // With no end to the cases, counting each as skipped would only fill the disk.
-    if (!plan_.cases && has_given_up(task->lane)) {
+    if (is_passed_over(*task)) {
       passed_over.insert(task->lane);
     } else if (!recorder_.read([&](const History& history) { return history.has(task->place); })) {
       return task;
@@ -60,7 +64,7 @@ std::optional<Task> CaseLoop::next_task() {
 void CaseLoop::work(std::size_t job) {
   std::deque<Task> held;
   for (std::size_t wanted = 1; !recorder_.is_stopping();) {
-    std::erase_if(held, [&](const Task& task) { return is_late(task); });
+    std::erase_if(held, [&](const Task& task) { return is_late(task) || is_passed_over(task); });
     while (held.empty() || (held.size() < wanted && !needs_own_turn(source_of(held.back())))) {
       const std::optional<Task> task = next_task();
       if (!task) break;
@@ -142,7 +146,8 @@ Entry CaseLoop::entry_for(Worker& worker, const Task& task, protocol::Checked ch
                         verdict.message != kNoPropertyApplies;
   if (verdict.outcome != Outcome::failed && !is_unmet && !may_test_a_waiver(entry)) return entry;
 
-  worker.catalog();  // A target that no longer loads is trouble for the whole run.
+  // A target that no longer loads is trouble for the whole run.
+  if (verdict.outcome == Outcome::failed || is_unmet) worker.catalog();
   try {
     entry.subject = worker.resolve(source);
   } catch (const Unavailable& reason) {

@@ -28,6 +28,7 @@ class CaseLoop {
  private:
   [[nodiscard]] bool is_late(const Task& task) const;
   [[nodiscard]] bool has_given_up(std::size_t lane) const;
+  [[nodiscard]] bool is_passed_over(const Task& task) const;
   std::optional<Task> next_task();
   [[nodiscard]] std::optional<Entry> given_up(const Task& task) const;
   [[nodiscard]] bool may_test_a_waiver(const Entry& entry) const;

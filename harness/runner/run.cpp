@@ -19,8 +19,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// How much of the time spent, and how many cases of the reports, a kill can lose. The journal
-/// loses none.
+/// How much of the time spent, and how many cases of the reports, a kill can lose.
 constexpr Seconds kSpentPeriod{1};
 constexpr Seconds kCheckpointPeriod{10};
 

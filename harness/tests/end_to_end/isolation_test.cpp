@@ -147,6 +147,12 @@ TEST_F(Misbehaving, ARunWithNoEndStopsOnceItHasGivenUpOnEverything) {
   const Ended ended = run_as("hang", "--time 600 --timeout 0.3 --shrink-budget 0");
   EXPECT_EQ(ended.report["summary"]["failed"], 5);
   EXPECT_LT(ended.report["summary"]["cases"], 100);
+
+  // Cases that the job was holding are dropped too.
+  const Ended small = run_as(
+      "hang", "--time 600 --timeout 0.3 --shrink-budget 0 --jobs 1 --max-rank 1 --max-extent 5");
+  EXPECT_EQ(small.report["summary"]["failed"], 5);
+  EXPECT_EQ(small.report["summary"]["skipped"], 0);
 }
 
 TEST_F(Misbehaving, ASampledResultThatNothingWroteFails) {
