@@ -45,6 +45,15 @@ class Packet {
     words_[i / kPerWord] |= std::uint32_t{bits} << (i % kPerWord * kBits);
   }
 
+  /// Sets element `first`, and all after it, to zero.
+  __device__ __forceinline__ void clear_from(int first) {
+#pragma unroll
+    for (int word = 0; word < 4; ++word) {
+      const int kept = min(max(first - word * kPerWord, 0), kPerWord);
+      words_[word] &= static_cast<std::uint32_t>((std::uint64_t{1} << (kept * kBits)) - 1);
+    }
+  }
+
  private:
   static_assert(sizeof(Bits) * Width == sizeof(Words));
   static constexpr int kBits = 8 * sizeof(Bits);

@@ -213,9 +213,7 @@ class Sweep {
   static_assert(sizeof(std::uint16_t) * kRows * kPitch <= kSharedBytes);
   static_assert(sizeof(float) * kRows * kResultPitch <= kSharedBytes);
 
-  [[nodiscard]] static __device__ int band_start() {
-    return static_cast<int>(threadIdx.x / tile::kWaveLanes) * tile::kSize;
-  }
+  [[nodiscard]] static __device__ int band_start() { return this_wave() * tile::kSize; }
   [[nodiscard]] __device__ bool is_in_use(int step) const {
     return step < kPaddedSteps || step * tile::kSize < head_size_;
   }
