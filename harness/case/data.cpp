@@ -9,6 +9,7 @@
 
 #include "harness/case/hash.hpp"
 #include "harness/case/numeric.hpp"
+#include "harness/case/vectorised.hpp"
 
 namespace wavecheck {
 namespace {
@@ -22,9 +23,9 @@ constexpr std::uint64_t kRowsPerNonfinite = 4;
 double bell(std::uint64_t random) {
   constexpr std::uint64_t kField = 0xffff;
   constexpr double kScale = 2.6428997921303014e-05;  // sqrt(3) / 2^16
-  const auto sum = static_cast<std::int64_t>((random & kField) + (random >> 16U & kField) +
-                                             (random >> 32U & kField) + (random >> 48U));
-  return static_cast<double>(sum - 2 * static_cast<std::int64_t>(kField)) * kScale;
+  const auto sum = static_cast<int>((random & kField) + (random >> 16U & kField) +
+                                    (random >> 32U & kField) + (random >> 48U));
+  return (sum - 2 * static_cast<int>(kField)) * kScale;
 }
 
 /// In (-1, 1).
@@ -53,13 +54,6 @@ double special(std::uint64_t random) {
   return kSpecials.at(random % kSpecials.size());
 }
 
-double data_value(std::uint64_t random, ValueMode mode, DType dtype) {
-  if (mode == ValueMode::integers) return integer_within(random, -kSmallInteger, kSmallInteger);
-  if (mode != ValueMode::wide) return bell(random);
-  const DTypeInfo& info = info_of(dtype);
-  return log_uniform(random, 2 - info.max_exponent - info.precision, info.max_exponent);
-}
-
 double angle_value(std::uint64_t random, ValueMode mode) {
   if (mode == ValueMode::integers) return integer_within(random, -kSmallInteger, kSmallInteger);
   // A position of 2^24 at frequency 1 is the largest that an fp32 table can tell apart.
@@ -77,11 +71,51 @@ double position_value(std::uint64_t random, ValueMode mode) {
   return integer_within(random, -32, 224);
 }
 
+/// The elements that are made at one time. All their steps stay in the nearest cache.
+constexpr std::size_t kBatch = 256;
+
+WAVECHECK_VECTORISED void mix_each(std::uint64_t key, std::span<const std::uint64_t> values,
+                                   std::uint64_t* mixed) {
+  for (std::size_t i = 0; i < values.size(); ++i) mixed[i] = mix(key + values[i]);
+}
+
+WAVECHECK_VECTORISED void bells(std::span<const std::uint64_t> randoms, double* numbers) {
+  for (std::size_t i = 0; i < randoms.size(); ++i) numbers[i] = bell(randoms[i]);
+}
+
+void data_values(std::span<const std::uint64_t> randoms, ValueMode mode, DType dtype,
+                 double* numbers) {
+  if (mode == ValueMode::integers) {
+    for (std::size_t i = 0; i < randoms.size(); ++i)
+      numbers[i] = integer_within(randoms[i], -kSmallInteger, kSmallInteger);
+  } else if (mode == ValueMode::wide) {
+    const DTypeInfo& info = info_of(dtype);
+    const int least = 2 - info.max_exponent - info.precision;
+    for (std::size_t i = 0; i < randoms.size(); ++i)
+      numbers[i] = log_uniform(randoms[i], least, info.max_exponent);
+  } else {
+    bells(randoms, numbers);
+  }
+}
+
 template <typename Word>
-void store_bits(std::uint64_t key, std::span<const std::uint64_t> counters, std::byte* elements) {
-  for (std::size_t i = 0; i < counters.size(); ++i) {
-    const auto word = static_cast<Word>(mix(key + counters[i]));
+void store_bits(std::span<const std::uint64_t> randoms, std::byte* elements) {
+  for (std::size_t i = 0; i < randoms.size(); ++i) {
+    const auto word = static_cast<Word>(randoms[i]);
     std::memcpy(elements + i * sizeof word, &word, sizeof word);
+  }
+}
+
+/// The second part's bits are the first's, mixed again.
+void store_complex(std::span<const std::uint64_t> randoms, std::byte* elements) {
+  std::array<std::uint64_t, kBatch> again;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<double, kBatch> real, imaginary;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  mix_each(0, randoms, again.data());
+  bells(randoms, real.data());
+  bells(std::span(again).first(randoms.size()), imaginary.data());
+  for (std::size_t i = 0; i < randoms.size(); ++i) {
+    const std::array parts{real[i], imaginary[i]};
+    std::memcpy(elements + i * sizeof parts, parts.data(), sizeof parts);
   }
 }
 
@@ -125,57 +159,75 @@ TensorData::TensorData(const Case& subject, const TensorParameter& parameter)
   }
 }
 
-double TensorData::number(std::uint64_t counter) const {
-  if (computed_) return static_cast<double>(computed_(counter));
-  const std::uint64_t random = mix(key_ + counter);
-  if (fill_ == Fill::position) return position_value(random, mode_);
-  if (mode_ == ValueMode::nonfinite && mix(random) % nonfinite_period_ == 0) return special(random);
-  if (fill_ == Fill::angle) return angle_value(random, mode_);
-  if (fill_ == Fill::unit) return unit_value(random, mode_);
-  return data_value(random, mode_, spec_.dtype);
+void TensorData::find_numbers(std::span<const std::uint64_t> randoms, double* numbers) const {
+  const auto each = [&](auto value_of) { std::ranges::transform(randoms, numbers, value_of); };
+  if (fill_ == Fill::position) {
+    each([&](std::uint64_t random) { return position_value(random, mode_); });
+    return;
+  }
+  if (fill_ == Fill::angle) {
+    each([&](std::uint64_t random) { return angle_value(random, mode_); });
+  } else if (fill_ == Fill::unit) {
+    each([&](std::uint64_t random) { return unit_value(random, mode_); });
+  } else {
+    data_values(randoms, mode_, spec_.dtype, numbers);
+  }
+  if (mode_ != ValueMode::nonfinite) return;
+  for (std::size_t i = 0; i < randoms.size(); ++i) {
+    if (mix(randoms[i]) % nonfinite_period_ == 0) numbers[i] = special(randoms[i]);
+  }
 }
 
-void TensorData::generate(std::span<const std::uint64_t> counters, std::byte* elements) const {
+void TensorData::generate_batch(std::span<const std::uint64_t> counters, std::uint64_t base,
+                                std::byte* elements) const {
+  std::array<std::uint64_t, kBatch> bits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  mix_each(key_ + base, counters, bits.data());
+  const auto randoms = std::span(bits).first(counters.size());
   // Data that is never computed with may be any bits.
   if (fill_ == Fill::data && spec_.dtype == DType::u8) {
-    store_bits<std::uint8_t>(key_, counters, elements);
+    store_bits<std::uint8_t>(randoms, elements);
   } else if (fill_ == Fill::data && spec_.dtype == DType::i32) {
-    store_bits<std::uint32_t>(key_, counters, elements);
+    store_bits<std::uint32_t>(randoms, elements);
   } else if (fill_ == Fill::data && spec_.dtype == DType::i64) {
-    store_bits<std::uint64_t>(key_, counters, elements);
+    store_bits<std::uint64_t>(randoms, elements);
   } else if (spec_.dtype == DType::c128) {
-    for (std::size_t i = 0; i < counters.size(); ++i) {
-      const std::uint64_t random = mix(key_ + counters[i]);
-      const std::array parts{bell(random), bell(mix(random))};
-      narrow(parts, DType::f64, elements + i * sizeof parts);
-    }
+    store_complex(randoms, elements);
   } else {
-    std::array<double, 256> numbers;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (std::size_t done = 0; done < counters.size(); done += numbers.size()) {
-      const std::size_t count = std::min(numbers.size(), counters.size() - done);
-      if (fill_ == Fill::data && mode_ == ValueMode::normal) {  // The bulk of a full case.
-        for (std::size_t i = 0; i < count; ++i) numbers[i] = bell(mix(key_ + counters[done + i]));
-      } else {
-        for (std::size_t i = 0; i < count; ++i) numbers[i] = number(counters[done + i]);
-      }
-      narrow(std::span(numbers).first(count), spec_.dtype, elements + done * size_of(spec_.dtype));
+    std::array<double, kBatch> numbers;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    if (computed_) {
+      for (std::size_t i = 0; i < counters.size(); ++i)
+        numbers[i] = static_cast<double>(computed_(base + counters[i]));
+    } else {
+      find_numbers(randoms, numbers.data());
     }
+    narrow(std::span(numbers).first(counters.size()), spec_.dtype, elements);
+  }
+}
+
+void TensorData::generate(std::span<const std::uint64_t> counters, std::byte* elements,
+                          std::uint64_t base) const {
+  for (std::size_t done = 0; done < counters.size(); done += kBatch) {
+    generate_batch(counters.subspan(done, std::min(kBatch, counters.size() - done)), base,
+                   elements + done * size_of(spec_.dtype));
   }
 }
 
 HostTensor TensorData::whole() const {
   HostTensor tensor(spec_.dtype, spec_.shape);
   if (tensor.count() == 0) return tensor;
-  std::vector<std::uint64_t> counters{0};
-  counters.reserve(tensor.count());
+  // Each counter is one of the last few axes plus one of the others, so both lists are short.
+  std::vector<std::uint64_t> inner{0};
+  std::vector<std::uint64_t> outer{0};
+  inner.reserve(kBatch);
   for (std::size_t axis = spec_.shape.size(); axis-- > 0;) {
-    const std::size_t inner = counters.size();
-    counters.resize(inner * spec_.shape[axis]);
-    for (std::size_t i = inner; i < counters.size(); ++i) {
-      counters[i] = counters[i - inner] + weights_[axis];
-    }
+    std::vector<std::uint64_t>& counters = inner.size() < kBatch ? inner : outer;
+    const std::size_t known = counters.size();
+    counters.resize(known * spec_.shape[axis]);
+    for (std::size_t i = known; i < counters.size(); ++i)
+      counters[i] = counters[i - known] + weights_[axis];
   }
-  generate(counters, tensor.bytes.data());
+  for (std::size_t i = 0; i < outer.size(); ++i)
+    generate(inner, &tensor.bytes[i * inner.size() * size_of(spec_.dtype)], outer[i]);
   return tensor;
 }
 

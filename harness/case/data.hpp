@@ -21,13 +21,16 @@ class TensorData {
   /// expanded axes.
   [[nodiscard]] const std::vector<std::uint64_t>& weights() const { return weights_; }
 
-  /// Stores the elements that have these counters, one after another.
-  void generate(std::span<const std::uint64_t> counters, std::byte* elements) const;
+  /// Stores the elements that have these counters plus `base`, one after another.
+  void generate(std::span<const std::uint64_t> counters, std::byte* elements,
+                std::uint64_t base = 0) const;
 
   [[nodiscard]] HostTensor whole() const;
 
  private:
-  [[nodiscard]] double number(std::uint64_t counter) const;
+  void generate_batch(std::span<const std::uint64_t> counters, std::uint64_t base,
+                      std::byte* elements) const;
+  void find_numbers(std::span<const std::uint64_t> randoms, double* numbers) const;
 
   TensorSpec spec_;
   Fill fill_;

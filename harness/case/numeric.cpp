@@ -6,6 +6,8 @@
 #include <cstring>
 #include <limits>
 
+#include "harness/case/vectorised.hpp"
+
 namespace wavecheck {
 namespace {
 
@@ -19,15 +21,24 @@ struct Narrow {
   static constexpr double kSmallestNormal = std::bit_cast<double>(kRebias + (1ULL << 52U));
   static constexpr double kQuantum = kSmallestNormal / (1 << kFraction);
 
+  /// With no branch, so that a loop of them is done in vectors.
   static std::uint16_t from(double value) {
-    const std::uint64_t sign = std::signbit(value) ? 0x8000U : 0U;
-    const double size = std::abs(value);
-    if (std::isnan(value)) return sign | kInfinity | 1U << (kFraction - 1);
-    if (size < kSmallestNormal) return sign | std::lrint(size / kQuantum);
+    constexpr auto kLeastNormal = std::bit_cast<std::uint64_t>(kSmallestNormal);
+    constexpr auto kWideInfinity =
+        std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
+    // Its last place is the quantum, so adding it rounds to a count of those.
+    constexpr double kRounder = kQuantum * 0x1p52;
+    const std::uint64_t sign = std::bit_cast<std::uint64_t>(value) >> 63U << 15U;
+    const auto size = std::bit_cast<std::uint64_t>(std::abs(value));
+    const std::uint64_t subnormal = std::bit_cast<std::uint64_t>(std::abs(value) + kRounder) -
+                                    std::bit_cast<std::uint64_t>(kRounder);
     // A carry out of the fraction moves into the exponent, which is the right answer.
-    const std::uint64_t bits = std::bit_cast<std::uint64_t>(size) - kRebias;
-    const std::uint64_t half = (1ULL << (kDropped - 1)) - 1 + (bits >> kDropped & 1U);
-    return sign | std::min((bits + half) >> kDropped, kInfinity);
+    const std::uint64_t half = (1ULL << (kDropped - 1)) - 1 + (size >> kDropped & 1U);
+    const std::uint64_t normal = (size - kRebias + half) >> kDropped;
+    const std::uint64_t is_subnormal = size < kLeastNormal ? ~0ULL : 0;
+    const std::uint64_t quiet = size > kWideInfinity ? 1U << (kFraction - 1) : 0;
+    return sign | quiet |
+           std::min((subnormal & is_subnormal) | (normal & ~is_subnormal), kInfinity);
   }
 
   static double to(std::uint16_t element) {
@@ -91,8 +102,8 @@ double largest_finite(DType dtype) {
   return std::ldexp(2 - 2 * unit_roundoff(dtype), info_of(dtype).max_exponent);
 }
 
-void narrow(std::span<const double> values, DType dtype, std::byte* elements) {
-  with_format(dtype, [&](auto format) {
+WAVECHECK_VECTORISED void narrow(std::span<const double> values, DType dtype, std::byte* elements) {
+  with_format(dtype, [=](auto format) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto element = format.from(values[i]);
       std::memcpy(elements + i * sizeof element, &element, sizeof element);

@@ -79,6 +79,10 @@ TEST(Data, IsTheSameAsEver) {
   add("curope", R"("dims":{"B":2,"N":9,"H":1,"quarter":1},"attributes":{"base":100,"f0":1})",
       {"bf16"});
   EXPECT_EQ(digest, 0x1a949c6cce4b3cf8U);
+  // Several batches of elements, in each of several rows.
+  add("roll", R"("dims":{"n":[3,5,7,61]},"attributes":{"dims":[],"shifts":[0]})",
+      {"fp32", "fp16", "bf16", "uint8", "complex128"});
+  EXPECT_EQ(digest, 0x89fe0cfbad0104a0U);
 }
 
 TEST(Data, IndicesAreTheSameAsEver) {
