@@ -71,6 +71,19 @@ at::Tensor Arguments::at(const std::string& name, const Coordinates& where) {
   return converted(stored);
 }
 
+at::Tensor Arguments::at_flat(const std::string& name, at::Tensor places) {
+  if (inputs_ != nullptr) return gather(tensor(name).flatten(), {places});
+  const Integers& shape = subject().tensor(name).shape;
+  Coordinates where(shape.size());
+  for (std::size_t axis = shape.size(); --axis > 0;) {
+    const at::Tensor outer = places.div(shape[axis], "trunc");
+    where[axis] = places.sub(outer, shape[axis]);
+    places = outer;
+  }
+  where.front() = places;
+  return at(name, where);
+}
+
 at::Tensor Arguments::finite_rows(const std::string& name, const Coordinates& rows) {
   // A sum of zeros, unless an infinity or a NaN has made one of them NaN.
   if (inputs_ != nullptr) return gather((tensor(name).detach() * 0).sum(-1) == 0, rows);

@@ -1,4 +1,9 @@
 // Along an axis of extent n, y[i] = x[(i - shift) mod n]. The gradient rolls the other way.
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <span>
+
 #include "references/pointwise.hpp"
 #include "references/references.hpp"
 
@@ -6,37 +11,36 @@ namespace wavecheck {
 namespace references {
 namespace {
 
-/// Where the element at `index` comes from.
+/// Where the element at `index` comes from. One loop costs a fraction of libtorch's `remainder`.
 at::Tensor source(const at::Tensor& index, std::int64_t shift, std::int64_t extent, Pass pass) {
   const std::int64_t reduced = shift % extent;  // So that negating it cannot overflow.
-  return (pass == Pass::forward ? index - reduced : index + reduced).remainder(extent);
-}
-
-/// With no axes, the tensor rolls as one row in row-major order.
-Coordinates flat_source(Coordinates where, const Integers& shape, std::int64_t shift, Pass pass) {
-  if (where.empty()) return where;
-  at::Tensor index = where.front();
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) index = index * shape[axis] + where[axis];
-  index = source(index, shift, element_count(shape), pass);
-  for (std::size_t axis = shape.size(); --axis > 0;) {
-    const at::Tensor outer = index.div(shape[axis], "trunc");
-    where[axis] = index.sub_(outer, shape[axis]);
-    index = outer;
-  }
-  where.front() = index;
-  return where;
+  const std::int64_t back = ((pass == Pass::forward ? reduced : -reduced) + extent) % extent;
+  const at::Tensor dense = index.contiguous();
+  at::Tensor from = at::empty(dense.sizes(), at::kLong);
+  std::ranges::transform(std::span(dense.const_data_ptr<std::int64_t>(), dense.numel()),
+                         from.mutable_data_ptr<std::int64_t>(),
+                         [=](std::int64_t i) { return i - back + (i < back ? extent : 0); });
+  return from;
 }
 
 Elements roll(Arguments& arguments, Pass pass, const Coordinates& where) {
   const Integers& shape = arguments.subject().tensor("x").shape;
   const Integers& shifts = arguments.subject().list("shifts");
   const Integers& dims = arguments.subject().list("dims");
-  Coordinates from = dims.empty() ? flat_source(where, shape, shifts.front(), pass) : where;
+  const char* const input = pass == Pass::forward ? "x" : "grad";
+  // With no axes, the tensor rolls as one row in row-major order.
+  if (dims.empty() && !where.empty()) {
+    at::Tensor index = where.front();
+    for (std::size_t axis = 1; axis < shape.size(); ++axis)
+      index = where[axis].add(index, shape[axis]);
+    return {arguments.at_flat(input, source(index, shifts.front(), element_count(shape), pass))};
+  }
+  Coordinates from = where;
   for (std::size_t i = 0; i < dims.size(); ++i) {
     const std::size_t axis = dims[i] < 0 ? dims[i] + shape.size() : dims[i];
     from[axis] = source(from[axis], shifts[i], shape[axis], pass);
   }
-  return {arguments.at(pass == Pass::forward ? "x" : "grad", from)};
+  return {arguments.at(input, from)};
 }
 
 }  // namespace
