@@ -62,7 +62,7 @@ std::vector<float> gradients(const Layout& layout, Scalar out_scalar) {
 }
 
 TEST(MatrixAttention, GivesTheSameResultsInAnyLayout) {
-  for (const std::int64_t d : {24, 136}) {
+  for (const std::int64_t d : {24, 65, 129, 136}) {
     const auto by_channel = gradients(dense({kTokens, 1, d}), Scalar::bf16);
     EXPECT_THAT(emulator::launches().back().kernel, testing::HasSubstr("matrix_dkdv"));
     EXPECT_EQ(gradients(permuted({kTokens, 1, d}, std::array{2, 1, 0}), Scalar::bf16), by_channel);
