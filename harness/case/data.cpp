@@ -88,7 +88,7 @@ void data_values(std::span<const std::uint64_t> randoms, ValueMode mode, DType d
   if (mode == ValueMode::integers) {
     for (std::size_t i = 0; i < randoms.size(); ++i)
       numbers[i] = integer_within(randoms[i], -kSmallInteger, kSmallInteger);
-  } else if (mode == ValueMode::wide) {
+  } else if (mode == ValueMode::wide && is_floating(dtype)) {
     const DTypeInfo& info = info_of(dtype);
     const int least = 2 - info.max_exponent - info.precision;
     for (std::size_t i = 0; i < randoms.size(); ++i)
@@ -172,7 +172,9 @@ void TensorData::find_numbers(std::span<const std::uint64_t> randoms, double* nu
   } else {
     data_values(randoms, mode_, spec_.dtype, numbers);
   }
-  if (mode_ != ValueMode::nonfinite) return;
+  // Converting a NaN or an infinity to an integer is undefined.
+  const bool holds_specials = is_floating(spec_.dtype) || spec_.dtype == DType::boolean;
+  if (mode_ != ValueMode::nonfinite || !holds_specials) return;
   for (std::size_t i = 0; i < randoms.size(); ++i) {
     if (mix(randoms[i]) % nonfinite_period_ == 0) numbers[i] = special(randoms[i]);
   }

@@ -2,7 +2,8 @@
 // processor, and the loader picks one. Every copy gives the same bits.
 #pragma once
 
-#if defined(__x86_64__) && !defined(__clang__)
+// ThreadSanitizer would instrument the code that picks, which runs before its runtime starts.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WAVECHECK_VECTORISED \
   [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
 #else

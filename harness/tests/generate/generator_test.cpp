@@ -85,6 +85,31 @@ TEST(Data, IsTheSameAsEver) {
   EXPECT_EQ(digest, 0x89fe0cfbad0104a0U);
 }
 
+/// 4,000 elements of a tensor that no built-in operator has.
+std::vector<double> elements_of(DType dtype, Fill fill, ValueMode mode) {
+  Case subject = case_of("roll", R"("dims":{"n":[2000,2]},"attributes":{"dims":[],"shifts":[0]})");
+  subject.values = mode;
+  subject.tensors.front().dtype = dtype;
+  TensorParameter x = operator_named("roll").signature.tensor("x");
+  x.fill = fill;
+  return TensorData(subject, x).whole().widened();
+}
+
+TEST(Data, AboutHalfOfAMaskIsTrueInEveryMode) {
+  for (const ValueMode mode :
+       {ValueMode::normal, ValueMode::integers, ValueMode::wide, ValueMode::nonfinite}) {
+    const auto set = std::ranges::count(elements_of(DType::boolean, Fill::data, mode), 1.0);
+    EXPECT_THAT(set, testing::AllOf(testing::Gt(1700), testing::Lt(2300)));
+  }
+}
+
+TEST(Data, ADtypeTakesNoValuesThatItLacks) {
+  EXPECT_EQ(elements_of(DType::boolean, Fill::data, ValueMode::wide),
+            elements_of(DType::boolean, Fill::data, ValueMode::normal));
+  EXPECT_EQ(elements_of(DType::i64, Fill::angle, ValueMode::nonfinite),
+            elements_of(DType::i64, Fill::angle, ValueMode::normal));
+}
+
 TEST(Data, IndicesAreTheSameAsEver) {
   const auto indices = [](const std::string& attributes) {
     const Case subject =
