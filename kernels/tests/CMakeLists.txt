@@ -11,10 +11,10 @@ target_link_libraries(kernel_tests PRIVATE GTest::gtest_main GTest::gmock)
 wavecheck_link_hip_runtime(kernel_tests FLAVOR ${flavor})
 gtest_discover_tests(kernel_tests TEST_PREFIX kernels.)
 
-# Has the harness check a back end of attention's tiles that neither default device uses.
-function(add_tile_test name chip source)
+# Has the harness check a build of attention that the default run does not use.
+function(add_attention_test name chip launch binding)
   wavecheck_hip_objects(objects FLAVOR emu-${chip}
-    SOURCES ${portable_attention_sources} ${source} property_tests/bindings/attention.cpp)
+    SOURCES ${portable_attention_sources} ${launch} ${binding})
   wavecheck_add_hip_module(attention_${name} FLAVOR emu-${chip} FILE attention-${name}
     OBJECTS ${objects})
   add_test(NAME kernels.attention_${name} COMMAND wavecheck run --op varlen_attention
@@ -22,8 +22,11 @@ function(add_tile_test name chip source)
     --property gradient --saved "${PROJECT_SOURCE_DIR}/fixtures/nightly" --seed 1 --cases 16
     --jobs 1 --shard 1/1)
 endfunction()
-add_tile_test(mma gfx1100 kernels/tests/attention_mma.hip)
-add_tile_test(gfx90a gfx90a kernels/attention/matrix/launch.hip)
+set(launch kernels/attention/matrix/launch.hip)
+set(binding property_tests/bindings/attention.cpp)
+add_attention_test(mma gfx1100 kernels/tests/attention_mma.hip ${binding})
+add_attention_test(gfx90a gfx90a ${launch} ${binding})
+add_attention_test(narrow gfx1100 ${launch} kernels/tests/attention_narrow.cpp)
 
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${roll_sources} ${rope_sources}

@@ -41,19 +41,16 @@ hipError_t run_forward(module::Call& call) {
   return kernels::varlen_attention(inputs, options_of(call), results, stream_of(call));
 }
 
-/// Runs the forward pass again, for the results that a caller would have saved.
-hipError_t run_backward(module::Call& call) {
+/// Runs the forward pass again, for the results that a caller would have saved, `out` as `saved`.
+hipError_t run_backward(module::Call& call, Scalar saved) {
   const kernels::AttentionInputs inputs = inputs_of(call);
   const kernels::AttentionOptions options = options_of(call);
   const std::size_t workspace_bytes = kernels::varlen_attention_workspace_bytes(inputs);
   const std::int64_t t = inputs.q.layout.sizes[0];
   const std::int64_t h = inputs.q.layout.sizes[1];
   const std::int64_t d = inputs.q.layout.sizes[2];
-  const Scalar scalar = inputs.q.scalar;
   const kernels::AttentionResults results{
-      {call.workspace(kernels::bytes_of(scalar) * t * h * d),
-       scalar,
-       {3, {t, h, d}, {h * d, d, 1}}},
+      {call.workspace(kernels::bytes_of(saved) * t * h * d), saved, {3, {t, h, d}, {h * d, d, 1}}},
       {call.workspace(sizeof(float) * h * t), Scalar::f32, {2, {h, t}, {t, 1}}}};
   const kernels::AttentionGradients gradients{allocate_like(call, "dq", "q"),
                                               allocate_like(call, "dk", "k"),
@@ -67,7 +64,8 @@ hipError_t run_backward(module::Call& call) {
 }
 
 hipError_t run_attention(module::Call& call, kernels::Direction direction) {
-  return direction == kernels::Direction::forward ? run_forward(call) : run_backward(call);
+  if (direction == kernels::Direction::forward) return run_forward(call);
+  return run_backward(call, inputs_of(call).q.scalar);
 }
 
 module::Binding attention_binding() {
