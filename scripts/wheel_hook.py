@@ -14,7 +14,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 _FILES = ("CMakeLists.txt", "wavecheck")
 _FOLDERS = "cmake docs examples fixtures harness include kernels property_tests references scripts"
 _PACKAGE = "harness/python/wavecheck"
-_LEFT_OUT = {"tests", "suites", "build", "wavecheck-out", "__pycache__"}
+_LEFT_OUT = {"tests", "suites", "released", "build", "wavecheck-out", "__pycache__"}
 
 
 def _is_source(name: Path) -> bool:

@@ -24,3 +24,10 @@ add_dependencies(end_to_end_tests wavecheck misbehaving_module)
 target_compile_definitions(end_to_end_tests PRIVATE
   WAVECHECK_PROGRAM="$<TARGET_FILE:wavecheck>"
   MISBEHAVING_MODULE="$<TARGET_FILE:misbehaving_module>")
+
+add_test_program(released_tests FOLDERS released
+  LIBRARIES wavecheck_devices wavecheck_generate wavecheck_journal wavecheck_operators
+    wavecheck_properties wavecheck_python)
+add_dependencies(released_tests device-cpu)
+target_compile_definitions(released_tests PRIVATE
+  RELEASED="${PROJECT_SOURCE_DIR}/fixtures/released" MODULES="${WAVECHECK_MODULES_DIR}")
