@@ -4,6 +4,7 @@
 : "${root:?}"
 own_pytorch=$root/.deps/pytorch
 readonly oldest_pytorch=2.7
+wanted_pytorch=">=$oldest_pytorch" # What is installed there.
 
 # Succeeds if the interpreter has PyTorch. Importing it would take seconds, so this only locates it.
 locate_pytorch() {
@@ -21,6 +22,9 @@ print(importlib.util.find_spec("torch").submodule_search_locations[0])' 2>/dev/n
 
 pytorch_is_recent() { printf '%s\n' "$oldest_pytorch" "$torch_version" | sort --check=quiet -V; }
 
+# Of any build, such as 2.10.0+cpu.
+pytorch_is() { [[ ${torch_version%%+*} == "$1" ]]; }
+
 install_pytorch_with_conda() {
   local client
   for client in micromamba mamba conda; do
@@ -28,7 +32,7 @@ install_pytorch_with_conda() {
     say "installing PyTorch for the CPU from conda-forge into $own_pytorch"
     rm -rf "$own_pytorch"
     "$client" create --yes --quiet --prefix "$own_pytorch" --override-channels \
-      --channel conda-forge "pytorch-cpu>=$oldest_pytorch" numpy pip >&2 </dev/null && return 0
+      --channel conda-forge "pytorch-cpu$wanted_pytorch" numpy pip >&2 </dev/null && return 0
     say "$client failed"
     break
   done
@@ -41,7 +45,7 @@ install_pytorch_with_pip() {
   rm -rf "$own_pytorch"
   python3 -m venv "$own_pytorch" >&2 &&
     "$own_pytorch/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
-      "torch>=$oldest_pytorch" numpy >&2 </dev/null
+      "torch$wanted_pytorch" numpy >&2 </dev/null
 }
 
 # The marker tells a finished installation from an interrupted one.
@@ -49,10 +53,10 @@ locate_own_pytorch() { [[ -e $own_pytorch/.complete ]] && locate_pytorch "$own_p
 
 install_own_pytorch() {
   locate_own_pytorch && return 0
-  say "missing: PyTorch $oldest_pytorch or later"
+  say "missing: torch$wanted_pytorch"
   { install_pytorch_with_conda || install_pytorch_with_pip; } && touch "$own_pytorch/.complete"
   locate_own_pytorch ||
-    die "could not install PyTorch; set WAVECHECK_PYTHON to an interpreter that has it"
+    die "could not install torch$wanted_pytorch; set WAVECHECK_PYTHON to an interpreter that has it"
 }
 
 find_or_install_pytorch() {
@@ -63,6 +67,21 @@ find_or_install_pytorch() {
       die "WAVECHECK_PYTHON has PyTorch $torch_version; $oldest_pytorch or later is needed"
   elif ! { locate_pytorch "$(command -v python3 || echo python)" && pytorch_is_recent; }; then
     locate_own_pytorch || with_lock "$root/.deps" install_own_pytorch
+  fi
+  export WAVECHECK_PYTHON=$python
+}
+
+# find_or_install_exact_pytorch VERSION: for CI, which must not depend on what the machine has. So
+# it passes over python3, and over a WAVECHECK_PYTHON that has another version.
+find_or_install_exact_pytorch() {
+  local version=$1
+  if ! { locate_pytorch "${WAVECHECK_PYTHON-}" && pytorch_is "$version"; }; then
+    [[ -z ${WAVECHECK_PYTHON-} ]] || say "passing over WAVECHECK_PYTHON, which lacks PyTorch $version"
+    if ! { locate_own_pytorch && pytorch_is "$version"; }; then
+      local own_pytorch=$own_pytorch-$version wanted_pytorch="==$version"
+      locate_own_pytorch || with_lock "$root/.deps" install_own_pytorch
+      pytorch_is "$version" || die "$own_pytorch has PyTorch $torch_version, not $version; delete it"
+    fi
   fi
   export WAVECHECK_PYTHON=$python
 }

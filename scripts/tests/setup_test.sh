@@ -137,6 +137,58 @@ test_refuses_an_old_pytorch() {
   holds err 'PyTorch 2.6.0; 2.7 or later'
 }
 
+# python_with FOLDER VERSION: makes FOLDER/bin/python, which has that PyTorch.
+python_with() {
+  mkdir -p "$1/bin" "$1/torch/lib"
+  touch "$1/torch/lib/libtorch_cpu.so"
+  echo "__version__ = '$2'" >"$1/torch/version.py"
+  printf '#!/usr/bin/env bash\nprintf "%%s\\n" %q %q\n' "$1/bin/python" "$1/torch" >"$1/bin/python"
+  chmod +x "$1/bin/python"
+}
+export -f python_with
+
+# expect_pin PYTHON: asks for PyTorch 2.10.0 as CI does, on a machine that has 2.9.0.
+expect_pin() {
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  PATH=$machine/bin:$PATH root=$machine WAVECHECK_PYTHON=python bash -euc '
+    source "$0/scripts/common.sh" && source "$0/scripts/pytorch.sh"
+    find_or_install_exact_pytorch 2.10.0 && echo "$WAVECHECK_PYTHON"' "$(dirname "$script")" \
+    >"$machine/out" 2>"$machine/err" || fail "it failed"
+  [[ $(<"$machine/out") == "$1" ]] || fail "it chose $(<"$machine/out")"
+}
+
+test_installs_the_pin_beside_another_pytorch() {
+  python_with "$machine/.deps/pytorch" 2.14.1
+  touch "$machine/.deps/pytorch/.complete"
+  stand_in micromamba <<'END'
+echo "$*" >>"$machine/installed" && python_with "$5" 2.10.0
+END
+  expect_pin "$machine/.deps/pytorch-2.10.0/bin/python"
+  holds installed pytorch-cpu==2.10.0
+  holds .deps/pytorch/torch/version.py 2.14.1
+}
+
+test_installs_the_pin_with_pip_where_conda_cannot() {
+  stand_in micromamba <<<'exit 1'
+  stand_in python3 <<'END'
+[[ $2 == venv ]] || exit 0
+python_with "$3" 2.10.0+cu128
+echo 'echo "$*" >>"$machine/installed"' >>"$3/bin/python"
+END
+  expect_pin "$machine/.deps/pytorch-2.10.0/bin/python"
+  holds installed ' torch==2.10.0'
+}
+
+test_takes_the_pin_where_it_is_at_hand() {
+  stand_in micromamba <<<'exit 1'
+  stand_in python3 <<<'exit 1'
+  python_with "$machine/.deps/pytorch" 2.10.0
+  touch "$machine/.deps/pytorch/.complete"
+  expect_pin "$machine/.deps/pytorch/bin/python"
+  echo "__version__ = '2.10.0+cpu'" >"$torch/version.py"
+  expect_pin "$machine/bin/python"
+}
+
 test_shows_why_a_build_failed() {
   touch "$machine/broken"
   expect 3 list

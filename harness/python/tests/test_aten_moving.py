@@ -1,10 +1,7 @@
 """The tables of the data-moving families. Nothing here depends on which faults PyTorch has."""
 
-import json
-
 import pytest
 import torch
-from conftest import ROOT
 
 from wavecheck.aten.ties import LONGEST, distinct_indices, tie_free
 
@@ -143,21 +140,3 @@ def test_distinct_indices_are_distinct_and_in_range(extent):
     for row in distinct_indices(bits, extent).tolist():
         assert len(set(row)) == 7
         assert all(0 <= index < extent for index in row)
-
-
-def test_every_saved_fault_can_be_checked_and_is_listed(shop):
-    folder = ROOT / "fixtures/pytorch"
-    cases = {path.name: json.loads(path.read_text()) for path in folder.glob("*.json")}
-    page = (ROOT / "docs/pytorch-faults.md").read_text()
-    assert cases
-    for name, case in cases.items():
-        assert case["note"], name
-        assert name in page
-    on_cpu = [case["op"] for case in cases.values() if "cpu" in case.get("devices", ["cpu"])]
-    selected = [word for op in sorted(set(on_cpu)) for word in ("--op", op)]
-
-    ran = shop.run("torch", "--saved", folder, "--shrink-budget", 0, *selected, cases=0)
-
-    assert ran.status in (0, 1), ran.err
-    for op in on_cpu:
-        assert ran.result(op)["cases"] == on_cpu.count(op)
