@@ -1,9 +1,14 @@
 #include "harness/devices/gpu_census.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <string_view>
 
@@ -31,13 +36,22 @@ bool is_nvidia_node(const fs::path& path) {
          name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
 }
 
-/// The driver lists CPUs as nodes too, with no SIMD units.
-bool is_amd_gpu_node(const fs::path& path) {
-  std::ifstream properties(path / "properties");
-  for (std::string key, value; properties >> key >> value;) {
-    if (key == "simd_count") return value != "0";
-  }
+/// ROCr leaves out a GPU whose render node is missing, or is barred by a control group. Any other
+/// error, such as a user's lack of permission, is for the runtime to report.
+bool is_withheld(const fs::path& render_node) {
+  const int file = open(render_node.c_str(), O_RDWR | O_CLOEXEC);
+  if (file < 0) return errno == ENOENT || errno == EPERM;
+  close(file);
   return false;
+}
+
+/// The driver lists CPUs as nodes too, with no SIMD units.
+bool is_amd_gpu_node(const fs::path& path, const fs::path& root) {
+  std::map<std::string, std::string> properties;
+  std::ifstream file(path / "properties");
+  for (std::string key, value; file >> key >> value;) properties[key] = value;
+  return properties.contains("simd_count") && properties["simd_count"] != "0" &&
+         !is_withheld(root / ("dev/dri/renderD" + properties["drm_render_minor"]));
 }
 
 /// Applies a list of indices and UUIDs. Like the runtimes, it stops at the first invalid entry.
@@ -79,7 +93,9 @@ GpuCensus count_amd_gpus(const fs::path& root) {
   GpuCensus census;
   // A container sees the host's topology even when it was given no GPU.
   if (is_there(root / "dev/kfd")) {
-    census.installed = count_entries(root / "sys/class/kfd/kfd/topology/nodes", is_amd_gpu_node);
+    census.installed =
+        count_entries(root / "sys/class/kfd/kfd/topology/nodes",
+                      [&](const fs::path& node) { return is_amd_gpu_node(node, root); });
   }
   census.visible = census.installed;
   apply_visibility("ROCR_VISIBLE_DEVICES", census);

@@ -61,12 +61,15 @@ class Census : public testing::Test {
          {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
       unsetenv(name);
     }
-    for (const char* node : {"nvidia0", "nvidia5", "nvidiactl", "nvidia-uvm", "kfd"}) {
+    for (const char* node : {"nvidia0", "nvidia5", "nvidiactl", "nvidia-uvm", "kfd",
+                             "dri/renderD128", "dri/renderD136"}) {
       write(std::string("dev/") + node, "");
     }
     write("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 8\nsimd_count 0\n");
-    write("sys/class/kfd/kfd/topology/nodes/1/properties", "cpu_cores_count 0\nsimd_count 1216\n");
-    write("sys/class/kfd/kfd/topology/nodes/2/properties", "cpu_cores_count 0\nsimd_count 1216\n");
+    write("sys/class/kfd/kfd/topology/nodes/1/properties",
+          "simd_count 1216\ndrm_render_minor 128\n");
+    write("sys/class/kfd/kfd/topology/nodes/2/properties",
+          "simd_count 1216\ndrm_render_minor 136\n");
   }
 
   void TearDown() override { std::filesystem::remove_all(root); }
@@ -85,6 +88,17 @@ TEST_F(Census, CountsOnlyGpus) {
   EXPECT_THAT(count_nvidia_gpus(root / "empty"), FieldsAre(0, 0, ""));
   std::filesystem::remove(root / "dev/kfd");
   EXPECT_THAT(count_amd_gpus(root), FieldsAre(0, 0, ""));
+}
+
+TEST_F(Census, LeavesOutAnAmdGpuWhoseRenderNodeIsMissing) {
+  std::filesystem::remove(root / "dev/dri/renderD128");
+  EXPECT_THAT(count_amd_gpus(root), FieldsAre(1, 1, ""));
+}
+
+TEST_F(Census, CountsAnAmdGpuWhoseRenderNodeFailsInAnotherWay) {
+  std::filesystem::remove(root / "dev/dri/renderD128");
+  std::filesystem::create_directory(root / "dev/dri/renderD128");
+  EXPECT_THAT(count_amd_gpus(root), FieldsAre(2, 2, ""));
 }
 
 TEST_F(Census, AVisibilityListEndsAtItsFirstInvalidEntry) {
