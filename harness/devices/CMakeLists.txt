@@ -31,13 +31,21 @@ if(WAVECHECK_EMULATOR)
   add_backend(emu emu-gfx942 emu/emulated_device.cpp hip/runtime.cpp)
 endif()
 
+# All of a GPU back end but its device, so that tests reach it where there is no GPU to open.
+function(add_gpu_parts name vendor)
+  set(sources gpu/${vendor}.cpp gpu/busy_stream.cpp gpu/launch_watch.cpp gpu/pool.cpp
+    gpu/redirect.cpp gpu/reservation.cpp gpu/turn.cpp hip/runtime.cpp)
+  if(vendor STREQUAL "amd")
+    list(APPEND sources gpu/amd_launches.cpp)
+  endif()
+  list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PRIVATE wavecheck_launch_rules fmt::fmt ${CMAKE_DL_LIBS})
+  target_link_options(${name} INTERFACE LINKER:-z,now)  # See gpu/redirect.hpp.
+endfunction()
+
 foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
-  # Apart from the back end, so that tests reach it where there is no GPU to open.
-  add_library(wavecheck_gpu_${vendor} STATIC
-    gpu/${vendor}.cpp gpu/busy_stream.cpp gpu/launch_watch.cpp gpu/pool.cpp gpu/redirect.cpp
-    gpu/reservation.cpp gpu/turn.cpp hip/runtime.cpp)
-  target_link_libraries(wavecheck_gpu_${vendor}
-    PRIVATE wavecheck_launch_rules fmt::fmt ${CMAKE_DL_LIBS})
+  add_gpu_parts(wavecheck_gpu_${vendor} ${vendor})
   wavecheck_link_hip_runtime(wavecheck_gpu_${vendor} FLAVOR ${vendor})
 
   add_backend(${vendor} ${vendor} gpu/gpu_device.cpp)

@@ -43,12 +43,10 @@ LaunchVerdict check_grid(Dim3 grid, Dim3 block, const Profile& profile,
   LaunchVerdict verdict;
   std::array<std::uint32_t, 3> threads{};
   for (int axis = 0; axis < 3; ++axis) {
-    const std::uint64_t wanted = std::uint64_t{grid[axis]} * block[axis];
-    threads[axis] = static_cast<std::uint32_t>(wanted);
-    if (wanted <= kMaxThreadsPerAxis) continue;
-    verdict.explanation =
-        fmt::format("{} blocks of {} threads make {} threads on axis {}, over the limit of {}",
-                    grid[axis], block[axis], wanted, kAxisNames[axis], kMaxThreadsPerAxis);
+    threads[axis] = grid[axis] * block[axis];
+    std::string excess = describe_excess(grid, block, axis);
+    if (excess.empty()) continue;
+    verdict.explanation = std::move(excess);
     if (runtime.wraps_oversized_grids) {
       verdict.explanation += fmt::format("; {} wraps the count to {}", runtime.name, threads[axis]);
     }
@@ -79,6 +77,13 @@ std::string_view error_name(LaunchError error) {
     case LaunchError::kLaunchFailure: return "hipErrorLaunchFailure";
   }
   return "hipErrorUnknown";
+}
+
+std::string describe_excess(Dim3 grid, Dim3 block, int axis) {
+  const std::uint64_t wanted = std::uint64_t{grid[axis]} * block[axis];
+  if (wanted <= kMaxThreadsPerAxis) return {};
+  return fmt::format("{} blocks of {} threads make {} threads on axis {}, over the limit of {}",
+                     grid[axis], block[axis], wanted, kAxisNames[axis], kMaxThreadsPerAxis);
 }
 
 LaunchVerdict check_launch(const LaunchRequest& request, const Profile& profile,

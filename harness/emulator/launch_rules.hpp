@@ -44,6 +44,9 @@ struct LaunchVerdict {
   [[nodiscard]] bool accepted() const { return error == LaunchError::kSuccess; }
 };
 
+/// The numbers, if an axis has more threads than a dispatch packet can count. Otherwise empty.
+std::string describe_excess(Dim3 grid, Dim3 block, int axis);
+
 /// Applies the rules in the runtime's own order; the first that fails decides the error.
 LaunchVerdict check_launch(const LaunchRequest& request, const Profile& profile,
                            const RuntimeProfile& runtime);

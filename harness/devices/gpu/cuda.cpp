@@ -95,6 +95,10 @@ Symbols symbols() {
   return {"__cudaPushCallConfiguration", "cudaGetLastError", "cudaPeekAtLastError"};
 }
 
+std::vector<Redirection> launch_functions() {
+  return {};
+}
+
 hipError_t add_callback(hipStream_t stream, Callback callback, void* data) {
   return cudaStreamAddCallback(stream, callback, data, 0);
 }

@@ -133,7 +133,7 @@ DeviceInfo select_gpu(int index) {
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)) {}
+  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)) { watch_launches({}); }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] void* stream() const override { return gpu_.stream.get(); }

@@ -29,6 +29,9 @@ Watch& the_watch() {
 /// too.
 thread_local hipError_t unread_error = hipSuccess;
 
+/// The thread's `<<<>>>` launches that are recorded, and have yet to reach a launch function.
+thread_local std::size_t configured_launches = 0;
+
 hipError_t push_call_configuration(dim3 grid, dim3 block, std::size_t shared_bytes,
                                    hipStream_t stream) {
   const emulator::LaunchRequest request{.grid = {grid.x, grid.y, grid.z},
@@ -51,6 +54,7 @@ hipError_t push_call_configuration(dim3 grid, dim3 block, std::size_t shared_byt
     grid = dim3(verdict.grid.x, verdict.grid.y, verdict.grid.z);
   }
   watch.launches.accepted.push_back({request.grid.volume(), request.block.volume()});
+  ++configured_launches;
   return vendor::push_call_configuration(grid, block, shared_bytes, stream);
 }
 
@@ -61,6 +65,17 @@ hipError_t get_last_error() {
 
 hipError_t peek_at_last_error() {
   return unread_error == hipSuccess ? hipPeekAtLastError() : unread_error;
+}
+
+void redirect_runtime() {
+  const vendor::Symbols symbols = vendor::symbols();
+  std::vector<Redirection> redirections = vendor::launch_functions();
+  redirections.insert(
+      redirections.end(),
+      {{symbols.push_call_configuration, reinterpret_cast<void*>(&push_call_configuration)},
+       {symbols.get_last_error, reinterpret_cast<void*>(&get_last_error)},
+       {symbols.peek_at_last_error, reinterpret_cast<void*>(&peek_at_last_error)}});
+  redirect(redirections);
 }
 
 }  // namespace
@@ -75,13 +90,8 @@ void watch_launches(const Conditions& conditions) {
     throw std::invalid_argument(fmt::format("unknown runtime '{}'", conditions.runtime));
   }
 
-  const vendor::Symbols symbols = vendor::symbols();
-  static Redirector redirector({
-      {symbols.push_call_configuration, reinterpret_cast<void*>(&push_call_configuration)},
-      {symbols.get_last_error, reinterpret_cast<void*>(&get_last_error)},
-      {symbols.peek_at_last_error, reinterpret_cast<void*>(&peek_at_last_error)},
-  });
-  redirector.apply();
+  static std::once_flag redirected;
+  std::call_once(redirected, redirect_runtime);
 
   Watch& watch = the_watch();
   const std::scoped_lock lock(watch.mutex);
@@ -89,12 +99,36 @@ void watch_launches(const Conditions& conditions) {
   watch.runtime = runtime;
   watch.launches = {};
   unread_error = hipSuccess;
+  configured_launches = 0;
 }
 
 WatchedLaunches watched_launches() {
   Watch& watch = the_watch();
   const std::scoped_lock lock(watch.mutex);
   return watch.launches;
+}
+
+void note_amd_launch(emulator::Dim3 grid, emulator::Dim3 block, int status) {
+  Watch& watch = the_watch();
+  const std::scoped_lock lock(watch.mutex);
+  WatchedLaunches& launches = watch.launches;
+  if (configured_launches > 0) {
+    --configured_launches;
+  } else if (status == hipSuccess) {
+    launches.accepted.push_back({grid.volume(), block.volume()});
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string excess = emulator::describe_excess(grid, block, axis);
+    if (excess.empty()) continue;
+    if (status == hipSuccess && launches.wrap.empty()) {
+      launches.wrap =
+          fmt::format("{}; the runtime wraps the count to {}", excess, grid[axis] * block[axis]);
+    } else if (status != hipSuccess && launches.refusal.empty()) {
+      // On ROCm 6 the next successful call would clear the error.
+      launches.error_name = hipGetErrorName(static_cast<hipError_t>(status));
+      launches.refusal = excess;
+    }
+  }
 }
 
 }  // namespace wavecheck::devices

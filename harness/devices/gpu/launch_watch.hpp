@@ -1,5 +1,6 @@
 // Sees the `<<<>>>` launches of unmodified code on a GPU, and can hold them to an AMD target's
 // rules. A launch that breaks one never reaches the GPU, and hipGetLastError reports it.
+// On AMD it also sees the runtime's launch functions, and a grid that the runtime cuts short.
 //
 // There is one watch in a process, because there is one runtime.
 #pragma once
@@ -8,21 +9,25 @@
 #include <vector>
 
 #include "harness/devices/device.hpp"
+#include "harness/emulator/dim3.hpp"
 
 namespace wavecheck::devices {
 
 struct WatchedLaunches {
   std::vector<LaunchShape> accepted;
-  std::string error_name;  ///< Of the first launch that the rules refused. Empty if none was.
-  std::string refusal;     ///< Why they refused it.
-  std::string wrap;        ///< The numbers of the first launch that the rules cut short.
+  std::string error_name;  ///< Of the first launch that the rules refuse. Empty if none was.
+  std::string refusal;     ///< Why they refuse it.
+  std::string wrap;        ///< The numbers of the first launch that was cut short.
 };
 
-/// Forgets earlier launches, and watches every library that is loaded by now. Throws
-/// std::invalid_argument if `conditions` name an unknown target or runtime.
+/// Forgets earlier launches. Throws std::invalid_argument if `conditions` name an unknown target or
+/// runtime. The first call must come before a target looks up the runtime's functions.
 void watch_launches(const Conditions& conditions);
 
 /// What was launched since `watch_launches`.
 WatchedLaunches watched_launches();
+
+/// Tells the watch that ROCm has answered a launch with `status`, a hipError_t.
+void note_amd_launch(emulator::Dim3 grid, emulator::Dim3 block, int status);
 
 }  // namespace wavecheck::devices

@@ -34,12 +34,30 @@ std::vector<ByteRange> covering_granules(std::span<const ByteRange> ranges, std:
   return runs;
 }
 
+std::vector<ByteRange> equal_pieces(std::span<const ByteRange> runs) {
+  if (runs.empty()) return {};
+  for (std::size_t size = std::ranges::max(runs, {}, &ByteRange::size).size;; size *= 2) {
+    std::vector<ByteRange> pieces;
+    const bool cuts_none = std::ranges::all_of(runs, [&](const ByteRange& run) {
+      if (pieces.empty() || run.offset >= pieces.back().offset + size) {
+        pieces.push_back({run.offset, size});
+      }
+      return run.offset + run.size <= pieces.back().offset + size;
+    });
+    if (cuts_none) return pieces;
+  }
+}
+
 std::unique_ptr<Reservation> Reservation::sparse(std::size_t size, std::span<const ByteRange> used,
                                                  int device) {
   const std::size_t granule = vendor::granularity(device);
+  // ROCm 7's hipMemSetAccess takes only a size that the reservation's first few mappings add up
+  // to, and ROCm 6's hipMemset takes only a range within one mapping.
+  const std::vector<ByteRange> pieces = equal_pieces(covering_granules(used, granule));
+  if (!pieces.empty()) size = std::max(size, pieces.back().offset + pieces.back().size);
   std::unique_ptr<Reservation> reservation(new Reservation(round_up(size, granule), device));
-  for (const ByteRange& run : covering_granules(used, granule)) {
-    reservation->map(run, reservation->create_memory(run.size));
+  for (const ByteRange& piece : pieces) {
+    reservation->map(piece, reservation->create_memory(piece.size));
   }
   return reservation;
 }

@@ -14,11 +14,15 @@ namespace wavecheck::devices {
 /// The fewest sorted, separate ranges of whole granules that cover `ranges`.
 std::vector<ByteRange> covering_granules(std::span<const ByteRange> ranges, std::size_t granule);
 
+/// Sorted, separate ranges of one size, such that each of `runs` lies within one of them. The runs
+/// are sorted and separate, and the size is a multiple of the largest one's.
+std::vector<ByteRange> equal_pieces(std::span<const ByteRange> runs);
+
 class Reservation {
  public:
   // Both need a size above 0, and throw Unavailable.
 
-  /// Only the granules that `used` touches have memory. An access to any other faults.
+  /// Only the pieces that hold `used` have memory. An access outside them faults.
   static std::unique_ptr<Reservation> sparse(std::size_t size, std::span<const ByteRange> used,
                                              int device);
   /// One piece of memory stands behind all the addresses, over and over.

@@ -1,4 +1,4 @@
-// What differs between GPU vendors beyond HIP's common names. amd.cpp and cuda.cpp implement it.
+// What differs between GPU vendors beyond HIP's common names. amd*.cpp and cuda.cpp implement it.
 #pragma once
 
 #include <hip/hip_runtime_api.h>
@@ -6,6 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
+
+#include "harness/devices/gpu/redirect.hpp"
 
 namespace wavecheck::devices::vendor {
 
@@ -26,6 +29,10 @@ struct Symbols {
   const char* peek_at_last_error;
 };
 Symbols symbols();
+
+/// Replacements for the launch functions of a runtime that may accept a grid and run only part of
+/// it.
+std::vector<Redirection> launch_functions();
 
 /// hipStreamAddCallback. The runtime of ROCm 5 has no hipLaunchHostFunc.
 using Callback = void (*)(hipStream_t stream, hipError_t status, void* data);

@@ -32,3 +32,24 @@ foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
   add_dependencies(${test} module-probe-${vendor})
   gtest_discover_tests(${test} TEST_PREFIX ${vendor}.)
 endforeach()
+
+# The back end amd, over a stand-in for ROCm. It needs HIP's headers alone.
+if(TARGET wavecheck::hip_headers)
+  add_library(stand_in_rocm SHARED stand_in_rocm.cpp)
+  target_link_libraries(stand_in_rocm PUBLIC wavecheck::hip_headers)
+  foreach(when IN ITEMS early late)
+    add_library(${when}_launchers MODULE launchers.cpp)
+    target_link_libraries(${when}_launchers PRIVATE stand_in_rocm ${CMAKE_DL_LIBS})
+  endforeach()
+  add_gpu_parts(stand_in_rocm_gpu amd)
+  target_link_libraries(stand_in_rocm_gpu PUBLIC stand_in_rocm)
+
+  add_executable(device_rocm_test rocm_test.cpp ../gpu/gpu_device.cpp)
+  target_link_libraries(device_rocm_test PRIVATE
+    stand_in_rocm_gpu fmt::fmt GTest::gmock GTest::gtest_main)
+  target_compile_definitions(device_rocm_test PRIVATE
+    "EARLY_LAUNCHERS=\"$<TARGET_FILE:early_launchers>\""
+    "LATE_LAUNCHERS=\"$<TARGET_FILE:late_launchers>\"")
+  add_dependencies(device_rocm_test early_launchers late_launchers)
+  gtest_discover_tests(device_rocm_test)
+endif()

@@ -235,6 +235,16 @@ TEST_F(DeviceContract, AWrappedGridIsReportedThoughEveryValueIsRight) {
   EXPECT_EQ(byte_at(*buffer, 0), 1);
 }
 
+TEST_F(DeviceContract, OnAmdAnOversizedGridFailsWhateverTheRuntimeMakesOfIt) {
+  if (under_test.backend == "cuda") GTEST_SKIP() << "NVIDIA runs such a grid";
+  const auto buffer = device->allocate(1, "x");
+  set_byte(*buffer, 0, 0);
+  device->begin({});
+  launch(kTooManyBlocks + 1, kThreads, *buffer, 1);
+  const char* kind = probe.get_last_error() == 0 ? "grid-wrapped" : "launch-error";
+  EXPECT_THAT([&] { finish(); }, fails_with(kind, "4294967552 threads"));
+}
+
 TEST_F(DeviceContract, OnlyWorkOnTheDevicesStreamGivesRightValues) {
   expect_working_device();  // Loading a kernel may wait for the whole device.
   const auto is_right_on = [&](void* stream) {

@@ -39,6 +39,13 @@ TEST_F(LaunchWatch, UnmodifiedCodeSeesARefusalAsARuntimeError) {
   EXPECT_THAT(launches.refusal, HasSubstr("gfx942, 8388608 blocks of 512 threads"));
 }
 
+TEST_F(LaunchWatch, SoDoesCodeThatLooksUpTheRuntimesFunctions) {
+  watch_launches({.limits = "gfx942", .runtime = ""});
+  launch(1U << 23, 512);
+  void* function = dlsym(RTLD_DEFAULT, vendor::symbols().get_last_error);
+  EXPECT_EQ(reinterpret_cast<hipError_t (*)()>(function)(), kInvalidConfiguration);
+}
+
 TEST_F(LaunchWatch, FollowsTheRuntimeProfile) {
   watch_launches({.limits = "gfx942", .runtime = "rocm6"});
   launch(1, 1025);
