@@ -1,4 +1,9 @@
 import pytest
+import torch
+
+from wavecheck import fake
+from wavecheck.errors import Failure
+from wavecheck.passes import Pass
 
 TARGET = """
     import torch
@@ -39,6 +44,20 @@ TARGET = """
     strides = doubling("strides", torch.empty_like)
     backward = doubling("backward", dense, lambda g: g.new_empty(g.shape, dtype=torch.float64))
     scribbles = doubling("scribbles", dense, scribbles=True)
+
+    @torch.library.custom_op("demo::bare", mutates_args=())
+    def bare(x: Tensor) -> Tensor:
+        return (x * 2).contiguous()
+
+    bare.register_fake(dense)
+
+    class Wrapped(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: bare(x))
+        backward = staticmethod(lambda ctx, g: bare(g))
+
+    @wavecheck.operator("x[m, n] -> y[m, n]", reference=lambda x: x * 2)
+    def wrapped(x):
+        return Wrapped.apply(x)
 """
 
 
@@ -69,3 +88,39 @@ def test_each_way_to_be_wrong_is_named(ran, op, kind, said):
 def test_a_right_fake_passes(ran):
     assert ran.findings_of("right") == []
     assert ran.result("right")["properties"]["fake"]["passed"] > 10
+
+
+def test_an_operator_in_an_autograd_function_needs_no_formula(ran):
+    assert ran.findings_of("wrapped") == []
+    assert ran.result("wrapped")["properties"]["fake"]["passed"] > 10
+
+
+@torch.library.custom_op("demo::untraceable", mutates_args=())
+def untraceable(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+
+
+untraceable.register_fake(torch.empty_like)
+untraceable.register_autograd(lambda _, g: torch.from_numpy(g.numpy() * 2))
+
+
+class Wrapped(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: untraceable(x))
+    backward = staticmethod(lambda _, g: untraceable(g))
+
+
+def trace_backward(function):
+    """A seed of 0 gets opcheck's tracing."""
+    backward = Pass("double", "", 0, {}, {"y": ""}, {"dx": "x"}, {"y": "grad"})
+    tensors = {"x": torch.ones(3), "grad": torch.ones(3)}
+    return fake.compare(backward, lambda values: function(values["x"]), tensors, with_aten=False)
+
+
+@pytest.mark.parametrize("call", [untraceable, torch.ops.demo.untraceable])
+def test_a_formula_is_traced_where_the_caller_has_gradients_on(call):
+    with pytest.raises(Failure, match="test_aot_dispatch_dynamic fails for demo::untraceable"):
+        trace_backward(call)
+
+
+def test_a_formula_is_not_traced_where_the_caller_has_them_off():
+    assert trace_backward(Wrapped.apply)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch._subclasses.fake_tensor import (
     UnsupportedOperatorException,
 )
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -37,17 +39,39 @@ class _Made:
         return bool(self.op.namespace not in ("aten", "prims", "profiler"))
 
 
-def _copy(tensor: torch.Tensor) -> torch.Tensor:
+def _copy(tensor: torch.Tensor, *, grad_enabled: bool) -> torch.Tensor:
     """With the same strides and offset, and no history."""
     copy = tensor.new_empty(0).set_(
         tensor.untyped_storage().clone(), tensor.storage_offset(), tensor.shape, tensor.stride()
     )
-    return copy.requires_grad_(tensor.requires_grad)
+    return copy.requires_grad_(tensor.requires_grad and grad_enabled)
+
+
+class _GradWatch(TorchFunctionMode):
+    """Tells whether an operator's caller had gradients on, as an autograd.Function has not.
+
+    That is lost by the time of its dispatch, since its own autograd kernel turns them off.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._called: Any = None
+
+    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self._called = func if torch.is_grad_enabled() else None
+        try:
+            return func(*args, **(kwargs or {}))
+        finally:
+            self._called = None
+
+    def is_enabled_for(self, op: Any) -> bool:
+        return torch.is_grad_enabled() or self._called is op or self._called is op.overloadpacket
 
 
 class _Recorder(TorchDispatchMode):
-    def __init__(self, *, with_aten: bool) -> None:
+    def __init__(self, grad: _GradWatch, *, with_aten: bool) -> None:
         super().__init__()
+        self._grad = grad
         self._with_aten = with_aten
         self.calls: list[_Made] = []
 
@@ -58,7 +82,8 @@ class _Recorder(TorchDispatchMode):
         )
         if not is_strided or not (made.is_own or (self._with_aten and not func.is_view)):
             return func(*args, **(kwargs or {}))
-        arguments = tree_map_only(torch.Tensor, _copy, made.arguments)
+        copy = partial(_copy, grad_enabled=self._grad.is_enabled_for(func))
+        arguments = tree_map_only(torch.Tensor, copy, made.arguments)
         returned = func(*args, **(kwargs or {}))
         # As they are now: a later call may resize one in place.
         results = tree_map_only(torch.Tensor, torch.Tensor.detach, tree_leaves(returned))
@@ -132,7 +157,7 @@ def compare(of: Pass, call: Call, tensors: Tensors, *, with_aten: bool) -> bool:
     PyTorch's own operators count only `with_aten`, since their fakes are not a wrapper's doing,
     and only where they make a result.
     """
-    with _Recorder(with_aten=with_aten) as recorder:
+    with _GradWatch() as grad, _Recorder(grad, with_aten=with_aten) as recorder:
         results = _addresses(of.run(call, tensors).values())
     compared = False
     for made in recorder.calls:
