@@ -8,7 +8,7 @@ import torch
 
 from wavecheck import targets
 from wavecheck.adapters import _torch_flash
-from wavecheck.errors import UsageError
+from wavecheck.errors import Unavailable, UsageError
 
 T = torch.ones(2, 1, 1, 4)
 TABLE = torch.ones(3, 1, 1, 4)
@@ -31,6 +31,11 @@ def install(monkeypatch):
 
 def call(target, op, **values):
     return targets.load(target, {}).implementations[op].call(values)
+
+
+def attention_values(d):
+    tensors = dict.fromkeys(("q", "k", "v", "cu_q", "cu_k", "max_q", "max_k"), torch.ones(1, 1, d))
+    return tensors | {"scale": 0.0, "d": d, "window_left": -1, "window_right": 0}
 
 
 def install_apex(install, *, has_aiter, uses):
@@ -113,27 +118,49 @@ def test_curopes_module_gets_heads_before_tokens(install):
 
 
 def test_flash_attn_falling_back_on_triton_is_an_error(install):
+    install("flash_attn")
     install(
         "flash_attn.flash_attn_interface",
         USE_TRITON_ROCM=True,
-        flash_attn_varlen_func=lambda *arguments, **options: options,
+        flash_attn_varlen_func=lambda *arguments, **options: (options, None, None),
     )
     with pytest.raises(UsageError, match="chose its Triton kernels"):
         targets.load("flash-attn", {})
-    values = dict.fromkeys(("q", "k", "v", "cu_q", "cu_k", "max_q", "max_k"), torch.ones(1, 1, 8))
-    options = call(
-        "flash-attn-triton",
-        "varlen_attention",
-        **values,
-        scale=0.0,
-        d=8,
-        window_left=-1,
-        window_right=0,
-    )
-    assert options == {"softmax_scale": None, "causal": True, "window_size": (-1, -1)}
+    options, _ = call("flash-attn-triton", "varlen_attention", **attention_values(d=8))
+    asked = {"softmax_scale": None, "causal": True, "window_size": (-1, -1)}
+    assert options == asked | {"return_attn_probs": True}
+
+
+@pytest.mark.parametrize(
+    ("version", "form"), [("2.5.9.post1", "batched"), ("2.6.0", "packed"), ("2.10.1", "packed")]
+)
+def test_flash_attn_gets_any_head_and_stride_and_gives_its_lse(install, version, form):
+    def attend(*_arguments, return_attn_probs=False, **_options):
+        return ("out", "lse", "probabilities") if return_attn_probs else "out"
+
+    install("flash_attn", __version__=version)
+    install("flash_attn.flash_attn_interface", flash_attn_varlen_func=attend)
+    support = targets.load("flash-attn", {}).implementations["varlen_attention"].support
+    assert support.forms == {"lse": form}
+    assert not any("unit-last-stride" in demands for demands in support.layouts.values())
+    assert call("flash-attn", "varlen_attention", **attention_values(d=5)) == ("out", "lse")
+
+
+def test_pytorchs_flash_attention_keeps_its_limits():
+    implementation = targets.load("torch-varlen", {}).implementations["varlen_attention"]
+    assert "unit-last-stride" in implementation.support.layouts["q"]
+    with pytest.raises(NotImplementedError, match="multiple of 8"):
+        implementation.call(attention_values(d=5))
 
 
 def test_the_other_back_ends_kernel_is_an_error():
     _torch_flash.check_kernels("CK", ["fill_kernel", "ck_tile::kentry<FmhaFwdKernel>"])
     with pytest.raises(UsageError, match="for the back end CK, but AOTriton ran"):
         _torch_flash.check_kernels("CK", ["fill_kernel", "attn_fwd"])
+
+
+@pytest.mark.parametrize("wanted", ["CK", "AOTriton"])
+@pytest.mark.parametrize("trace", [[], ["hipLaunchKernel", "fill_kernel"]])
+def test_a_trace_without_the_back_ends_kernel_verifies_nothing(wanted, trace):
+    with pytest.raises(Unavailable, match=f"cannot verify that {wanted} runs"):
+        _torch_flash.check_kernels(wanted, trace)

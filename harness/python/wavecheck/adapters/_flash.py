@@ -1,35 +1,32 @@
 """The flash-attn package, and what every FlashAttention asks of its inputs."""
 
 import os
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch.torch_version import TorchVersion
 
 from wavecheck.adapters._packages import fell_back, require
 from wavecheck.provenance import declare_backend
 from wavecheck.support import supports
 from wavecheck.targets import Functions
 
-_HEAD_MULTIPLE = 8
+_FIRST_WITH_PACKED_LSE = "2.6"
 
 
-def flash_contract(function: Callable[..., Any], lse: str = "packed") -> Callable[..., Any]:
+def flash_contract(
+    function: Callable[..., Any], *, lse: str, rows: Sequence[str] = ()
+) -> Callable[..., Any]:
+    """`rows` are the entry point's own demands on the layouts of q, k and v."""
     # NVIDIA's kernels copy 16 bytes at a time, and fault on any other address.
-    rows = ["unit-last-stride", *([] if torch.version.hip else ["aligned"])]
-    layouts = dict.fromkeys("qkv", rows) | {"cu_q": ["contiguous"], "cu_k": ["contiguous"]}
-    layouts["grad"] = rows[1:]
-
-    @supports(dtypes=["fp16", "bf16"], layouts=layouts, forms={"lse": lse}, rounds_each_step=True)
-    @wraps(function)
-    def checked(q: Tensor, *others: Any, **options: Any) -> Any:
-        if q.shape[-1] % _HEAD_MULTIPLE != 0:
-            raise NotImplementedError("FlashAttention needs heads of a multiple of 8 channels")
-        return function(q, *others, **options)
-
-    return checked
+    aligned = [] if torch.version.hip else ["aligned"]
+    layouts = {name: [*rows, *aligned] for name in "qkv"} | {"grad": aligned}
+    layouts |= {"cu_q": ["contiguous"], "cu_k": ["contiguous"]}
+    declare = supports(
+        dtypes=["fp16", "bf16"], layouts=layouts, forms={"lse": lse}, rounds_each_step=True
+    )
+    return declare(function)
 
 
 def flash_attn(*, triton: bool) -> Functions:
@@ -46,8 +43,16 @@ def flash_attn(*, triton: bool) -> Functions:
     ) -> Any:
         causal = window == (-1, 0)
         window = (-1, -1) if causal else window
+        # Without dropout it computes no probabilities, and only adds the log-sum-exp.
         return package.flash_attn_varlen_func(
-            *arguments, softmax_scale=scale, causal=causal, window_size=window
-        )
+            *arguments,
+            softmax_scale=scale,
+            causal=causal,
+            window_size=window,
+            return_attn_probs=True,
+        )[:2]
 
-    return [("varlen_attention", flash_contract(varlen_attention))]
+    version = getattr(require("flash-attn", "flash_attn"), "__version__", _FIRST_WITH_PACKED_LSE)
+    lse = "batched" if TorchVersion(version) < _FIRST_WITH_PACKED_LSE else "packed"
+    # The package pads its heads, and copies a tensor whose last stride is not 1.
+    return [("varlen_attention", flash_contract(varlen_attention, lse=lse))]

@@ -1,7 +1,7 @@
 """PyTorch's flash attention for packed sequences. On ROCm it has two back ends."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from functools import cache, wraps
 from typing import Any
 
@@ -10,12 +10,13 @@ import torch
 from wavecheck.adapters._flash import flash_contract
 from wavecheck.adapters._packages import fell_back, require
 from wavecheck.device import current_device
-from wavecheck.errors import UsageError
+from wavecheck.errors import Unavailable, UsageError
 from wavecheck.provenance import declare_backend
 from wavecheck.targets import Functions
 
 _KERNEL_WORDS = {"CK": ("ck_tile", "fmha"), "AOTriton": ("attn_fwd",)}
 _PROBE_LENGTH = 16
+_HEAD_MULTIPLE = 8
 
 
 def varlen_attention(
@@ -28,12 +29,28 @@ def varlen_attention(
     )[:2]
 
 
-def check_kernels(wanted: str, kernels: Iterable[str]) -> None:
+def check_kernels(wanted: str, kernels: Collection[str]) -> None:
     """A preference is only that: PyTorch takes the other back end where it sees fit."""
     for kernel in kernels:
         for backend, words in _KERNEL_WORDS.items():
             if backend != wanted and any(word in kernel.lower() for word in words):
                 raise fell_back(wanted, f"{backend} ran, as the kernel {kernel[:80]}")
+    if not any(word in kernel.lower() for kernel in kernels for word in _KERNEL_WORDS[wanted]):
+        raise Unavailable(
+            f"cannot verify that {wanted} runs: PyTorch's profiler saw none of its kernels"
+        )
+
+
+def _within_limits(function: Callable[..., Any], lse: str = "packed") -> Functions:
+    """PyTorch's entry point neither pads its heads nor copies its inputs."""
+
+    @wraps(function)
+    def checked(q: torch.Tensor, *others: Any, **options: Any) -> Any:
+        if q.shape[-1] % _HEAD_MULTIPLE != 0:
+            raise NotImplementedError("FlashAttention needs heads of a multiple of 8 channels")
+        return function(q, *others, **options)
+
+    return [("varlen_attention", flash_contract(checked, lse=lse, rows=["unit-last-stride"]))]
 
 
 def _probe(function: Callable[..., Any]) -> Any:
@@ -49,7 +66,7 @@ def _on_backend(function: Callable[..., Any], *, ck: bool) -> Functions:
     if not torch.version.hip:
         if ck:
             raise fell_back("CK", "this PyTorch is not built for ROCm")
-        return [("varlen_attention", flash_contract(function))]
+        return _within_limits(function)
 
     wanted = "CK" if ck else "AOTriton"
     chosen: Any = torch.backends.cuda.preferred_rocm_fa_library(wanted.lower())
@@ -58,15 +75,15 @@ def _on_backend(function: Callable[..., Any], *, ck: bool) -> Functions:
     declare_backend(f"flash attention on {wanted}")
 
     @cache
-    def verify() -> None:
+    def kernels() -> set[str]:
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             _probe(function)
             torch.cuda.synchronize()
-        check_kernels(wanted, (event.name for event in profile.events() or ()))
+        return {event.name for event in profile.events() or ()}
 
     @wraps(function)
     def verified(*arguments: Any, **options: Any) -> Any:
-        verify()
+        check_kernels(wanted, kernels())
         return function(*arguments, **options)
 
     # AOTriton before 0.12 pads lse to a batch. Where there are no kernels, the cases will say so.
@@ -74,7 +91,7 @@ def _on_backend(function: Callable[..., Any], *, ck: bool) -> Functions:
         lse = "batched" if _probe(function)[1].dim() > 2 else "packed"
     except RuntimeError:
         lse = "packed"
-    return [("varlen_attention", flash_contract(verified, lse))]
+    return _within_limits(verified, lse)
 
 
 def entry_points(*, ck: bool) -> Functions:
