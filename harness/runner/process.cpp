@@ -8,13 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "harness/case/errors.hpp"
+#include "harness/runner/grace.hpp"
+#include "harness/runner/process_tree.hpp"
 #include "harness/runner/protocol.hpp"
 
 namespace wavecheck {
@@ -22,6 +26,9 @@ namespace {
 
 /// Room for an assertion's message and a few lines before it.
 constexpr off_t kTailBytes = 600;
+/// A compiler gets more of a processor on a crowded machine, and an idle pool of them uses less.
+constexpr double kWorkingShare = 0.02;
+constexpr std::chrono::milliseconds kEndingSlice{1};
 
 struct Redirection {
   int from;
@@ -85,6 +92,12 @@ int wait_for(pid_t pid) {
   return status;
 }
 
+/// Leaves it to be waited for, so that its number is not given to another meanwhile.
+bool has_ended(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
 }  // namespace
 
 Process::Process(const std::filesystem::path& program) : Process(program, StepBoard::make_file()) {}
@@ -109,11 +122,24 @@ Process::Process(const std::filesystem::path& program, const Descriptor& board_f
 
 std::string Process::end() {
   if (pid_ == 0) return {};
-  kill(-pid_, SIGKILL);  // One that is already on its way out keeps its own status.
+  kill(-pid_, SIGTERM);  // One that is already on its way out keeps its own status.
+  const auto deadline = std::chrono::steady_clock::now() + kGrace;
+  while (!has_ended(pid_) && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(kEndingSlice);
+  kill(-pid_, SIGKILL);
   const int status = wait_for(std::exchange(pid_, 0));
   if (WIFEXITED(status)) return "exit status " + std::to_string(WEXITSTATUS(status));
   const char* name = sigabbrev_np(WTERMSIG(status));
   return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(WTERMSIG(status));
+}
+
+bool Process::awaits_programs(std::chrono::duration<double> period) {
+  const ProcessTree tree;
+  const auto before = std::exchange(programs_time_, tree.time_below(pid_));
+  return programs_time_ - before > kWorkingShare * period ||
+         std::ranges::any_of(tree.children(getpid()), [&](pid_t worker) {
+           return worker != pid_ && tree.is_running_below(worker);
+         });
 }
 
 std::vector<std::string> Process::take_filed() {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -24,8 +25,13 @@ class Process {
   Channel& channel() { return channel_; }
   StepBoard& board() { return board_; }
 
-  /// Kills it if it still runs, and says how it ended: "SIGSEGV", "exit status 1".
+  /// Ends it if it still runs, and says how it ended: "SIGSEGV", "exit status 1". It gets SIGTERM
+  /// and a few seconds to clean up, and then SIGKILL.
   std::string end();
+
+  /// Whether programs that it started have worked for a fair part of `period` since the last call,
+  /// or one that another worker started is running. A target may wait for what another compiles.
+  bool awaits_programs(std::chrono::duration<double> period);
 
   /// The whole lines that it has filed since the last call. It must be idle, or have ended.
   std::vector<std::string> take_filed();
@@ -44,6 +50,7 @@ class Process {
   StepBoard board_;
   Channel channel_{Descriptor()};
   pid_t pid_ = 0;
+  std::chrono::duration<double> programs_time_{0};  ///< At the last `awaits_programs`.
 };
 
 std::string host_name();

@@ -12,6 +12,11 @@ namespace {
 
 /// For requests in which no target runs. Loading libtorch from a cold network disk takes this long.
 constexpr Seconds kHarnessTimeout{300};
+/// A target that keeps compilers at work is waited for, up to so many warm timeouts.
+constexpr int kCompilingTimeouts = 10;
+/// How a Python target's worker ends if it was in a compiler, or waiting for one's lock. See
+/// harness/python/wavecheck/ending.py.
+constexpr std::string_view kEndedCompiling = "SIGINT";
 /// A case whose worker is killed this often in a row is taken to bring that about.
 constexpr int kMostKills = 3;
 /// Large cases reserve memory out of this share of what was free at the start. The rest is for
@@ -61,6 +66,7 @@ void Worker::collect_filed(Process& process) {
 protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& give_up) {
   // Counted in slices and not by the clock, so that a suspended run does not wake up to a hang.
   Seconds waited{0};
+  Seconds compiled{0};  // In whole limits, before `waited`.
   std::optional<std::string> line;
   while (!(line = process_->channel().receive(kWaitSlice))) {
     waited += kWaitSlice;
@@ -71,21 +77,33 @@ protocol::Response Worker::receive(Seconds limit, const std::function<bool()>& g
         (step && step->property == StepBoard::kNoProperty)) {  // Or it is a stray write.
       step_ = {is_named ? catalog_.properties[step->property].name : "", step->pass, step->weight};
       limit = step_limit();
-      waited = Seconds(0);
+      waited = compiled = Seconds(0);
     }
     const bool died = process_->channel().closed();
     const bool abandoned = stop_requested() || (give_up && give_up());
     if (!died && !abandoned && waited < limit) continue;
+    const bool is_compiling = !died && !abandoned && process_->awaits_programs(limit);
+    if (is_compiling && compiled + waited < kCompilingTimeouts * warm_timeout_) {
+      compiled += std::exchange(waited, Seconds(0));
+      continue;
+    }
     const std::unique_ptr<Process> process = std::move(process_);
+    std::string output = process->output_tail();  // Not what it says as it is ended.
     const std::string ending = process->end();
     collect_filed(*process);
     if (abandoned) throw Abandoned();
-    std::string output = process->output_tail();
     if (!output.empty()) output.insert(0, "; it last printed:\n");
     if (died) {
       const char* hint = ending == "SIGKILL" ? ", as when memory runs out" : "";
       throw Lost{"crash", ending, fmt::format("the worker ended with {}{}{}", ending, hint, output),
                  is_from_outside(ending)};
+    }
+    const char* option = step_.property.empty() ? "--warm-timeout" : "--timeout";
+    if (is_compiling || ending == kEndedCompiling) {
+      throw Unavailable(fmt::format(
+          "the target was still compiling, or waiting for a build's lock, after {:.0f} s (see "
+          "{}){}",
+          (compiled + waited).count(), is_compiling ? "--warm-timeout" : option, output));
     }
     throw Lost{"hang", "",
                fmt::format("there was no answer within {:g} s (see --{}timeout){}", limit.count(),
@@ -113,6 +131,7 @@ auto Worker::despite_kills(const Call& call) {
 
 protocol::Response Worker::exchange(const protocol::Request& request) {
   process_->channel().send(protocol::encode(request));
+  step_ = {};
   protocol::Response response = receive(kHarnessTimeout, {});
   // From here on the target's own code runs, and may compile kernels.
   const auto* progress = std::get_if<protocol::Progress>(&response);
@@ -240,7 +259,7 @@ std::optional<Seconds> Worker::time_warming(const std::string& op) {
 }
 
 void Worker::allow_for(Seconds warming) {
-  timeout_ += 2 * std::chrono::floor<std::chrono::seconds>(warming);
+  timeout_ += 2 * std::chrono::floor<std::chrono::seconds>(std::min(warming, warm_timeout_));
 }
 
 Gate::Turn Worker::take_turn(const protocol::Source& source, const std::function<bool()>& give_up) {

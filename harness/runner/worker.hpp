@@ -93,7 +93,8 @@ class Worker {
 
   [[nodiscard]] Seconds step_limit() const;
   void collect_filed(Process& process);
-  /// A step that the worker posts meanwhile becomes `step_`, and starts a limit of its own.
+  /// A step that the worker posts meanwhile becomes `step_`, and starts a limit of its own. A limit
+  /// starts again while compilers are at work. Throws Unavailable if they take too long.
   protocol::Response receive(Seconds limit, const std::function<bool()>& give_up);
   template <typename Call>
   auto despite_kills(const Call& call);

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "harness/runner/channel.hpp"
+#include "harness/runner/grace.hpp"
 #include "harness/worker/server.hpp"
 #include "references/references.hpp"
 
@@ -25,7 +26,14 @@ void end_with_supervisor() {
     pollfd hangup{wavecheck::protocol::kWorkerSocket, POLLRDHUP, 0};
     while (poll(&hangup, 1, -1) <= 0) {
     }
-    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
+    const pid_t ours = getpgrp() == getpid() ? 0 : getpid();
+    struct sigaction on_termination{};
+    sigaction(SIGTERM, nullptr, &on_termination);
+    if (on_termination.sa_handler != SIG_DFL) {  // The target has something to clean up.
+      kill(ours, SIGTERM);
+      std::this_thread::sleep_for(wavecheck::kGrace);
+    }
+    kill(ours, SIGKILL);
   }).detach();
 }
 

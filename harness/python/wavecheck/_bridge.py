@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from wavecheck import bounds, catalog, device, errors, gpu, provenance, targets
+from wavecheck import bounds, catalog, device, ending, errors, gpu, provenance, targets
 from wavecheck.dtypes import TORCH_NAMES
 from wavecheck.errors import Failure, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
@@ -56,6 +56,7 @@ def _open(fields: Fields, _tensors: Tensors) -> Answer:
     return {}, {}
 
 
+@ending.unwinds
 def _load(fields: Fields, _tensors: Tensors) -> Answer:
     gpu.use_stream(fields["stream"])
     provenance.watch()
@@ -73,6 +74,7 @@ def _provenance(_fields: Fields, _tensors: Tensors) -> Answer:
     return provenance.describe(_loaded[0].name), {}
 
 
+@ending.unwinds
 def _call(fields: Fields, tensors: Tensors) -> Answer:
     of = Pass.read(fields)
     implementation = _loaded[0].implementations[of.op]
