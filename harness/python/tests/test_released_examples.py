@@ -67,8 +67,9 @@ def test_extension_source(shop, monkeypatch):
 
 
 def build(project):
-    package = f"-Dwavecheck_DIR={BUILD / 'package/lib/cmake/wavecheck'}"
-    settings = [package, "-DWAVECHECK_AMD=OFF", "-DWAVECHECK_CUDA=OFF"]
+    prefix = project / "prefix"
+    succeed("cmake", "--install", BUILD, "--prefix", prefix)
+    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DWAVECHECK_AMD=OFF", "-DWAVECHECK_CUDA=OFF"]
     succeed("cmake", "-S", project, "-B", project / "build", "-G", "Ninja", *settings)
     jobs = os.getenv("CMAKE_BUILD_PARALLEL_LEVEL", "2")
     succeed("cmake", "--build", project / "build", "--parallel", jobs)
