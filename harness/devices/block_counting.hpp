@@ -11,7 +11,10 @@ class BlockCounting {
  public:
   virtual ~BlockCounting() = default;
 
-  /// Before any kernel is launched, and before the other calls.
+  /// Whether anything that the process has loaded has GPU source.
+  [[nodiscard]] virtual bool has_kernels() const = 0;
+
+  /// Before any kernel is launched, and before the calls below.
   virtual void start_counting() = 0;
   /// Drops what has been reached since the last news.
   virtual void forget_reached() = 0;

@@ -8,6 +8,11 @@
 
 namespace wavecheck::emulator {
 
+bool has_device_code() {
+  const std::scoped_lock lock(machine().mutex);
+  return !machine().registry.modules().empty();
+}
+
 BlockCounter::BlockCounter() {
   const std::scoped_lock lock(machine().mutex);
   machine().registry.probe_modules();

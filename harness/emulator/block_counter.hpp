@@ -10,6 +10,9 @@
 
 namespace wavecheck::emulator {
 
+/// Whether any module is loaded.
+bool has_device_code();
+
 /// It watches the device for as long as it lives.
 class BlockCounter final : public Observer {
  public:

@@ -31,10 +31,15 @@ struct Entry {
   Traits traits = 0;
   /// Of a failure, and of a case that the release list requires and that was not checked. The kind
   /// of the latter is `kSkippedKind`. Also of the first case to pass that meets a waiver's
-  /// condition.
+  /// condition, and of one that a waiver of the kind `kUncheckedKind` may cover.
   std::optional<Case> subject = std::nullopt;
   std::string device = {};  ///< Of a failure: the very one, as in amd:3.
   std::string gpu = {};     ///< Of a failure: see Finding.
+  /// Its size, counted like elements. 0 if it is empty, or outside what the target declares.
+  std::int64_t work = 0;
+  /// Which of the duty's dtypes it is in, if its traits do not say.
+  std::string dtype = {};
+  bool launched_nothing = false;  ///< Though it was called, and the target has GPU source.
 
   /// What a waiver is asked about. Only for a failure.
   [[nodiscard]] SavedCase failure(const Plan& plan) const;

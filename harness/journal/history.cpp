@@ -42,6 +42,7 @@ History::History(Plan plan)
               .shard = plan_.shard,
               .release_list = plan_.release_list},
       ledgers_(plan_.lanes.size()),
+      floors_(plan_.lanes.size()),
       covered_(plan_.waivers.size()) {}
 
 bool History::add(const Line& line) {
@@ -69,6 +70,7 @@ bool History::take(const Entry& entry) {
   unmet_.erase(place);
   done_[place / kPlacesPerPage].set(place % kPlacesPerPage);
   counts_.add(entry.verdict.outcome);
+  floors_[entry.task.lane].add(plan_, entry, is_waived, apply_excuses(entry, is_waived));
   return ledgers_[entry.task.lane].add(plan_, entry, is_waived);
 }
 
@@ -89,11 +91,37 @@ bool History::apply_waivers(const Entry& entry) {
   for (std::size_t i = 0; i < plan_.waivers.size(); ++i) {
     if (!plan_.waivers[i].covers(failure)) continue;
     is_waived |= !plan_.waivers[i].is_expired(plan_.day);
-    auto& [cases, first, was_tested] = covered_[i];
-    ++cases;
-    if (!first || entry.task.place < first->task.place) first = entry;
+    note_covered(i, entry);
   }
   return is_waived;
+}
+
+std::vector<std::string> History::apply_excuses(const Entry& entry, bool is_waived) {
+  std::vector<std::string> excused;
+  if (plan_.waivers.empty() || !entry.subject) return excused;
+  const std::vector<std::string> properties = unchecked_properties(plan_, entry, is_waived);
+  const SavedCase failure = entry.failure(plan_);
+  SavedCase gap = failure;
+  gap.kind = kUncheckedKind;
+  for (std::size_t i = 0; i < plan_.waivers.size(); ++i) {
+    const Waiver& waiver = plan_.waivers[i];
+    bool is_covered = false;
+    for (const std::string& property : properties) {
+      gap.property = property;
+      if (!waiver.covers(gap)) continue;
+      is_covered = true;
+      if (!waiver.is_expired(plan_.day)) excused.push_back(property);
+    }
+    const bool is_counted = !failure.kind.empty() && waiver.covers(failure);
+    if (is_covered && !is_counted) note_covered(i, entry);
+  }
+  return excused;
+}
+
+void History::note_covered(std::size_t waiver, const Entry& entry) {
+  auto& [cases, first, was_tested] = covered_[waiver];
+  ++cases;
+  if (!first || entry.task.place < first->task.place) first = entry;
 }
 
 bool History::take(const Opening& opening) {
@@ -186,7 +214,7 @@ Report History::report() const {
     for (const auto& [place, entry] : unmet_) {
       if (entry.task.lane == lane) ledger.add(plan_, entry, /*is_waived=*/false);
     }
-    report.results.push_back(ledger.result(plan_.lanes[lane]));
+    floors_[lane].judge(plan_, lane, report.results.emplace_back(ledger.result(plan_.lanes[lane])));
     const std::vector<Symptom> symptoms = ledger.symptoms();
     Examiner examiner(examinations(symptoms));
     for (Cause& cause : diagnose(plan_, symptoms, examiner))

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "harness/journal/block_ledger.hpp"
+#include "harness/journal/floor.hpp"
 #include "harness/journal/ledger.hpp"
 #include "harness/journal/line.hpp"
 
@@ -62,11 +63,15 @@ class History {
   bool take(const Blocks& blocks);
   /// Returns whether one that has not expired covers the entry.
   bool apply_waivers(const Entry& entry);
+  /// Returns the properties in which one that has not expired lets the case go unchecked.
+  std::vector<std::string> apply_excuses(const Entry& entry, bool is_waived);
+  void note_covered(std::size_t waiver, const Entry& entry);
   [[nodiscard]] WaiverUse use_of(std::size_t waiver) const;
 
   Plan plan_;
   Report report_;  ///< All but what the ledgers hold.
   std::vector<Ledger> ledgers_;
+  std::vector<Floor> floors_;
   BlockLedger blocks_;
   Counts counts_;
   std::map<std::uint64_t, std::bitset<kPlacesPerPage>> done_;

@@ -16,7 +16,7 @@ constexpr std::array<const char*, std::variant_size_v<Line>> kKeys{
 /// In the order of the outcomes. A property that did not run counts as skipped.
 constexpr std::string_view kLetters = "-pif";
 
-/// What a passing case's line goes without.
+/// Each is left out where it has its default.
 struct Details {
   static void fields(auto& entry, auto&& field) {
     field("property", entry.verdict.property);
@@ -31,6 +31,9 @@ struct Details {
     field("case", entry.subject);
     field("device", entry.device);
     field("gpu", entry.gpu);
+    field("work", entry.work);
+    field("dtype", entry.dtype);
+    field("launched_nothing", entry.launched_nothing);
   }
 };
 
@@ -140,7 +143,8 @@ Plan decode_plan(const std::string& text) {
       return std::ranges::any_of(saved.lanes, [&](auto lane) { return lane >= plan.lanes.size(); });
     };
     if (plan.lanes.empty() || plan.shard.index == 0 || plan.shard.index > plan.shard.count ||
-        std::ranges::any_of(plan.saved, is_stray))
+        std::ranges::any_of(plan.saved, is_stray) ||
+        (plan.floor_rule != 0 && plan.duties.size() != plan.lanes.size()))
       throw UsageError("its plan is damaged");
     return plan;
   });

@@ -32,6 +32,25 @@ struct Lane {
   }
 };
 
+/// What the floor asks of one lane.
+struct Duty {
+  /// The property that compares forward results. If it is empty, any that passes will do.
+  std::string forward = {};
+  std::string backward = {};  ///< The one that compares gradients, if the run has it.
+  /// The target must give gradients. If not, they are asked for only once it has given one.
+  bool owes_gradient = false;
+  std::vector<std::string> dtypes = {};  ///< Those that the target itself declares.
+  bool streams = false;                  ///< The operator has sampled cases.
+
+  static void fields(auto& self, auto&& field) {
+    field("forward", self.forward);
+    field("backward", self.backward);
+    field("owes_gradient", self.owes_gradient);
+    field("dtypes", self.dtypes);
+    field("streams", self.streams);
+  }
+};
+
 /// A case from a file.
 struct PlannedCase {
   std::string file;
@@ -39,12 +58,16 @@ struct PlannedCase {
   std::uint64_t hash = 0;
   Case subject = {};
   std::vector<std::size_t> lanes = {};
+  bool is_required = false;   ///< The run is incomplete if the target declines it.
+  std::string property = {};  ///< That it once failed, if the file says.
 
   static void fields(auto& self, auto&& field) {
     field("file", self.file);
     field("hash", self.hash);
     field("case", self.subject);
     field("lanes", self.lanes);
+    field("required", self.is_required);
+    field("property", self.property);
   }
 };
 
@@ -73,6 +96,9 @@ struct Plan {
   Shard shard = {};
   bool coverage = false;
   std::optional<double> coverage_at_least = std::nullopt;
+  /// Which floor the run is held to. Under 0, it need only check a share of its cases.
+  int floor_rule = 0;
+  std::vector<Duty> duties = {};  ///< For each lane, unless the rule is 0.
 
   static void fields(auto& self, auto&& field) {
     field("setup", self.setup);
@@ -97,6 +123,8 @@ struct Plan {
     field("shard", self.shard);
     field("coverage", self.coverage);
     field("coverage_at_least", self.coverage_at_least);
+    field("floor_rule", self.floor_rule);
+    field("duties", self.duties);
   }
 
   /// What a case of that lane runs against.

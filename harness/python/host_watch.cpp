@@ -38,7 +38,8 @@ void before_call(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
   if (current != nullptr && op.schema().name().starts_with("aten::")) {
     const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
     if (current->sampled && touches_elements(op) && std::ranges::any_of(arguments, is_huge)) {
-      current->refusal = "the target passes a sampled tensor to ATen, which runs on the host";
+      current->refusal = "the target passes a sampled tensor to " + op.schema().name() +
+                         ", which runs on the host";
       throw Unavailable(current->refusal);
     }
     // Even if it touches nothing: after `cpu()`, which here copies nothing, the target reads.

@@ -51,8 +51,11 @@ class PythonTarget final : public Target {
     // Tables that it makes as it is imported may go to kernels later.
     track(std::byte{0xff}, Strength::timed, {}, [&] { loaded = ask("load", fields).fields; });
     compiles_ = loaded.at("compiles");
-    for (const Json& declaration : loaded.at("declared"))
+    for (const Json& declaration : loaded.at("declared")) {
       register_operator(declared_operator(declaration));
+      declared_.push_back(declaration.at("name"));
+    }
+    owing_gradients_ = loaded.at("owing_gradients");
     for (const auto& [name, support] : loaded.at("supported").items())
       operators_[name] = declared_support(support);
   }
@@ -62,6 +65,10 @@ class PythonTarget final : public Target {
   }
 
   [[nodiscard]] bool compiles() const override { return compiles_; }
+  [[nodiscard]] bool declares(const std::string& op) const { return contains(declared_, op); }
+  [[nodiscard]] bool owes_gradient(const std::string& op) const {
+    return contains(owing_gradients_, op);
+  }
 
   Reply call(const Request& request) override {
     TorchTensors inputs;
@@ -134,6 +141,8 @@ class PythonTarget final : public Target {
   Device& device_;
   at::Device torch_device_;
   std::map<std::string, Support> operators_;
+  std::vector<std::string> declared_;
+  std::vector<std::string> owing_gradients_;
   bool compiles_ = true;
 };
 
@@ -167,6 +176,16 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
   auto loaded = std::make_unique<PythonTarget>(device, name);
   loaded->load({{"target", target}, {"stream", reinterpret_cast<std::uintptr_t>(device.stream())}});
   return loaded;
+}
+
+bool declares(const Target& target, const std::string& op) {
+  const auto* in_python = dynamic_cast<const PythonTarget*>(&target);
+  return in_python != nullptr && in_python->declares(op);
+}
+
+bool may_be_forward_only(const Target& target, const std::string& op) {
+  const auto* in_python = dynamic_cast<const PythonTarget*>(&target);
+  return in_python != nullptr && !in_python->owes_gradient(op);
 }
 
 Build python_build() {

@@ -26,6 +26,12 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
                                            const std::vector<std::string>& wanted,
                                            const std::function<void()>& announce);
 
+/// Whether it is one of these targets, and the operator is its own.
+bool declares(const Target& target, const std::string& op);
+
+/// Whether it is one of these targets, and has not declared a gradient for the operator.
+bool may_be_forward_only(const Target& target, const std::string& op);
+
 /// The packages, the back end and the files that the loaded target has brought in so far. The files
 /// have no hash yet.
 Build python_build();

@@ -4,6 +4,7 @@
 
 #include "harness/case/names.hpp"
 #include "harness/report/html_parts.hpp"
+#include "harness/report/unchecked.hpp"
 #include "html_assets.hpp"
 
 namespace wavecheck {
@@ -104,6 +105,26 @@ Html verdict(const Report& report) {
                  tallies(report) + run_facts(report));
 }
 
+Html unchecked_part(const Report& report) {
+  constexpr std::size_t kMostRows = 300;
+  const std::vector<UncheckedGroup> groups = unchecked_groups(report);
+  if (groups.empty()) return {};
+  const auto prose = [](const std::string& text) {
+    return styled("td", "prose", clipped(text, kLongestLine));
+  };
+  Html rows;
+  for (std::size_t i = 0; i < std::min(groups.size(), kMostRows); ++i) {
+    const auto& [gap, where] = groups[i];
+    rows +=
+        tag("tr", prose(gap.what) + prose(where) + prose(gap.why) +
+                      cell(gap.is_required ? styled("span", "badge warn", "required") : Html()));
+  }
+  const Html rest = groups.size() <= kMostRows
+                        ? Html()
+                        : remark("The rest can be read in " + file_link("report.json") + ".");
+  return table({"what", "where", "why", "for a pass"}, rows) + rest;
+}
+
 Html body(const Report& report) {
   Html menu;
   Html sections;
@@ -114,6 +135,7 @@ Html body(const Report& report) {
   };
   const ListedFindings findings = findings_part(report);
   add("findings", "Findings", findings.html);
+  add("unchecked", "Not checked", unchecked_part(report));
   add("matrix", "Operators and properties", matrix_part(report, findings.ids));
   add("coverage", "Coverage", coverage_part(report));
   add("blocks", "Kernel blocks", blocks_part(report));

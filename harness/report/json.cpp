@@ -39,6 +39,8 @@ Json to_json(const Result& result) {
   json["coverage"] = result.coverage;
   json["timed"] = Records::write(result.timed);
   json["bound_used"] = result.bound_used;
+  json["compared"] = result.compared;
+  json["unchecked"] = Records::write(result.unchecked);
   json["digest"] = fmt::format("{:016x}", result.digest);
   return json;
 }

@@ -87,13 +87,19 @@ std::string Report::shortfall() const {
   const bool is_shard = shard.count > 1;
   if (summary().total() == 0 && !is_shard) return "no case ran";
   for (const Result& result : results) {
+    const auto gap = std::ranges::find_if(result.unchecked, &Unchecked::is_required);
+    if (gap == result.unchecked.end()) continue;
+    return fmt::format("not checked in {} on {}: {} ({})", result.op, result.device, gap->what,
+                       gap->why);
+  }
+  for (const Result& result : results) {
     const Counts& counts = result.counts;
     if (is_shard && counts.total() < kFewestJudgedInAShard) continue;
     std::uint64_t checked = counts.passed + counts.failed;
     // In half precision, finite differences leave inconclusive a case that the reference checked.
     if (const auto by = result.properties.find("reference"); by != result.properties.end())
       checked = std::max(checked, by->second.passed);
-    if (100 * checked >= kLeastCheckedPercent * counts.total()) continue;
+    if (100 * (checked + result.excused) >= kLeastCheckedPercent * counts.total()) continue;
     return fmt::format("{} on {} had only {} of its {} cases checked", result.op, result.device,
                        checked, counts.total());
   }

@@ -54,6 +54,20 @@ struct TimedCase {
   }
 };
 
+/// Something of an operator that a run did not check.
+struct Unchecked {
+  std::string what;  ///< "bf16 gradients", "sampled cases".
+  std::string why;
+  bool is_required = false;  ///< Without it the run is incomplete.
+
+  bool operator==(const Unchecked&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("what", self.what);
+    field("why", self.why);
+    field("required", self.is_required);
+  }
+};
+
 /// One operator on one device.
 struct Result {
   std::string op;
@@ -75,10 +89,18 @@ struct Result {
   /// Of the cases and their outcomes. Two runs that agree case for case have the same one.
   std::uint64_t digest = 0;
 
+  /// The cases that were not empty, and whose values or gradients met the reference. Where that is
+  /// not among the properties, any other stands for it.
+  std::uint64_t compared = 0;
+  std::uint64_t excused = 0;  ///< The cases that a waiver of the kind `unchecked` covers.
+  std::vector<Unchecked> unchecked = {};
+
   bool operator==(const Result&) const = default;
 
   [[nodiscard]] std::uint64_t covered(const std::string& group, const std::string& name) const;
   [[nodiscard]] std::uint64_t waived_cases() const;
+  /// Whether some case was really compared, or a waiver says in as many words that none need be.
+  [[nodiscard]] bool was_compared() const { return compared > 0 || excused > 0; }
 };
 
 /// Where a case came from: a seed, with its index in the run, or else a file.

@@ -7,6 +7,7 @@
 
 #include "harness/report/markup.hpp"
 #include "harness/report/text.hpp"
+#include "harness/report/unchecked.hpp"
 
 namespace wavecheck {
 namespace {
@@ -77,6 +78,13 @@ std::string findings_section(const Report& report) {
     text += "\n" + markdown_block(lines);
   }
   return text;
+}
+
+std::string unchecked_section(const Report& report) {
+  std::vector<Row> rows;
+  for (const auto& [gap, where] : unchecked_groups(report))
+    rows.push_back({gap.what, where, gap.why, gap.is_required ? "yes" : "no"});
+  return section("Not checked", {"What", "Where", "Why", "Required"}, rows);
 }
 
 std::string waivers_section(const Report& report) {
@@ -170,9 +178,9 @@ std::string run_section(const Report& report) {
 }  // namespace
 
 std::string summary_markdown(const Report& report) {
-  return opening(report) + findings_section(report) + waivers_section(report) +
-         operators_section(report) + skips_section(report) + coverage_section(report) +
-         run_section(report);
+  return opening(report) + findings_section(report) + unchecked_section(report) +
+         waivers_section(report) + operators_section(report) + skips_section(report) +
+         coverage_section(report) + run_section(report);
 }
 
 }  // namespace wavecheck

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "harness/case/names.hpp"
+#include "harness/report/unchecked.hpp"
 
 namespace wavecheck {
 namespace {
@@ -46,6 +47,16 @@ std::string coverage_text(const BlockCoverage& coverage) {
   if (const std::vector<std::string> names = coverage.unlaunched_kernels(); !names.empty()) {
     text += fmt::format("  {} never launched: {}\n", counted(names.size(), "kernel"),
                         printable(clipped(fmt::to_string(fmt::join(names, "; ")), kLongestList)));
+  }
+  return text;
+}
+
+std::string unchecked_text(const Report& report) {
+  std::string text;
+  std::size_t shown = 0;
+  for (const auto& [gap, where] : unchecked_groups(report)) {
+    if (shown++ == kMostReasons) return text + "and more not checked, which the reports list\n";
+    text += printable(fmt::format("not checked in {}: {} ({})", where, gap.what, gap.why)) + "\n";
   }
   return text;
 }
@@ -135,7 +146,10 @@ std::string verdict_line(const Report& report) {
       counted(counts.total(), "case"), report.seconds, counts.passed, counts.failed,
       report.waived_cases() > 0 ? fmt::format(" ({} waived)", report.waived_cases()) : "",
       counts.skipped, counts.inconclusive);
-  if (report.status() == Status::passed) return "PASS  " + tally;
+  if (report.status() == Status::passed) {
+    const std::string gaps = printable(unchecked_in_brief(report));
+    return "PASS  " + tally + (gaps.empty() ? "" : "; not checked: " + gaps);
+  }
   if (report.status() == Status::findings) {
     return fmt::format("FAIL  {} from {}", counted(report.findings.size(), "finding"), tally);
   }
@@ -212,7 +226,7 @@ std::string summary_text(const Report& report) {
                         counted(report.workers_killed, "worker"));
   }
   if (report.block_coverage) text += coverage_text(*report.block_coverage);
-  return text + "\n" + verdict_line(report) + "\n";
+  return text + "\n" + unchecked_text(report) + verdict_line(report) + "\n";
 }
 
 std::string table_text(const std::vector<std::vector<std::string>>& rows,

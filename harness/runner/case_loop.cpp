@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "harness/case/names.hpp"
 #include "harness/report/text.hpp"
 
 namespace wavecheck {
@@ -94,6 +95,15 @@ bool CaseLoop::may_test_a_waiver(const Entry& entry) const {
          recorder_.read([&](const History& history) { return history.may_test_a_waiver(entry); });
 }
 
+bool CaseLoop::may_be_excused(const Entry& entry) const {
+  const auto is_excuse = [&](const Waiver& waiver) {
+    return contains(waiver.kinds, kUncheckedKind) &&
+           waiver.concerns(plan_.lanes[entry.task.lane].op, plan_.setup_of(entry.task.lane));
+  };
+  return std::ranges::any_of(plan_.waivers, is_excuse) &&
+         !unchecked_properties(plan_, entry, /*is_waived=*/false).empty();
+}
+
 protocol::Source CaseLoop::source_of(const Task& task) const {
   return task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
 }
@@ -140,11 +150,15 @@ Entry CaseLoop::entry_for(Worker& worker, const Task& task, protocol::Checked ch
   // Before the case's own line, so that a kill between the two loses nothing.
   recorder_.add_blocks({plan_.lanes[task.lane].device, std::move(checked.blocks)});
   Entry entry{task, std::move(checked.verdict), checked.traits};
+  entry.work = checked.work;
+  entry.dtype = std::move(checked.dtype);
+  entry.launched_nothing = checked.launched_nothing;
   Verdict& verdict = entry.verdict;
   const bool is_unmet = plan_.tier == Tier::release && is_full &&
                         verdict.outcome != Outcome::passed && verdict.outcome != Outcome::failed &&
                         verdict.message != kNoPropertyApplies;
-  if (verdict.outcome != Outcome::failed && !is_unmet && !may_test_a_waiver(entry)) return entry;
+  const bool needs_subject = !verdict.kind.empty() || is_unmet || may_be_excused(entry);
+  if (!needs_subject && !may_test_a_waiver(entry)) return entry;
 
   // A target that no longer loads is trouble for the whole run.
   if (verdict.outcome == Outcome::failed || is_unmet) worker.catalog();
@@ -156,11 +170,15 @@ Entry CaseLoop::entry_for(Worker& worker, const Task& task, protocol::Checked ch
     return {task, {.message = fmt::format("the case cannot be drawn: {}", reason.what())}};
   }
   if (is_unmet) verdict.kind = kSkippedKind;
-  if (verdict.kind.empty()) {
-    if (!may_test_a_waiver(entry)) entry.subject.reset();
-    return entry;
-  }
+  if (!needs_subject && !may_test_a_waiver(entry)) entry.subject.reset();
+  if (!needs_subject) return entry;
   entry.device = worker.setup().device;
+  if (verdict.kind.empty()) return entry;
+  if (verdict.kind == "crash" || verdict.kind == "hang") {  // No worker was left to say.
+    const TensorSpec& main = entry.subject->tensors.front();
+    entry.work = element_count(main.shape);
+    entry.dtype = name_of(main.dtype);
+  }
   entry.gpu = worker.gpu();
   if (waiver_for(entry, plan_, plan_.waivers, plan_.day)) worker.disregard_failure();
   return entry;

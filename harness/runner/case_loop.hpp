@@ -32,6 +32,7 @@ class CaseLoop {
   std::optional<Task> next_task();
   [[nodiscard]] std::optional<Entry> given_up(const Task& task) const;
   [[nodiscard]] bool may_test_a_waiver(const Entry& entry) const;
+  [[nodiscard]] bool may_be_excused(const Entry& entry) const;
   [[nodiscard]] protocol::Source source_of(const Task& task) const;
   void check_some(std::size_t job, std::deque<Task>& tasks);
   Entry entry_for(Worker& worker, const Task& task, protocol::Checked checked);

@@ -7,6 +7,7 @@
 #include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
 #include "harness/devices/catalog.hpp"
+#include "harness/journal/floor.hpp"
 #include "harness/journal/schedule.hpp"
 
 namespace wavecheck {
@@ -68,7 +69,29 @@ std::optional<std::uint64_t> cases_for(const RunOptions& options, Timing timing,
   return ops > kManyOperators ? std::max<std::uint64_t>(cases / kBreadthFactor, 1) : cases;
 }
 
-void add_saved_cases(Plan& plan, std::vector<CaseFile> files, Worker& worker) {
+Duty duty_for(const RunOptions& options, const protocol::Entry& op) {
+  const auto if_run = [&](const std::string& property) {
+    const bool is_selected = options.properties.empty() || contains(options.properties, property);
+    return is_selected && contains(op.properties, property) ? property : "";
+  };
+  return {if_run("reference"), if_run("gradient"), op.owes_gradient, op.dtypes, op.streams};
+}
+
+/// Our fixtures, and what was found in other targets, need not be within this target's reach.
+bool must_run(const CaseFile& file, const RunOptions& options) {
+  namespace fs = std::filesystem;
+  const auto holds_it = [&](const fs::path& folder) {
+    std::error_code error;
+    return fs::equivalent(folder, fs::absolute(file.path).parent_path(), error);
+  };
+  // One file has many paths.
+  const fs::path found_in = file.saved.setup.target;
+  return std::ranges::any_of(options.saved_folders, holds_it) &&
+         (found_in.empty() || found_in.filename() == fs::path(options.target).filename());
+}
+
+void add_saved_cases(Plan& plan, const RunOptions& options, std::vector<CaseFile> files,
+                     Worker& worker) {
   // One folder may keep the findings of several targets, each with operators of its own.
   const std::vector<std::string> known = names_of(worker.catalog().operators);
   std::erase_if(files, [&](const CaseFile& file) {
@@ -79,6 +102,8 @@ void add_saved_cases(Plan& plan, std::vector<CaseFile> files, Worker& worker) {
   for (const CaseFile& file : files) {
     PlannedCase saved{file.path, hash_text(encode_token({file.saved.subject})),
                       admitted(worker, file)};
+    saved.is_required = must_run(file, options);
+    saved.property = file.saved.property;
     if (plan.timing == (saved.subject.strength == Strength::timed ? Timing::none : Timing::all))
       continue;
     for (std::size_t lane = 0; lane < plan.lanes.size(); ++lane) {
@@ -148,7 +173,8 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
             .shrink_budget = options.shrink_budget,
             .shard = options.shard,
             .coverage = options.coverage,
-            .coverage_at_least = options.coverage_at_least};
+            .coverage_at_least = options.coverage_at_least,
+            .floor_rule = kFloorRule};
   const bool is_release = options.tier == Tier::release;
   if (is_release && options.seed == 0 && options.use_fixtures && options.properties.empty() &&
       plan.cases == kReleaseCases)
@@ -165,9 +191,10 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
       plan.lanes.push_back({op, device.name, device.filling_bits,
                             is_release && entry.streams && timing != Timing::all &&
                                 parse_device(device.name).is_gpu()});
+      plan.duties.push_back(duty_for(options, entry));
     }
   }
-  add_saved_cases(plan, std::move(files), worker);
+  add_saved_cases(plan, options, std::move(files), worker);
   check_waivers(plan, ops, worker);
   return plan;
 }

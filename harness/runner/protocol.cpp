@@ -30,7 +30,8 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Describe>) {
     return std::tie();
   } else if constexpr (std::is_same_v<Type, Entry>) {
-    return std::tie(m.name, m.summary, m.properties, m.is_timed, m.streams, m.has_own_cases);
+    return std::tie(m.name, m.summary, m.properties, m.is_timed, m.streams, m.has_own_cases,
+                    m.dtypes, m.owes_gradient);
   } else if constexpr (std::is_same_v<Type, Catalog>) {
     return std::tie(m.operators, m.properties, m.libtorch, m.implemented, m.product, m.runtime,
                     m.wave_size, m.runs_samples, m.filling_bits, m.needs_warming, m.models_cost,
@@ -38,7 +39,7 @@ auto fields(Message& m) {
   } else if constexpr (std::is_same_v<Type, Progress>) {
     return std::tie(m.property, m.pass, m.weight);
   } else if constexpr (std::is_same_v<Type, Checked>) {
-    return std::tie(m.verdict, m.traits, m.healthy, m.blocks);
+    return std::tie(m.verdict, m.traits, m.healthy, m.blocks, m.work, m.dtype, m.launched_nothing);
   } else if constexpr (std::is_same_v<Type, Refusal>) {
     return std::tie(m.cause, m.message);
   }

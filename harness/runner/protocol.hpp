@@ -90,6 +90,9 @@ struct Entry {
   bool is_timed = false;                     ///< Of a property: it checks timed cases.
   bool streams = false;                      ///< Of an operator: it has full cases.
   bool has_own_cases = false;  ///< Of an operator: they do not come from our generator.
+  // Of an operator that the target has: see Duty.
+  std::vector<std::string> dtypes = {};
+  bool owes_gradient = false;
 };
 /// Answers Open.
 struct Catalog {
@@ -119,6 +122,10 @@ struct Checked {
   Traits traits = 0;
   bool healthy = true;              ///< If not, the worker must be replaced.
   emulator::BlockNews blocks = {};  ///< If they are counted: what this process has not yet told.
+  // As in an Entry of the journal.
+  std::int64_t work = 0;
+  std::string dtype = {};
+  bool launched_nothing = false;
 };
 /// Answers any request that the worker could not carry out.
 struct Refusal {

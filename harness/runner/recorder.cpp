@@ -61,6 +61,10 @@ void Recorder::guarded(const std::string& where, const std::function<void()>& wo
     if (!is_stopping()) work();
   } catch (const Abandoned& stop) {
     if (stop_requested()) note_trouble(stop.what());
+  } catch (const UsageError& error) {
+    const std::scoped_lock lock(mutex_);
+    if (trouble_.empty()) mistake_.emplace(error.what() + (", " + where));
+    note_trouble(error.what() + (", " + where));
   } catch (const std::exception& error) {
     note_trouble(error.what() + (", " + where));
   }
@@ -85,6 +89,7 @@ Report Recorder::finish() {
   };
   // A run whose ending or reports were not written is not complete.
   if (!end()) end();
+  if (mistake_) throw UsageError(*mistake_);
   return history_.report();
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 
+#include "harness/case/errors.hpp"
 #include "harness/journal/history.hpp"
 #include "harness/journal/journal.hpp"
 #include "harness/report/folder.hpp"
@@ -42,7 +43,7 @@ class Recorder {
 
   /// Writes the reports of the run so far, which are what a kill leaves.
   void checkpoint();
-  /// Ends the run, and writes the folder.
+  /// Ends the run, and writes the folder. Then throws the UsageError that ended it, if one did.
   Report finish();
 
  private:
@@ -54,6 +55,7 @@ class Recorder {
   History history_;
   std::optional<JournalWriter> journal_;
   std::string trouble_;
+  std::optional<UsageError> mistake_;
 };
 
 }  // namespace wavecheck

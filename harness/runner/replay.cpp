@@ -6,6 +6,7 @@
 #include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
 #include "harness/devices/catalog.hpp"
+#include "harness/journal/floor.hpp"
 #include "harness/journal/ledger.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/gtest_source.hpp"
@@ -85,6 +86,7 @@ std::vector<std::string> differences(const SavedCase& recorded, const Setup& set
 /// A fault is not shown to be gone unless the property that found it passes.
 Status status_for(const Verdict& verdict, const SavedCase& recorded) {
   if (verdict.outcome == Outcome::failed) return Status::findings;
+  if (verdict.kind == kBeyondEmulatorKind) return Status::incomplete;
   const auto passed = [&](const auto& property) {
     return property.second == Outcome::passed &&
            (recorded.property.empty() || property.first == recorded.property);
@@ -99,7 +101,8 @@ std::string answer_for(const Verdict& verdict, const SavedCase& recorded, const 
   for (const auto& [property, outcome] : verdict.properties) {
     ran.push_back(property + (outcome == Outcome::inconclusive ? " (inconclusive)" : ""));
   }
-  if (verdict.outcome == Outcome::skipped) return "cannot run here: " + verdict.message;
+  if (verdict.outcome == Outcome::skipped || verdict.kind == kBeyondEmulatorKind)
+    return "cannot run here: " + verdict.message;
   if (verdict.outcome != Outcome::failed) {
     const bool any_passed = status_for(verdict, recorded) == Status::passed;
     return fmt::format("{}: {}, checked by {}", any_passed ? "passes" : "inconclusive", where,
@@ -209,6 +212,10 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   Ledger ledger;
   ledger.add(plan, entry, /*is_waived=*/false);
   report.results = {ledger.result(plan.lanes.front())};
+  Floor floor;
+  floor.add(plan, entry, /*is_waived=*/false, {});
+  floor.judge(plan, 0, report.results.front());
+  if (checked.verdict.kind == kBeyondEmulatorKind) report.stopped = checked.verdict.message;
   if (folder != nullptr) {
     folder->set_aside_earlier_run();
     report.build = worker.build();

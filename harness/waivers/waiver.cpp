@@ -52,8 +52,8 @@ bool Waiver::concerns(const std::string& op, const Setup& setup) const {
 
 bool Waiver::covers(const SavedCase& failure) const {
   // A case that never ran is not something to accept by accident.
-  const bool names_kind =
-      failure.kind == "skipped" ? contains(kinds, failure.kind) : admits(kinds, failure.kind);
+  const bool never_ran = failure.kind == "skipped" || failure.kind == kUncheckedKind;
+  const bool names_kind = never_ran ? contains(kinds, failure.kind) : admits(kinds, failure.kind);
   return names_kind && admits(ops, failure.subject.op) && admits(properties, failure.property) &&
          admits(targets, failure.setup.target) && admits_device(devices, failure.setup.device) &&
          (when.empty() || condition_of(when).holds(failure.subject));

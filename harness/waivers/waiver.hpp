@@ -9,6 +9,9 @@
 
 namespace wavecheck {
 
+/// The kind under which a waiver accepts that cases were not compared.
+inline constexpr const char* kUncheckedKind = "unchecked";
+
 /// Each list holds globs, of which one must match. An empty list matches anything.
 struct Waiver {
   std::vector<std::string> ops = {};

@@ -56,7 +56,8 @@ const std::vector<std::string> kKinds{"mismatch",
                                       "wrong-stream",
                                       "crash",
                                       "hang",
-                                      "skipped"};
+                                      "skipped",
+                                      kUncheckedKind};
 const std::vector<std::string> kDeviceFamilies{"amd", "cuda", "cpu", "emu"};
 
 /// The position after the string or comment that starts at `at`.

@@ -11,9 +11,12 @@
 #include "harness/properties/check.hpp"
 #include "harness/properties/conventional.hpp"
 #include "harness/properties/property.hpp"
+#include "harness/properties/reach.hpp"
 #include "harness/python/python_target.hpp"
 #include "harness/targets/module_target.hpp"
 #include "harness/targets/target_name.hpp"
+#include "harness/trial/demands.hpp"
+#include "harness/worker/duty.hpp"
 #include "harness/worker/provenance.hpp"
 #include "harness/worker/warm.hpp"
 #include "references/references.hpp"
@@ -59,6 +62,16 @@ void take_narrowest_dtype(const Signature& signature, const Support& support, Ca
     if (!choices.empty() && !contains(choices, dtype))
       dtype = std::ranges::min(choices, {}, size_of);
   }
+}
+
+/// The emulator's own limit is no fault of the target's. The kind stays, for waivers and the floor.
+void withdraw_failure(Verdict& verdict) {
+  verdict.properties.erase(verdict.property);
+  verdict.outcome = verdict.properties.empty() ? Outcome::skipped : Outcome::inconclusive;
+  // The thread would make each case's reason another.
+  verdict.message = verdict.message.substr(0, verdict.message.rfind(", block ("));
+  verdict.left_out.push_back(verdict.property);
+  verdict.left_out_because = verdict.message;
 }
 
 /// The supervisor empties the file before each Check, and quotes it after a crash.
@@ -131,7 +144,11 @@ protocol::Response Server::answer(const protocol::Open& open) {
   if (!target_) return catalog;
 
   for (const auto& [name, support] : target_->operators()) {
-    check_declarations(operator_named(name).signature, support);
+    const Signature& signature = operator_named(name).signature;
+    check_declarations(signature, support);
+    protocol::Entry& entry = find_named(catalog.operators, "operator", name);
+    entry.dtypes = declared_dtypes(*target_, signature);
+    entry.owes_gradient = owes_gradient(*target_, signature);
     catalog.implemented.push_back(name);
   }
   const DeviceInfo& info = device_->info();
@@ -231,9 +248,22 @@ protocol::Checked Server::check_one(const protocol::Source& source,
   };
   if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
   Verdict verdict = check_case(*bench_, op, subject, selected, announce);
-  const Traits traits = traits_of(op.signature, subject, verdict.most_blocks);
-  BlockNews blocks = block_news(subject, verdict);
-  return protocol::Checked{std::move(verdict), traits, device_->healthy(), std::move(blocks)};
+  if (verdict.kind == kBeyondEmulatorKind) withdraw_failure(verdict);
+  protocol::Checked checked{.verdict = {},
+                            .traits = traits_of(op.signature, subject, verdict.most_blocks),
+                            .healthy = device_->healthy(),
+                            .blocks = block_news(subject, verdict)};
+  const Support& support = target_->operators().at(subject.op);
+  if (supports(support, subject.tensors.front().dtype) && fits_demands(support, subject)) {
+    checked.work = work_of(op.signature, subject);
+    checked.dtype = declared_dtype_apart(*target_, op.signature, subject);
+  }
+  // Only an emulated device sees every launch.
+  const auto* emulated = dynamic_cast<const BlockCounting*>(device_.get());
+  checked.launched_nothing = checked.work > 0 && verdict.most_blocks == 0 && was_called(verdict) &&
+                             emulated != nullptr && emulated->has_kernels();
+  checked.verdict = std::move(verdict);
+  return checked;
 }
 
 BlockNews Server::block_news(const Case& subject, const Verdict& verdict) {

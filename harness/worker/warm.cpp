@@ -1,5 +1,6 @@
 #include "harness/worker/warm.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "harness/case/errors.hpp"
@@ -7,23 +8,37 @@
 #include "harness/trial/trial.hpp"
 
 namespace wavecheck {
+namespace {
 
-bool warm(const Bench& bench, const Operator& op) {
+/// Small ones in the order drawn, and then the others by size: an operator may have no small case.
+std::vector<Case> candidates(const Signature& signature, const Support& support) {
   /// Enough to meet each dtype in a case that a choosy target takes.
   constexpr std::uint64_t kTries = 60;
-  constexpr std::int64_t kMostWork = 1 << 12;
-  const Support& support = bench.target.operators().at(op.signature.name);
+  constexpr std::int64_t kSmallWork = 1 << 12;
+  std::vector<Case> cases;
+  for (std::uint64_t index = 0; index < kTries; ++index) {
+    const Seed seed = seed_for(0, signature.name, index, Tier::quick);
+    if (seed.strength() != Strength::ordinary) continue;
+    Case subject =
+        adapted_to(support, signature, with_dense_layouts(generate_case(signature, seed)));
+    if (work_of(signature, subject) > 0 && supports(support, subject.tensors.front().dtype))
+      cases.push_back(std::move(subject));
+  }
+  std::ranges::stable_sort(cases, {}, [&](const Case& subject) {
+    return std::max(work_of(signature, subject), kSmallWork);
+  });
+  return cases;
+}
+
+}  // namespace
+
+bool warm(const Bench& bench, const Operator& op) {
   std::set<DType> done;
   bool launched = false;
-  for (std::uint64_t index = 0; index < kTries && bench.device.healthy(); ++index) {
-    const Seed seed = seed_for(0, op.signature.name, index, Tier::quick);
-    if (seed.strength() != Strength::ordinary) continue;
-    const Case subject =
-        adapted_to(support, op.signature, with_dense_layouts(generate_case(op.signature, seed)));
+  for (const Case& subject :
+       candidates(op.signature, bench.target.operators().at(op.signature.name))) {
     const DType dtype = subject.tensors.front().dtype;
-    const std::int64_t work = work_of(op.signature, subject);
-    if (work == 0 || work > kMostWork || !supports(support, dtype) || done.contains(dtype))
-      continue;
+    if (done.contains(dtype) || !bench.device.healthy()) continue;
     try {
       Trial trial(bench, op, subject);
       launched |= !trial.run(Pass::forward).launches().empty();

@@ -210,6 +210,7 @@ class EmulatedDevice final : public Device, public BlockCounting {
     return {model.estimate().seconds(), model.estimate().summary()};
   }
 
+  [[nodiscard]] bool has_kernels() const override { return emulator::has_device_code(); }
   void start_counting() override { counter_.emplace(); }
   void forget_reached() override { counter_.value().forget(); }
   BlockNews take_news() override { return counter_.value().take_news(); }

@@ -83,7 +83,8 @@ std::shared_ptr<const Program> DeviceModule::lower(const std::string& mangled_na
     unit.pipeline.prepare_kernel(*kernel);
     return std::make_shared<Program>(lower_kernel(*kernel, unit.globals, *profile));
   } catch (const Unsupported& what) {
-    throw ModuleError(short_name(mangled_name) + " has " + what.what());
+    throw Inexecutable("the emulator cannot execute " + short_name(mangled_name) + ", which has " +
+                       what.what());
   }
 }
 
@@ -96,7 +97,7 @@ Allocation& DeviceModule::variable(const std::string& mangled_name) {
   try {
     return unit.globals.of(*variable);
   } catch (const Unsupported& what) {
-    throw ModuleError(std::string("the emulator cannot initialise ") + what.what());
+    throw Inexecutable(std::string("the emulator cannot initialise ") + what.what());
   }
 }
 

@@ -18,6 +18,12 @@ class ModuleError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The image is sound, and a kernel or a variable as a whole is beyond the emulator.
+class Inexecutable : public ModuleError {
+ public:
+  using ModuleError::ModuleError;
+};
+
 /// Nothing is parsed until it is needed, and then only the functions that a kernel calls, so a
 /// module of many kernels costs little. Every method may throw ModuleError.
 class DeviceModule {

@@ -27,7 +27,8 @@ hipError_t api_call(const Body& body) {
     return record_status(device, hipErrorOutOfMemory);
   } catch (const ModuleError& error) {
     Diagnostic diagnostic;
-    diagnostic.kind = "wrong-target";
+    const bool is_sound = dynamic_cast<const Inexecutable*>(&error) != nullptr;
+    diagnostic.kind = is_sound ? "unsupported-instruction" : "wrong-target";
     diagnostic.what = error.what();
     device.fail(std::move(diagnostic));
     return record_status(device, fault_status(device));

@@ -15,7 +15,7 @@ import torch
 
 from wavecheck import bounds, catalog, device, ending, errors, gpu, provenance, targets
 from wavecheck.dtypes import TORCH_NAMES
-from wavecheck.errors import Failure, Unavailable, Unsupported, UsageError
+from wavecheck.errors import Failure, NoGradient, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
 from wavecheck.passes import Pass, Tensors
 
@@ -63,8 +63,12 @@ def _load(fields: Fields, _tensors: Tensors) -> Answer:
     target = targets.load(fields["target"], _operators)
     _loaded.append(target)
     supported = {op: i.support.declaration(i.options) for op, i in target.implementations.items()}
-    compiles = target.name != "torch"
-    return {"declared": _declare(target.declared), "supported": supported, "compiles": compiles}, {}
+    return {
+        "declared": _declare(target.declared),
+        "supported": supported,
+        "compiles": target.name != "torch",
+        "owing_gradients": [op for op, i in target.implementations.items() if i.owes_gradient],
+    }, {}
 
 
 def _provenance(_fields: Fields, _tensors: Tensors) -> Answer:
@@ -94,6 +98,10 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
                 with_aten = _loaded[0].name == "torch"
                 return {"met_fakes": fake.compare(of, call, tensors, with_aten=with_aten)}, {}
             return {}, targets.handed_over(of.run(call, tensors))
+    except NoGradient as error:
+        if not implementation.owes_gradient:
+            raise
+        raise Unsupported(f"{error}, and its signature has inputs that are not const") from None
     except (UsageError, Unavailable, Failure):
         raise
     except NotImplementedError as error:
@@ -110,13 +118,18 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
 def _reference_failed(of: Pass, error: Exception) -> Exception:
     if isinstance(error, NotImplementedError | Unsupported):
         return Unsupported(f"the reference declines the case: {error}".partition("\n")[0])
-    return UsageError(
-        f"the reference of {of.op} fails on {of.values}: {errors.describe(error, first_line=True)}"
-    )
+    is_users = any(op.name == of.op for target in _loaded for op in target.declared)
+    if isinstance(error, UsageError):
+        message = f"in {of.op}, {error}"
+    else:
+        cause = errors.describe(error, first_line=True)
+        message = f"the reference of {of.op} fails on {of.values}: {cause}"
+    return UsageError(message) if is_users else RuntimeError(message)
 
 
 def _estimate(fields: Fields, tensors: Tensors) -> Answer:
     of = Pass.read(fields)
+    of.is_reference = True
     arithmetic = getattr(torch, TORCH_NAMES[fields["arithmetic"]])
     try:
         return {}, bounds.estimate(

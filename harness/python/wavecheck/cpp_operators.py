@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from wavecheck.callables import marked
 from wavecheck.errors import UsageError
 from wavecheck.operators import Operator, operator, operator_of
 from wavecheck.signature import Attribute, Dim
@@ -101,6 +102,8 @@ def _function(fields: dict[str, Any], overloads: Any) -> Callable[..., Any]:
     op = operator_of(operator(reference=reference, **fields)(function))
     assert op is not None
     implementation = _Implementation(op, overloads)
+    if implementation.backward is None:
+        marked(function, "forward_only", True)
     return support(function)
 
 

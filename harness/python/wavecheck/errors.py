@@ -19,6 +19,13 @@ class Unsupported(Unavailable):
     """The target does not take this input, or has no such pass."""
 
 
+class NoGradient(Unsupported):
+    """Autograd finds no way from a function's results to its inputs."""
+
+    def __init__(self) -> None:
+        super().__init__("the result has no gradient")
+
+
 class Failure(Exception):
     """The target misbehaved. `site` holds nothing that changes with the size of the case."""
 

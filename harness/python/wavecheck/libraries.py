@@ -12,6 +12,7 @@ import torch
 from wavecheck import cpp_operators, emulator
 from wavecheck.device import current_device
 from wavecheck.errors import UsageError
+from wavecheck.misspellings import check_strays
 from wavecheck.spellings import SPELLINGS
 
 _LABEL = re.compile(rb"wavecheck: built for ([\w:]+) and PyTorch ([!-~]+)\0")
@@ -74,12 +75,17 @@ def functions(path: Path) -> list[tuple[str, Callable[..., Any]]]:
     before = _registered()
     library = _open(path)
     added = sorted(_registered() - before)
-    found = []
+    found, strays = [], []
     for qualified in added:
         namespace, _, name = qualified.partition("::")
+        if "." in name:  # An overload.
+            continue
+        op = getattr(getattr(torch.ops, namespace), name).default
         if name in SPELLINGS:
-            op = getattr(getattr(torch.ops, namespace), name).default
             found.append((name, _callable(op)))
+        else:
+            strays.append((name, op))
+    check_strays(strays, [name for name, _ in found])
     if declare := getattr(library, "wavecheck_declarations_v1", None):
         declare.restype = ctypes.c_char_p
         found += cpp_operators.functions(declare())

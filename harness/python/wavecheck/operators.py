@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from wavecheck.callables import marked, signature_of
 from wavecheck.dtypes import FLOATING, dtype_name
 from wavecheck.errors import UsageError
+from wavecheck.misspellings import is_near
 from wavecheck.signature import FILLS, Attribute, Dim, Tensor, parse
 from wavecheck.support import Function
 
@@ -102,6 +103,18 @@ class Operator:
                     dims[name] = dataclasses.replace(dim, entries=_LIST_ENTRIES)
         return dims
 
+    @cached_property
+    def _words(self) -> list[str]:
+        """Every name in a formula."""
+        formulas = [self.signature, self.work or "", *self.limits]
+        formulas += [attribute.of for attribute in self._attributes.values()]
+        return re.findall(r"\w+", " ".join(formulas))
+
+    @property
+    def _known(self) -> list[str]:
+        """What a function may take."""
+        return [*(tensor.name for tensor in self.tensors), *self.attributes, *self._dims]
+
     def arguments(
         self, function: Callable[..., Any], values: Mapping[str, Any]
     ) -> tuple[list[Any], dict[str, Any]]:
@@ -126,21 +139,37 @@ class Operator:
         for name, choices in lists.items():
             if not isinstance(choices, list | tuple | range | Attribute):
                 raise UsageError(f"'{name}' of {self.name} must be a list, as in [{choices!r}]")
-        formulas = [self.signature, self.work or "", *self.limits]
-        formulas += [attribute.of for attribute in self._attributes.values()]
         for name, dim in self.dims.items():
             if not isinstance(dim, Dim):
                 raise UsageError(f"the dimension '{name}' of {self.name} must be a wavecheck.Dim")
-            if name not in re.findall(r"\w+", " ".join(formulas)):
+            if name not in self._words:
                 raise UsageError(f"the signature of {self.name} has no dimension '{name}'")
 
     def check_parameters(self, function: Callable[..., Any]) -> None:
-        known = [*(tensor.name for tensor in self.tensors), *self.attributes, *self._dims]
-        for name, required in (_parameters(function) or {}).items():
-            if required and name not in known:
+        known, parameters = self._known, _parameters(function) or {}
+        untaken = [name for name in self.attributes if name not in parameters]
+        for name, required in parameters.items():
+            if name in known:
+                continue
+            takes = f"{getattr(function, '__name__', function)} takes '{name}'"
+            if required:
+                raise UsageError(f"{takes}, but {self.name} has only {', '.join(known)}")
+            # It would keep its default in every case.
+            if near := [other for other in untaken if is_near(name, other)]:
+                raise UsageError(f"{takes}, but {self.name} spells it '{near[0]}'")
+
+    def check_attributes(self, function: Callable[..., Any]) -> None:
+        """Refuses one that nothing takes, beside a parameter that nothing sets."""
+        takers = [_parameters(f) for f in (function, self.reference, self.prepare, self.law) if f]
+        if any(parameters is None or "**" in parameters for parameters in takers):
+            return
+        taken = [name for parameters in takers for name in parameters or ()]
+        unset = [name for name in taken if name not in self._known and name != "results"]
+        for name in self.attributes:
+            if unset and name not in taken and name not in self._words:
                 raise UsageError(
-                    f"{getattr(function, '__name__', function)} takes '{name}', "
-                    f"but {self.name} has only {', '.join(known)}"
+                    f"no function of {self.name} takes the attribute '{name}', "
+                    f"and nothing sets '{unset[0]}'"
                 )
 
     def declaration(self) -> dict[str, Any]:
@@ -249,6 +278,7 @@ def operator(
         op.check_fields()
         op.check_parameters(reference)
         op.check_parameters(function)
+        op.check_attributes(function)
         declared: Function = marked(function, _ATTRIBUTE, op)
         return declared
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
-from wavecheck.errors import Failure, Unsupported
+from wavecheck.errors import Failure, NoGradient, UsageError
 
 Tensors = dict[str, torch.Tensor]
 Call = Callable[[Mapping[str, Any]], Any]
@@ -53,6 +53,8 @@ class Pass:
     """Each with the tensor whose gradient it is. Empty in the forward pass."""
     upstream: dict[str, str] = field(default_factory=dict)
     """For each result that has one, the name of its upstream gradient."""
+    is_reference: bool = False
+    """A target may leave out a result, which is a finding. A reference may not."""
 
     @classmethod
     def read(cls, fields: Mapping[str, Any]) -> "Pass":
@@ -84,13 +86,13 @@ class Pass:
             if results[name].grad_fn not in before
         ]
         if not names:
-            raise Unsupported("the result has no gradient")
+            raise NoGradient
         upstream = [tensors[self.upstream[name]] for name in names]
         try:
             found = _gradients([results[n] for n in names], edges, upstream)
         except RuntimeError as error:
             if _NO_FORMULA.search(str(error)):
-                raise Unsupported("the result has no gradient") from None
+                raise NoGradient from None
             raise
         return {
             # Autograd has a kind of zeros with no memory, which the harness could not read.
@@ -101,6 +103,21 @@ class Pass:
         }
 
     def _named(self, returned: object, tensors: Tensors) -> Tensors:
+        if not self.is_reference:
+            return self._given(returned, tensors)
+        try:
+            named = self._given(returned, tensors)
+        except Failure as failure:
+            raise UsageError(str(failure).replace("the function", "the reference")) from None
+        if len(named) < len(self.results):
+            count = 0 if returned is None else len(named)
+            raise UsageError(
+                f"the reference returned {count} value{'' if count == 1 else 's'}, "
+                f"for {', '.join(self.results)}"
+            )
+        return named
+
+    def _given(self, returned: object, tensors: Tensors) -> Tensors:
         if returned is None:
             return {name: tensors[of] for name, of in self.results.items() if of}
         if isinstance(returned, torch.Tensor):

@@ -14,6 +14,7 @@ import torch
 
 from wavecheck import libraries
 from wavecheck.errors import Unavailable, UsageError, describe
+from wavecheck.misspellings import check_strays
 from wavecheck.operators import Operator, operator_of
 from wavecheck.passes import Call
 from wavecheck.spellings import SPELLINGS, Spelled
@@ -29,6 +30,8 @@ class Implementation:
     call: Call
     support: Support
     options: list[str]
+    owes_gradient: bool = False
+    """Its own declaration has one. A function for one of our operators may be forward-only."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ def load(target: str, operators: Mapping[str, Operator]) -> Target:
         raise UsageError(f"cannot load the target {target}: {describe(error)}") from None
 
     loaded = Target(target, {}, [])
+    strays = []
     for name, function in functions:
         if not callable(function) or inspect.isclass(function):
             continue
@@ -102,10 +106,13 @@ def load(target: str, operators: Mapping[str, Operator]) -> Target:
         elif support is not None and not name.startswith("_"):
             raise UsageError(f"{target} declares support for '{op}', which is no operator")
         else:
+            strays.append((name, function))
             continue
+        owes_gradient = declared is not None and not hasattr(function, "forward_only")
         loaded.implementations[op] = Implementation(
-            op, function, call, support or Support(), options
+            op, function, call, support or Support(), options, owes_gradient
         )
+    check_strays(strays, loaded.implementations, [function for _, function in functions])
     if not loaded.implementations:
         raise UsageError(
             f"{target} has no operator: it needs one of {', '.join(SPELLINGS)}, "
