@@ -145,14 +145,14 @@ class Gaps {
                          is_short(all[whole_from], whole_from, whole_from == 0 ? 1 : kSeveral)));
     }
     if (all.front().compared == 0) return false;
-    const bool is_settled = whole_from < all.size() && gaps.back().is_required;
+    if (whole_from < all.size() && gaps.back().is_required) return true;
     for (const std::string& dtype : declared) {
       const Floor::Cells& cells = cells_of(dtype);
       const std::size_t from = first_gap(cells);
       if (from >= kRequiredSteps) {
         if (!table_.contains(dtype))
           gaps.push_back({dtype + " " + noun_, "no case was drawn that could show them"});
-      } else if (from < whole_from && (from == 0 || !is_settled)) {
+      } else if (from < whole_from) {
         const bool is_required =
             is_short(cells[from], from, from == 0 && !is_choosy() ? kFew : kMany);
         if (is_required || from == 0) gaps.push_back(gap(dtype, from, is_required));

@@ -117,7 +117,7 @@ def test_waived_crashes_are_no_evidence(shop):
         "k.py", "import os\ndef roll(x, shifts, dims):\n    x.numel() and os._exit(1)\n    return x"
     )
     waivers = shop.write("w.toml", WAIVER.format("roll", '"crash"'))
-    ran = shop.run(target, "--property", "reference", "--waivers", waivers, cases=2)
+    ran = shop.run(target, *QUICK, "--max-extent", 4, "--waivers", waivers, cases=2)
     assert ran.status == 3
     assert required(ran, "roll") == ["values"]
 

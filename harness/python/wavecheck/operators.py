@@ -147,11 +147,14 @@ class Operator:
 
     def check_parameters(self, function: Callable[..., Any]) -> None:
         known, parameters = self._known, _parameters(function) or {}
+        taker = getattr(function, "__name__", function)
+        if taker == "<lambda>":
+            taker = "the reference" if function is self.reference else "the function"
         untaken = [name for name in self.attributes if name not in parameters]
         for name, required in parameters.items():
             if name in known:
                 continue
-            takes = f"{getattr(function, '__name__', function)} takes '{name}'"
+            takes = f"{taker} takes '{name}'"
             if required:
                 raise UsageError(f"{takes}, but {self.name} has only {', '.join(known)}")
             # It would keep its default in every case.
