@@ -57,8 +57,7 @@ Status compare(const Arguments& arguments, const Invocation& invocation) {
       compare_runs(source_of(arguments.before), source_of(arguments.after), options);
   print(stdout, comparison_text(comparison));
   write_markdown(arguments, comparison_markdown(comparison, invocation.command));
-  if (comparison.has_regression()) return Status::findings;
-  return comparison.is_undecided() ? Status::incomplete : Status::passed;
+  return comparison.status();
 }
 
 Action declare(const Options& add) {

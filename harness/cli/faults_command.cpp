@@ -12,7 +12,7 @@ struct Arguments {
 
 Status carry_out(const Arguments& arguments) {
   std::optional<ReportFolder> folder;
-  if (!arguments.out.empty()) folder.emplace(arguments.out);
+  if (!arguments.out.empty()) folder.emplace(arguments.out).require_room_for(kFaultsFile);
   Console console;
   const FaultsReport report = run_faults(Installation::here(), arguments.faults, console);
   console.clear_line();

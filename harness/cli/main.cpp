@@ -6,6 +6,7 @@
 
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
+#include "harness/cli/earlier_run.hpp"
 #include "harness/report/json.hpp"
 #include "harness/runner/process.hpp"
 #include "harness/runner/stop.hpp"
@@ -46,6 +47,7 @@ Status dispatch(int count, char** words) {
     actions[command.name] =
         command.declare(Options(app.add_subcommand(command.name, command.summary)));
   const std::vector<std::string> arguments(words + 1, words + count);
+  clear_out_folder(arguments);
   check_spelling(app, arguments);
   try {
     app.parse(count, words);

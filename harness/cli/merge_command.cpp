@@ -9,7 +9,7 @@
 namespace wavecheck {
 namespace {
 
-Status publish(const Report& report, const ReportFolder& folder, const std::string& keep = {}) {
+Status publish(const Report& report, ReportFolder& folder, const std::string& keep = {}) {
   print(stdout, heading_text(report));
   folder.write(report);
   return conclude(report, folder, keep);
@@ -30,6 +30,8 @@ Action declare_merge(const Options& add) {
     if (out.empty()) throw UsageError("merge needs --out DIR");
     if (!keep.empty()) prepare_folder(keep);
     ReportFolder folder(out);
+    folder.spare({keep});
+    if (JournalReader(folders.front()).plan().coverage) folder.require_room_for(kCoverageFile);
     return publish(merge({folders.begin(), folders.end()}, folder, invocation), folder, keep);
   };
 }
@@ -38,7 +40,8 @@ Action declare_report(const Options& add) {
   const auto given = std::make_shared<std::string>();
   add.word("folder", "The folder of a run, a shard or a merge.", *given);
   return [given](const Invocation&) {
-    const ReportFolder folder(JournalReader(*given).folder());
+    ReportFolder folder(JournalReader(*given).folder());
+    folder.require_room_for_reports();
     return publish(read_run(folder.path()).report, folder);
   };
 }

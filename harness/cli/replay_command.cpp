@@ -25,7 +25,7 @@ void print_answer(const Replayed& replayed) {
 
 Status carry_out(const Arguments& arguments, const Invocation& invocation) {
   std::optional<ReportFolder> folder;
-  if (!arguments.out.empty()) folder.emplace(arguments.out);
+  if (!arguments.out.empty()) folder.emplace(arguments.out).require_room_for_reports();
   Replayed replayed;
   try {
     replayed = replay(Installation::here(), arguments.replay, folder ? &*folder : nullptr);

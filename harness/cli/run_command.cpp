@@ -122,6 +122,9 @@ Status carry_out(const Options& line, Arguments& arguments) {
 
   const bool is_default = !resumed && arguments.out.empty();
   ReportFolder folder(is_default ? make_default_folder(options) : resumed.value_or(arguments.out));
+  folder.spare(options.saved_folders);
+  folder.require_room_for_reports();
+  if (options.coverage) folder.require_room_for(kCoverageFile);
   Console console;
   Report report;
   try {

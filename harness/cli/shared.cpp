@@ -28,10 +28,6 @@ void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& ti
 }
 
 void print_folder(const ReportFolder& folder, const char* file) {
-  if (folder.earlier()) {
-    print(stdout, fmt::format("an earlier run's files were moved to {}\n",
-                              printable(folder.earlier()->string())));
-  }
   print(stdout, fmt::format("report: {}\n", printable((folder.path() / file).string())));
 }
 

@@ -37,7 +37,7 @@ void add_generating(const Options& add, Generating& options) {
   add.number("--jobs", "N", "Cases to check at once (one a core).", 1, kMostJobs, options.jobs);
 }
 
-/// Says where the report is, and where an earlier one went.
+/// Says where the report is.
 void print_folder(const ReportFolder& folder, const char* file = kReportFile);
 
 /// The findings, the summary and the folder. Unless `keep` is empty, the findings are added to that

@@ -109,7 +109,8 @@ std::vector<LostCheck> lost_checks(const PastVerdict& was, const Verdict& now, c
   lost.reserve(names.size());
   for (const auto& [how, properties] : names) {
     lost.push_back({fmt::format("{}: {}", how.first, fmt::join(properties, ", ")), how.second,
-                    was.outcome == Outcome::failed && contains(properties, was.property)});
+                    was.outcome == Outcome::failed && contains(properties, was.property),
+                    how.first == "inconclusive"});
   }
   return lost;
 }

@@ -37,6 +37,7 @@ struct LostCheck {
   std::string what;
   std::string reason;
   bool hides_failure = false;
+  bool is_inconclusive = false;
 };
 
 /// What was checked and no longer is. `plan` is the new run's. What a failure cut short is not

@@ -10,6 +10,9 @@
 #include "harness/case/names.hpp"
 #include "harness/compare/groups.hpp"
 #include "harness/compare/pairing.hpp"
+#include "harness/compare/severity.hpp"
+#include "harness/compare/waiver_names.hpp"
+#include "harness/report/text.hpp"
 
 namespace wavecheck {
 namespace {
@@ -28,7 +31,7 @@ void require_whole(const RunSource& source, const Report& report) {
     throw Unavailable(fmt::format("{} is incomplete: {}", name, printable(report.shortfall())));
 }
 
-/// The old run, at 24 bytes a case but for the timed ones.
+/// The old run, at 24 bytes a case but for the timed and the failing ones.
 class OldRun {
  public:
   /// What the new run made of a case.
@@ -45,6 +48,8 @@ class OldRun {
         Record{entry.task.identity(plan), &*verdicts_.insert(PastVerdict(entry.verdict)).first,
                static_cast<std::uint32_t>(entry.task.lane)});
     if (!entry.verdict.costs.empty()) costs_[key_of(record)] = entry.verdict.costs;
+    if (auto severity = severity_of(entry.verdict, plan))
+      severities_[key_of(record)] = std::move(*severity);
   }
   /// Call it between the last `add` and the first `find`.
   void sort() { std::ranges::sort(records_, {}, key_of); }
@@ -58,6 +63,13 @@ class OldRun {
     const auto found = costs_.find(key_of(record));
     return found == costs_.end() ? none : found->second;
   }
+  /// As `how_much_worse`.
+  [[nodiscard]] std::string decline_of(const Record& record, const Verdict& now,
+                                       const Plan& plan) const {
+    const auto was = severities_.find(key_of(record));
+    const std::optional<Severity> severity = severity_of(now, plan);
+    return was != severities_.end() && severity ? how_much_worse(was->second, *severity) : "";
+  }
   [[nodiscard]] bool all_met() const {
     return std::ranges::all_of(records_, [](const Record& r) { return r.sequel == Sequel::met; });
   }
@@ -69,6 +81,7 @@ class OldRun {
   std::deque<Record> records_;  // It grows without a second copy.
   std::set<PastVerdict> verdicts_;
   std::map<Key, std::vector<PassCost>> costs_;
+  std::map<Key, Severity> severities_;
 };
 
 class Comparer {
@@ -76,7 +89,10 @@ class Comparer {
   Comparer(const RunSource& source, const CompareOptions& options)
       : source_(source),
         options_(options),
-        before_(source.read([&](const Plan& plan, const Entry& entry) { old_.add(plan, entry); })) {
+        before_(source.read([&](const Plan& plan, const Entry& entry) {
+          old_.add(plan, entry);
+          if (entry.subject) names_.add(*entry.subject);
+        })) {
     require_whole(source, before_.report);
     old_.sort();
   }
@@ -84,6 +100,9 @@ class Comparer {
   Comparison with(const RunSource& source) {
     const StoredRun after =
         source.read([&](const Plan& plan, const Entry& entry) { meet(plan, entry); });
+    names_.add(before_.plan);
+    names_.add(after.plan);
+    for (const Waiver& waiver : options_.waivers) names_.check(waiver, after.plan);
     require_whole(source, after.report);
     if (before_.plan.generator != after.plan.generator) {
       throw UsageError(fmt::format(
@@ -115,6 +134,12 @@ class Comparer {
       if (expired || is_idle) result.stale_waivers.push_back({waivers_[i], expired, covered_[i]});
     }
     pairing_->describe(before_.plan, after.plan, result);
+    if (judged_otherwise_ > 0) {
+      result.warnings.push_back(
+          fmt::format("{} of the old run did not count or run under release list {}, and are not "
+                      "listed as lost",
+                      counted(judged_otherwise_, "check"), after.plan.release_list));
+    }
     return result;
   }
 
@@ -125,7 +150,6 @@ class Comparer {
   const Pairing& begin(const Plan& plan) {
     waivers_ = plan.waivers;
     for (const Waiver& waiver : options_.waivers) {
-      waiver.check_names(plan.known_properties, {});
       if (!contains(waivers_, waiver)) waivers_.push_back(waiver);
     }
     covered_.resize(waivers_.size());
@@ -135,6 +159,7 @@ class Comparer {
   /// A case of the new run.
   void meet(const Plan& plan, const Entry& entry) {
     const Verdict& now = entry.verdict;
+    if (entry.subject) names_.add(*entry.subject);
     const auto lane = (pairing_ ? *pairing_ : begin(plan)).old_lane(entry.task.lane);
     const OldRun::Record* record = nullptr;
     if (lane) {
@@ -147,13 +172,59 @@ class Comparer {
     if (record == nullptr) return;
     ++common_;
     if (is_waived && now.outcome == Outcome::skipped) return;
-    for (const LostCheck& lost : lost_checks(*record->verdict, now, plan))
-      losses_.add(plan, entry.task, lost);
+    for (const LostCheck& lost : lost_checks(*record->verdict, now, plan)) {
+      if (is_due_to_the_lists(lost, entry)) {
+        ++judged_otherwise_;
+      } else {
+        losses_.add(plan, entry.task, lost);
+      }
+    }
     for (TimedPass& timed : compare_costs(old_.costs_of(*record), now.costs, options_.threshold)) {
       timed.op = plan.lanes[entry.task.lane].op;
       timed.device = plan.lanes[entry.task.lane].device;
       timed.name = entry.task.origin(plan).name();
       timings_.push_back(std::move(timed));
+    }
+  }
+
+  /// A later list asks more of a check before it counts, and checks the values of timed cases.
+  [[nodiscard]] bool is_due_to_the_lists(const LostCheck& lost, const Entry& entry) const {
+    if (lost.hides_failure || !pairing_ || entry.verdict.outcome == Outcome::skipped) return false;
+    if (pairing_->new_list_is_later()) return lost.is_inconclusive;
+    return pairing_->new_list_is_earlier() && !entry.verdict.costs.empty();
+  }
+
+  /// One that the old run had too accepted the failure as it was then, and not a worse one.
+  [[nodiscard]] std::optional<std::size_t> waiver_for_worse(const Plan& plan,
+                                                            const Entry& entry) const {
+    for (std::size_t i = 0; i < waivers_.size(); ++i) {
+      const auto is_it = [&](Waiver old) {
+        old.source = waivers_[i].source;
+        return old == waivers_[i];
+      };
+      if (std::ranges::none_of(before_.plan.waivers, is_it) &&
+          waiver_for(entry, plan, {waivers_[i]}, options_.day))
+        return i;
+    }
+    return std::nullopt;
+  }
+
+  void add_waived(const Plan& plan, const Entry& entry, const Waiver& waiver,
+                  const std::string& history) {
+    new_failures_.add(Fate::waived, plan, entry,
+                      fmt::format("{} ({}{}{})", waiver.reason, waiver.source,
+                                  waiver.link.empty() ? "" : ", ", waiver.link),
+                      history);
+  }
+
+  void add_old_failure(const Plan& plan, const Entry& entry, const OldRun::Record& record) {
+    const std::string decline = old_.decline_of(record, entry.verdict, plan);
+    if (decline.empty()) {
+      new_failures_.add(Fate::unchanged, plan, entry);
+    } else if (const auto index = waiver_for_worse(plan, entry)) {
+      add_waived(plan, entry, waivers_[*index], decline);
+    } else {
+      new_failures_.add(Fate::worse, plan, entry, "", decline);
     }
   }
 
@@ -179,20 +250,20 @@ class Comparer {
     if (now.outcome == Outcome::skipped &&
         (was == nullptr || was->outcome == Outcome::skipped || was->outcome == Outcome::failed))
       return false;
+    const std::string history =
+        was == nullptr && pairing_ && pairing_->old_list_lacks(entry)
+            ? fmt::format("not checked, as release list {} lacks them", before_.plan.release_list)
+            : history_of(was, now);
     if (was != nullptr && fails_as_before(*was, now)) {
-      new_failures_.add(Fate::unchanged, plan, entry);
+      add_old_failure(plan, entry, *record);
     } else if (was != nullptr && now.kind == kCliffKind &&
                is_borderline_cliff(now.costs, now.pass, old_.costs_of(*record))) {
       new_failures_.add(Fate::borderline, plan, entry);
     } else if (const auto index = waiver_for(entry, plan, waivers_, options_.day)) {
-      const Waiver& waiver = waivers_[*index];
-      new_failures_.add(Fate::waived, plan, entry,
-                        fmt::format("{} ({}{}{})", waiver.reason, waiver.source,
-                                    waiver.link.empty() ? "" : ", ", waiver.link),
-                        history_of(was, now));
+      add_waived(plan, entry, waivers_[*index], history);
       return true;
     } else if (now.outcome == Outcome::failed) {
-      new_failures_.add(Fate::added, plan, entry, "", history_of(was, now));
+      new_failures_.add(Fate::added, plan, entry, "", history);
     }
     return false;
   }
@@ -203,7 +274,9 @@ class Comparer {
     const Outcome outcome = entry.verdict.outcome;
     if (records.empty() || outcome == Outcome::skipped || !pairing_) return;
     const Sequel sequel = records.front().sequel;
-    if (sequel == Sequel::missing) {
+    if (sequel == Sequel::missing && pairing_->new_list_lacks(entry)) {
+      if (outcome == Outcome::failed) old_failures_.add(Fate::unlisted, plan, entry);
+    } else if (sequel == Sequel::missing) {
       const std::string& reason = pairing_->why_unpaired(entry.task.lane);
       losses_.add(plan, entry.task,
                   {"missing", reason.empty() ? "the new run lacks these cases" : reason,
@@ -216,11 +289,13 @@ class Comparer {
   const RunSource& source_;
   const CompareOptions& options_;
   OldRun old_;
+  KnownNames names_;
   StoredRun before_;
   std::optional<Pairing> pairing_;
   std::vector<Waiver> waivers_;
   std::vector<std::uint64_t> covered_;  ///< For each waiver, the failures that it speaks of.
   std::uint64_t common_ = 0;
+  std::uint64_t judged_otherwise_ = 0;  ///< Checks that are lost only for the lists' differences.
   FailureGroups new_failures_;
   FailureGroups old_failures_;
   Losses losses_;
@@ -252,8 +327,14 @@ bool Comparison::is_undecided() const {
 }
 
 bool Comparison::has_regression() const {
-  return std::ranges::count(failures, Fate::added, &FailureGroup::fate) > 0 || !losses.empty() ||
+  return std::ranges::any_of(failures, FailureGroup::is_regression, &FailureGroup::fate) ||
+         !losses.empty() ||
          std::ranges::count(timings, TimedPass::Call::slower, &TimedPass::call) > 0;
+}
+
+Status Comparison::status() const {
+  if (has_regression()) return Status::findings;
+  return unchecked.empty() && !is_undecided() ? Status::passed : Status::incomplete;
 }
 
 Comparison compare_runs(const RunSource& before, const RunSource& after,

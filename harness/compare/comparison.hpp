@@ -13,12 +13,16 @@ namespace wavecheck {
 /// The cases of one operator on one device that fail, or failed, in one way and share one fate.
 struct FailureGroup {
   enum class Fate : std::uint8_t {
-    added,  ///< The only one that is a regression.
+    added,  ///< A regression.
     waived,
     fixed,
     unchanged,
     borderline,  ///< A cliff in one run alone, by no more than a clock's noise.
+    worse,       ///< A regression: the same failure as before, but far more of it.
+    unlisted,    ///< Of the old run, in cases that the new run's release list lacks.
   };
+  static bool is_regression(Fate fate) { return fate == Fate::added || fate == Fate::worse; }
+
   Fate fate = Fate::added;
   std::string op;
   std::string device;
@@ -26,7 +30,7 @@ struct FailureGroup {
   std::string kind;
   std::string waiver = {};  ///< Its source and reason.
   std::uint64_t cases = 0;
-  Tally before = {};         ///< Of added and waived ones: what the cases did in the old run.
+  Tally before = {};  ///< Of added, worse and waived ones: what the cases did in the old run.
   std::string message = {};  ///< Of the first case.
   std::string replay = {};
   bool flaky = false;
@@ -61,12 +65,15 @@ struct Comparison {
   std::vector<Loss> losses = {};
   std::vector<TimedPass> timings = {};  ///< The slowest first.
   std::vector<StaleWaiver> stale_waivers = {};
+  /// What keeps the comparison from being a pass even with no regression, a line each.
+  std::vector<std::string> unchecked = {};
 
   [[nodiscard]] std::vector<FailureGroup> failures_that_are(FailureGroup::Fate fate) const;
   [[nodiscard]] std::vector<TimedPass> timings_that_are(TimedPass::Call call) const;
   [[nodiscard]] bool has_regression() const;
   /// No pass can be called slower, for the noise, but on the whole they are past the threshold.
   [[nodiscard]] bool is_undecided() const;
+  [[nodiscard]] Status status() const;
   /// The geometric mean of new over old. 1 if there are no timings.
   [[nodiscard]] double mean_ratio() const;
 };

@@ -43,11 +43,15 @@ void FailureGroups::finish(const StoredRun& run, std::vector<FailureGroup>& grou
                        members.before,
                        members.first.verdict.message};
     for (const Finding& finding : run.report.findings) {
+      if (!is_of(finding, lane)) continue;
       // Another group's finding of the same kind may well have another cause.
-      if (!is_of(finding, lane) || !contains(members.origins, hash_text(finding.origin.name())))
-        continue;
-      if (group.replay.empty()) group.replay = replay_command(run.report, finding);
-      group.flaky |= finding.flaky;
+      const auto take = [&](const Origin& origin, const SavedCase& shrunk) {
+        const bool is_own = contains(members.origins, hash_text(origin.name()));
+        if (is_own && group.replay.empty()) group.replay = replay_command(run.report, shrunk);
+        return is_own;
+      };
+      if (take(finding.origin, finding.saved)) group.flaky |= finding.flaky;
+      for (const Variant& variant : finding.variants) take(variant.origin, variant.saved);
     }
     if (group.replay.empty()) {
       group.replay = origin_command(run.report, members.first.task.origin(run.plan),

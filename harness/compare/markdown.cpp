@@ -15,7 +15,7 @@ using wording::Row;
 
 constexpr std::size_t kMostRows = 12;
 constexpr std::size_t kMostCellBytes = 160;
-/// Of each table and each block of commands, once escaped. There are at most 15.
+/// Of each table and each block of commands, once escaped. There are at most 19.
 constexpr std::size_t kMostPartBytes = 3500;
 constexpr std::size_t kCommitDigits = 12;
 
@@ -113,7 +113,7 @@ std::string test_plan(const Comparison& comparison, const std::string& command) 
 }
 
 std::string failures(const std::vector<FailureGroup>& groups, const wording::FailureSection& of) {
-  const bool is_new = of.fate == FailureGroup::Fate::added;
+  const bool is_new = FailureGroup::is_regression(of.fate);
   const bool is_waived = of.fate == FailureGroup::Fate::waived;
   std::vector<Row> rows{{"operator", "device", "property", "kind", "cases", "first message"}};
   if (is_new) rows.front().emplace_back("in the old run");
@@ -137,6 +137,7 @@ std::string comparison_markdown(const Comparison& comparison, const std::string&
   std::string text = test_plan(comparison, command);
   text += fmt::format("## Test result\n\n**{}**: {}.\n\n{}\n\n", wording::verdict(comparison),
                       wording::tally(comparison), wording::timing_summary(comparison));
+  if (!comparison.unchecked.empty()) text += list(comparison.unchecked, "**Incomplete:** ");
   if (!comparison.warnings.empty()) text += list(comparison.warnings, "**Warning:** ");
   for (const wording::FailureSection& section : wording::kFailureSections) {
     const std::vector<FailureGroup> groups = comparison.failures_that_are(section.fate);

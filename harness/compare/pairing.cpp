@@ -58,9 +58,17 @@ void note_selection(Lines& lines, const Plan& before, const Plan& after) {
   note(lines, "--timeout", fmt::to_string(before.timeout), fmt::to_string(after.timeout));
 }
 
+/// Saved cases are in no list, and every list has the same full ones, for the devices that take
+/// them.
+bool may_be_new_to_its_list(const Entry& entry) {
+  return entry.task.seed && Seed{"", *entry.task.seed}.strength() != Strength::full;
+}
+
 }  // namespace
 
 Pairing::Pairing(const Plan& before, const Plan& after) {
+  if (before.release_list != 0 && after.release_list != 0)
+    list_step_ = after.release_list - before.release_list;
   const std::set<std::string> old_devices = devices_of(before);
   const std::set<std::string> new_devices = devices_of(after);
   for (const std::string& name : old_devices) {
@@ -84,6 +92,15 @@ Pairing::Pairing(const Plan& before, const Plan& after) {
       why_unpaired_.emplace_back();
     }
   }
+}
+
+bool Pairing::old_list_lacks(const Entry& new_entry) const {
+  return new_list_is_later() && old_lane(new_entry.task.lane) && may_be_new_to_its_list(new_entry);
+}
+
+bool Pairing::new_list_lacks(const Entry& old_entry) const {
+  return new_list_is_earlier() && why_unpaired(old_entry.task.lane).empty() &&
+         may_be_new_to_its_list(old_entry);
 }
 
 void Pairing::describe(const Plan& before, const Plan& after, Comparison& comparison) const {
@@ -135,11 +152,23 @@ void Pairing::describe(const Plan& before, const Plan& after, Comparison& compar
   if (before.cap != after.cap)
     warnings.emplace_back(
         "the runs generated different cases; give both one --max-extent and --max-rank");
-  for (const auto& [name, run] :
-       {std::pair{"old", &comparison.before}, {"new", &comparison.after}}) {
-    if (const std::string shortfall = run->shortfall(); !shortfall.empty())
-      warnings.push_back(fmt::format("in the {} run, {}", name, shortfall));
+  if (const std::string shortfall = comparison.before.shortfall(); !shortfall.empty())
+    warnings.push_back("in the old run, " + shortfall);
+  comparison.unchecked = unchecked_parts(comparison.before, comparison.after);
+}
+
+/// A run with findings exits 1 whatever else it lacks, and those findings may all be old.
+std::vector<std::string> Pairing::unchecked_parts(const Report& before, const Report& after) const {
+  Lines lines;
+  for (std::size_t lane = 0; lane < after.results.size(); ++lane) {
+    const Result& now = after.results[lane];
+    const std::optional<std::size_t> old = old_lane(lane);
+    if (now.was_compared() || (old && before.results.at(*old).was_compared())) continue;
+    lines.push_back(fmt::format("{} on {} was checked in neither run", now.op, now.device));
   }
+  if (const std::string shortfall = after.shortfall(); !shortfall.empty())
+    lines.push_back("in the new run, " + shortfall);
+  return lines;
 }
 
 }  // namespace wavecheck

@@ -24,13 +24,25 @@ class Pairing {
     return why_unpaired_.at(old_lane);
   }
 
-  /// Fills in the differences and the warnings of a comparison that is otherwise complete.
+  /// Where both runs are of release lists. A later list has all the cases of an earlier one.
+  [[nodiscard]] bool new_list_is_later() const { return list_step_ > 0; }
+  [[nodiscard]] bool new_list_is_earlier() const { return list_step_ < 0; }
+  /// Whether that is why one run lacks this case of the other.
+  [[nodiscard]] bool old_list_lacks(const Entry& new_entry) const;
+  [[nodiscard]] bool new_list_lacks(const Entry& old_entry) const;
+
+  /// Fills in the differences, the warnings and the unchecked parts of a comparison that is
+  /// otherwise complete.
   void describe(const Plan& before, const Plan& after, Comparison& comparison) const;
 
  private:
+  [[nodiscard]] std::vector<std::string> unchecked_parts(const Report& before,
+                                                         const Report& after) const;
+
   std::map<std::string, std::string> devices_;  ///< From the old name to the new one.
   std::vector<std::optional<std::size_t>> old_lanes_;
   std::vector<std::string> why_unpaired_;
+  int list_step_ = 0;
 };
 
 }  // namespace wavecheck

@@ -66,8 +66,10 @@ std::string comparison_text(const Comparison& comparison) {
   }
   for (const auto& [fate, title, tag] : wording::kFailureSections) {
     const std::vector<FailureGroup> groups = comparison.failures_that_are(fate);
-    const std::size_t shown = shown_of(groups.size(), fate == FailureGroup::Fate::added);
-    if (fate == FailureGroup::Fate::borderline && shown > 0) text += fmt::format("{}:\n", title);
+    const std::size_t shown = shown_of(groups.size(), FailureGroup::is_regression(fate));
+    const bool needs_title =
+        fate == FailureGroup::Fate::borderline || fate == FailureGroup::Fate::unlisted;
+    if (needs_title && shown > 0) text += fmt::format("{}:\n", title);
     for (std::size_t i = 0; i < shown; ++i) text += group_text(groups[i], tag);
     if (shown > 0) text += rest_line(groups.size(), shown) + "\n";
   }
@@ -75,6 +77,8 @@ std::string comparison_text(const Comparison& comparison) {
   text += wording::timing_summary(comparison) + "\n";
   for (const std::string& warning : comparison.warnings)
     text += "warning: " + printable(warning) + "\n";
+  for (const std::string& line : comparison.unchecked)
+    text += "incomplete: " + printable(line) + "\n";
   return text + fmt::format("\n{}  {}\n", wording::verdict(comparison), wording::tally(comparison));
 }
 

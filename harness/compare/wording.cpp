@@ -91,19 +91,23 @@ std::string timing_summary(const Comparison& comparison) {
 }
 
 std::string verdict(const Comparison& comparison) {
-  return comparison.has_regression() ? "REGRESSION"
-         : comparison.is_undecided() ? "UNDECIDED"
-                                     : "PASS";
+  if (comparison.has_regression()) return "REGRESSION";
+  if (!comparison.unchecked.empty()) return "INCOMPLETE";
+  return comparison.is_undecided() ? "UNDECIDED" : "PASS";
 }
 
 std::string tally(const Comparison& comparison) {
   const auto count = [&](Fate fate) {
     return std::ranges::count(comparison.failures, fate, &FailureGroup::fate);
   };
+  const auto if_any = [&](Fate fate, std::string_view word) {
+    return count(fate) == 0 ? "" : fmt::format(", {} {}", count(fate), word);
+  };
   return fmt::format(
-      "{} in common; findings: {} new, {} waived, {} fixed, {} unchanged; {} of coverage; {}",
-      counted(comparison.common, "case"), count(Fate::added), count(Fate::waived),
-      count(Fate::fixed), count(Fate::unchanged), counted(comparison.losses.size(), "loss"),
+      "{} in common; findings: {} new{}, {} waived, {} fixed, {} unchanged{}; {} of coverage; {}",
+      counted(comparison.common, "case"), count(Fate::added), if_any(Fate::worse, "worse"),
+      count(Fate::waived), count(Fate::fixed), count(Fate::unchanged),
+      if_any(Fate::unlisted, "not checked again"), counted(comparison.losses.size(), "loss"),
       counted(comparison.timings_that_are(Call::slower).size(), "slowdown"));
 }
 

@@ -26,12 +26,15 @@ struct FailureSection {
   std::string_view tag;
 };
 
-inline constexpr std::array<FailureSection, 5> kFailureSections{{
+inline constexpr std::array<FailureSection, 7> kFailureSections{{
     {FailureGroup::Fate::added, "New findings", "NEW"},
+    {FailureGroup::Fate::worse, "Old findings that are far worse", "WORSE"},
     {FailureGroup::Fate::waived, "New findings that a waiver covers", "WAIVED"},
     {FailureGroup::Fate::fixed, "Fixed findings", "FIXED"},
     {FailureGroup::Fate::unchanged, "Unchanged findings", "SAME"},
     {FailureGroup::Fate::borderline, "Cliffs in one run alone, within the clock's noise", "NOISE"},
+    {FailureGroup::Fate::unlisted, "Old findings in cases that the new run's release list lacks",
+     "UNCHECKED"},
 }};
 
 /// "12 passed, 1 skipped".
@@ -43,7 +46,7 @@ std::vector<Table> tables(const Comparison& comparison);
 /// How many passes were timed and what came of them, or why none was.
 std::string timing_summary(const Comparison& comparison);
 
-/// PASS or REGRESSION.
+/// REGRESSION, INCOMPLETE, UNDECIDED or PASS.
 std::string verdict(const Comparison& comparison);
 /// The counts behind it.
 std::string tally(const Comparison& comparison);

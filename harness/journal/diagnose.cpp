@@ -1,103 +1,9 @@
 #include "harness/journal/diagnose.hpp"
 
-#include <algorithm>
-
 #include "harness/case/names.hpp"
+#include "harness/journal/grouping.hpp"
 
 namespace wavecheck {
-namespace {
-
-/// More causes than this behind one symptom are more likely one cause with no neat cure.
-constexpr int kMostCausesPerSymptom = 3;
-
-/// What tells one cause from another.
-struct Marks {
-  Verdict verdict;
-  std::vector<std::string> cures = {};  ///< The conditions that can be tried on another case.
-};
-
-/// A worker's death says too little of its cause to be put down to a failure of another kind.
-bool comparable(const Verdict& a, const Verdict& b) {
-  const auto is_death = [](const Verdict& v) { return v.kind == "crash" || v.kind == "hang"; };
-  return a.pass == b.pass && (a.kind == b.kind || (!is_death(a) && !is_death(b)));
-}
-
-class Diagnosis {
- public:
-  Diagnosis(const Plan& plan, Examiner& examiner) : plan_(plan), examiner_(examiner) {}
-
-  void add(const Symptom& symptom) {
-    std::optional<std::size_t> first;
-    int shrinks = 0;
-    for (const Entry& example : symptom.examples) {
-      std::optional<std::size_t> cause = known_cause(example);
-      if (!cause && shrinks++ < kMostCausesPerSymptom) {
-        const std::optional<Shrunk> shrunk = examiner_.shrunk(example);
-        if (shrunk || !first)
-          cause = new_cause(example, shrunk.value_or(Shrunk{*example.subject, example.verdict}));
-      }
-      if (!first) first = cause;
-      Finding& finding = causes_[cause.value_or(*first)].finding;
-      ++finding.cases;
-      if (!example.task.seed) finding.files.push_back(example.task.origin(plan_).file);
-      const std::string& kind = example.verdict.kind;
-      if (kind != finding.saved.kind && !contains(finding.other_kinds, kind))
-        finding.other_kinds.push_back(kind);
-    }
-    causes_[first.value()].finding.cases += symptom.cases - symptom.examples.size();
-  }
-
-  std::vector<Cause> causes() && { return std::move(causes_); }
-
- private:
-  std::optional<std::size_t> known_cause(const Entry& example) {
-    for (std::size_t i = 0; i < marks_.size(); ++i) {
-      if (explains(marks_[i], example)) return i;
-    }
-    return std::nullopt;
-  }
-
-  bool explains(const Marks& cause, const Entry& example) {
-    const bool alike = cause.verdict.fails_like(example.verdict);
-    if (cause.cures.empty() || !comparable(cause.verdict, example.verdict)) return alike;
-    for (const std::string& cure : cause.cures) {
-      const std::optional<bool> cured = examiner_.is_cured(example, cure);
-      if (cured != true) return !cured && alike;
-    }
-    return true;
-  }
-
-  std::size_t new_cause(const Entry& example, const Shrunk& shrunk) {
-    Marks marks{shrunk.verdict};
-    for (const Cure& cure : shrunk.cures) {
-      if (!cure.is_particular) marks.cures.push_back(cure.condition);
-    }
-    // Shrinking may have removed whatever set it apart.
-    const auto same = std::ranges::find_if(marks_, [&](const Marks& other) {
-      return other.cures == marks.cures &&
-             (marks.cures.empty() ? other.verdict.fails_like(marks.verdict)
-                                  : comparable(other.verdict, marks.verdict));
-    });
-    if (same != marks_.end()) return same - marks_.begin();
-
-    Finding finding =
-        finding_from(shrunk, example.task.origin(plan_), example.failure(plan_).setup);
-    finding.cases = 0;
-    finding.gpu = example.gpu;
-    finding.evidence = examiner_.examination_of(example).evidence.value_or(
-        Evidence{.note = "the run stopped before its tensors were kept"});
-    causes_.push_back({&example, std::move(finding)});
-    marks_.push_back(std::move(marks));
-    return marks_.size() - 1;
-  }
-
-  const Plan& plan_;
-  Examiner& examiner_;
-  std::vector<Cause> causes_;
-  std::vector<Marks> marks_;  ///< Of each cause.
-};
-
-}  // namespace
 
 Examination& Examiner::examination_of(const Entry& example) {
   return known_.try_emplace(example.task.place, Examination{example.task.place}).first->second;
@@ -110,6 +16,18 @@ std::optional<bool> Examiner::is_cured(const Entry& example, const std::string& 
   return known.is_thorough ? std::optional(false) : std::nullopt;
 }
 
+std::set<std::string> Examiner::cures_of(const Entry& example) {
+  std::set<std::string> conditions;
+  for (const auto& [condition, is_cure] : examination_of(example).cured) {
+    if (is_cure) conditions.insert(condition);
+  }
+  return conditions;
+}
+
+std::vector<Looks> Examiner::turns_into(const Entry& example) {
+  return examination_of(example).turns_into.value_or(std::vector<Looks>());
+}
+
 std::optional<Shrunk> Examiner::shrunk(const Entry& example) {
   const Examination& known = examination_of(example);
   if (known.shrunk || known.is_thorough) return known.shrunk;
@@ -118,9 +36,25 @@ std::optional<Shrunk> Examiner::shrunk(const Entry& example) {
 
 std::vector<Cause> diagnose(const Plan& plan, const std::vector<Symptom>& symptoms,
                             Examiner& examiner) {
-  Diagnosis diagnosis(plan, examiner);
-  for (const Symptom& symptom : symptoms) diagnosis.add(symptom);
-  return std::move(diagnosis).causes();
+  return plan.finding_rules == 1 ? group_by_cures(plan, symptoms, examiner)
+                                 : group_by_evidence(plan, symptoms, examiner);
+}
+
+Cause cause_from(const Plan& plan, const Entry& example, const Shrunk& shrunk, Examiner& examiner) {
+  Finding finding = finding_from(shrunk, example.task.origin(plan), example.failure(plan).setup);
+  finding.cases = 0;
+  finding.gpu = example.gpu;
+  finding.evidence = examiner.examination_of(example).evidence.value_or(
+      Evidence{.note = "the run stopped before its tensors were kept"});
+  return {&example, std::move(finding)};
+}
+
+void put_down_to(Finding& finding, const Plan& plan, const Entry& example) {
+  ++finding.cases;
+  if (!example.task.seed) finding.files.push_back(example.task.origin(plan).file);
+  const std::string& kind = example.verdict.kind;
+  if (kind != finding.saved.kind && !contains(finding.other_kinds, kind))
+    finding.other_kinds.push_back(kind);
 }
 
 Finding finding_from(const Shrunk& shrunk, const Origin& origin, const Setup& setup) {

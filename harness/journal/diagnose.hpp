@@ -1,10 +1,9 @@
 // From the failing cases of one operator on one device to a finding for each cause.
 //
-// Two failures in one pass have the same cause if what cures the first, such as a dense
-// gradient, also cures the second. Where nothing cures the first, they have it if they look alike.
 // All that needs a device is asked of an Examiner, so a merge reaches the findings of a whole run.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "harness/journal/entry.hpp"
@@ -28,6 +27,10 @@ class Examiner {
 
   /// Nothing if it is not known.
   virtual std::optional<bool> is_cured(const Entry& example, const std::string& condition);
+  /// Every condition that is known to end the failure of the case as found.
+  virtual std::set<std::string> cures_of(const Entry& example);
+  /// See Examination. None if that is not known.
+  virtual std::vector<Looks> turns_into(const Entry& example);
   /// The case as found, if it was never examined. Nothing if a shard saw no need to shrink it.
   virtual std::optional<Shrunk> shrunk(const Entry& example);
 

@@ -9,14 +9,43 @@
 
 namespace wavecheck {
 
+/// What a move changes. The numbers are the dtypes and the values.
+enum class Aspect : std::uint8_t { option, layout, numbers, size };
+
+inline const std::vector<std::string>& enum_names(Aspect /*aspect*/) {
+  static const std::vector<std::string> names{"option", "layout", "numbers", "size"};
+  return names;
+}
+
+/// What failures that look alike have in common.
+struct Looks {
+  std::string property;
+  Pass pass = Pass::forward;
+  std::string kind;
+  std::string site;
+
+  static Looks of(const Verdict& verdict) {
+    return {verdict.property, verdict.pass, verdict.kind, verdict.site};
+  }
+  bool operator==(const Looks&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("property", self.property);
+    field("pass", self.pass);
+    field("kind", self.kind);
+    field("site", self.site);
+  }
+};
+
 /// A single change that makes a failing case pass. See Move.
 struct Cure {
   std::string condition;
   bool is_particular = false;
+  Aspect aspect = Aspect::option;
 
   static void fields(auto& self, auto&& field) {
     field("condition", self.condition);
     field("is_particular", self.is_particular);
+    field("aspect", self.aspect);
   }
 };
 
@@ -43,8 +72,10 @@ struct Examination {
   std::optional<bool> repeats = std::nullopt;
   /// By condition: whether making it true of the case as found ends that failure.
   std::map<std::string, bool> cured = {};
-  /// Every condition that applies was tried. A shard cannot know which ones a merge will ask about.
+  /// Every condition that applies was tried.
   bool is_thorough = false;
+  /// How else the case as found fails, with other numbers in the same shapes and layouts.
+  std::optional<std::vector<Looks>> turns_into = std::nullopt;
   std::optional<Shrunk> shrunk = std::nullopt;
   std::optional<Evidence> evidence = std::nullopt;
 
@@ -53,6 +84,7 @@ struct Examination {
     field("repeats", self.repeats);
     field("cured", self.cured);
     field("is_thorough", self.is_thorough);
+    field("turns_into", self.turns_into);
     field("shrunk", self.shrunk);
     field("evidence", self.evidence);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,6 +72,23 @@ struct PlannedCase {
   }
 };
 
+/// What a waiver's condition may name of an operator.
+struct OperatorNames {
+  std::vector<std::string> tensors = {};
+  std::vector<std::string> dims = {};
+  std::vector<std::string> attributes = {};
+
+  static void fields(auto& self, auto&& field) {
+    field("tensors", self.tensors);
+    field("dims", self.dims);
+    field("attributes", self.attributes);
+  }
+};
+
+/// The version of the rules by which failures are worded and grouped. Since 2, a message counts the
+/// NaNs among the wrong elements, and failures are grouped by evidence (grouping.hpp).
+inline constexpr int kFindingRules = 2;
+
 struct Plan {
   Setup setup;  ///< Without a device.
   std::vector<Lane> lanes = {};
@@ -99,6 +117,10 @@ struct Plan {
   /// Which floor the run is held to. Under 0, it need only check a share of its cases.
   int floor_rule = 0;
   std::vector<Duty> duties = {};  ///< For each lane, unless the rule is 0.
+  int finding_rules = 1;
+  /// Of every operator with a fixed signature, in the run or not. A comparison has no target to
+  /// ask.
+  std::map<std::string, OperatorNames> names = {};
 
   static void fields(auto& self, auto&& field) {
     field("setup", self.setup);
@@ -125,6 +147,8 @@ struct Plan {
     field("coverage_at_least", self.coverage_at_least);
     field("floor_rule", self.floor_rule);
     field("duties", self.duties);
+    field("finding_rules", self.finding_rules);
+    field("names", self.names);
   }
 
   /// What a case of that lane runs against.

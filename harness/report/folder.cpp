@@ -8,6 +8,8 @@
 #include <array>
 #include <cctype>
 #include <cerrno>
+#include <fstream>
+#include <sstream>
 
 #include "harness/case/case_file.hpp"
 #include "harness/case/hash.hpp"
@@ -24,7 +26,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kCasesFolder = "cases";
 /// More than the reports of a run of every operator take.
 constexpr std::uintmax_t kReservedBytes = 8 << 20;
 
@@ -44,9 +45,24 @@ std::system_error cannot_write(const fs::path& file, int number) {
   return {number, std::generic_category(), "cannot write " + printable(file.string())};
 }
 
-std::string case_file_of(const Finding& finding) {
-  SavedCase saved = finding.saved;
-  saved.note = finding.message;
+/// A subfolder may be a link to another disk.
+void move_file(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (!error) return;
+  fs::copy_file(from, to);
+  fs::remove(from);
+}
+
+bool holds(const fs::path& file, const std::string& text) {
+  std::ostringstream held;
+  if (std::error_code error; fs::file_size(file, error) == text.size())
+    held << std::ifstream(file, std::ios::binary).rdbuf();
+  return held.str() == text;
+}
+
+std::string case_file_of(SavedCase saved, const std::string& message) {
+  saved.note = message;
   return case_file_text(saved);
 }
 
@@ -93,6 +109,7 @@ ReportFolder::ReportFolder(fs::path path) : path_(std::move(path)) {
         "another wavecheck is writing to '{}'; each run and each shard needs a folder of its own",
         printable(path_.string())));
   }
+  for (std::string& file : own_case_files(path_)) case_files_.insert(std::move(file));
 }
 
 fs::path ReportFolder::tensors_folder() const {
@@ -100,27 +117,56 @@ fs::path ReportFolder::tensors_folder() const {
   return path_ / kTensorsFolder;
 }
 
-void ReportFolder::set_aside(const std::vector<std::string>& files,
-                             const std::vector<std::string>& with_them) {
-  const auto is_there = [&](const std::string& name) { return fs::exists(path_ / name); };
-  if (std::ranges::none_of(files, is_there)) return;
-  int number = 1;
-  while (is_there(fmt::format("earlier-{}", number))) ++number;
-  earlier_ = path_ / fmt::format("earlier-{}", number);
-  fs::create_directory(*earlier_);
-  for (const auto& names : {with_them, files}) {
-    for (const std::string& name : names) {
-      if (is_there(name)) fs::rename(path_ / name, *earlier_ / name);
-    }
+bool ReportFolder::is_spared(const fs::path& path) const {
+  return std::ranges::any_of(spared_, [&](const fs::path& spared) {
+    std::error_code error;
+    return fs::equivalent(path, spared, error);
+  });
+}
+
+std::optional<fs::path> ReportFolder::set_aside(Writer writer) {
+  std::vector<std::string> files;
+  if (writer == Writer::run) {
+    files = own_run_files(path_);
+    case_files_.clear();
+  } else if (is_own_file(path_, kFaultsFile)) {
+    files = {kFaultsFile};
   }
+  std::erase_if(files, [&](const fs::path& file) {
+    return file.has_parent_path() &&
+           (is_spared(path_ / file) || is_spared(path_ / file.parent_path()));
+  });
+  if (files.empty()) return std::nullopt;
+  fs::path earlier = path_ / "earlier-1";
+  for (int number = 2; fs::exists(fs::symlink_status(earlier)); ++number)
+    earlier = path_ / fmt::format("earlier-{}", number);
+  for (const fs::path file : files) {
+    fs::create_directories((earlier / file).parent_path());
+    move_file(path_ / file, earlier / file);
+    if (file.has_parent_path()) rmdir((path_ / file.parent_path()).c_str());  // Only if empty.
+  }
+  return earlier;
+}
+
+void ReportFolder::require_room_for(const std::string& name) const {
+  const fs::path file = path_ / name;
+  std::error_code error;
+  if (!fs::exists(file, error) || is_own_file(path_, name)) return;
+  const bool is_for_folder = name == kCasesFolder || name == kTensorsFolder;
+  if (is_for_folder ? fs::is_directory(file, error) : fs::file_size(file, error) == 0) return;
+  throw UsageError(fmt::format(
+      "'{}' is in the way, and wavecheck did not write it; move it, or use another folder",
+      printable(file.string())));
+}
+
+void ReportFolder::require_room_for_reports() const {
+  for (const Form& form : kForms) require_room_for(form.file);
+  for (const char* name : {kJournalFile, kCasesFolder, kTensorsFolder}) require_room_for(name);
 }
 
 void ReportFolder::set_aside_earlier_run() {
-  std::vector<std::string> files;
-  files.reserve(kForms.size() + 1);
-  for (const Form& form : kForms) files.emplace_back(form.file);
-  files.emplace_back(kJournalFile);
-  set_aside(files, {kCasesFolder, kTensorsFolder, kCoverageFile, "compare.md"});
+  set_aside(Writer::run);
+  require_room_for_reports();
 }
 
 void ReportFolder::reserve_room() {
@@ -143,33 +189,43 @@ void ReportFolder::write_reports(const Report& report) const {
     write_file(path_ / kCoverageFile, lcov_tracefile(*report.block_coverage));
 }
 
-void ReportFolder::write(const Report& report) const {
+void ReportFolder::write(const Report& report) {
   write_reports(report);
+  if (is_spared(path_ / kCasesFolder)) return;
   std::map<std::string, int> numbers;
   for (const Finding& finding : report.findings) {
     fs::create_directory(path_ / kCasesFolder);
     const std::string stem = file_stem(finding.saved);
-    write_file(path_ / kCasesFolder / fmt::format("{}-{}.json", stem, ++numbers[stem]),
-               case_file_of(finding));
+    const std::string text = case_file_of(finding.saved, finding.message);
+    const auto next = [&] {
+      return fmt::format("{}/{}-{}.json", kCasesFolder, stem, ++numbers[stem]);
+    };
+    std::string file = next();
+    while (fs::exists(path_ / file) && !case_files_.contains(file) && !holds(path_ / file, text))
+      file = next();
+    write_file(path_ / file, text);
+    case_files_.insert(file);
   }
 }
 
-void ReportFolder::write(const FaultsReport& report) {
-  set_aside({kFaultsFile}, {});
+void ReportFolder::write(const FaultsReport& report) const {
   write_file(path_ / kFaultsFile, faults_json(report));
 }
 
 std::size_t keep_findings(const Report& report, const fs::path& folder) {
   std::size_t added = 0;
+  const auto keep = [&](const SavedCase& saved, const std::string& message) {
+    // Named for the case alone: a saved case runs on every device.
+    const fs::path file = folder / fmt::format("{}-{:012x}.json", file_stem(saved),
+                                               hash_text(encode_token({saved.subject})) >> 16U);
+    if (fs::exists(file)) return;
+    write_file(file, case_file_of(saved, message));
+    ++added;
+  };
   for (const Finding& finding : report.findings) {
     if (!finding.files.empty()) continue;
-    // Named for the case alone: a saved case runs on every device.
-    const fs::path file =
-        folder / fmt::format("{}-{:012x}.json", file_stem(finding.saved),
-                             hash_text(encode_token({finding.saved.subject})) >> 16U);
-    if (fs::exists(file)) continue;
-    write_file(file, case_file_of(finding));
-    ++added;
+    keep(finding.saved, finding.message);
+    for (const Variant& variant : finding.variants) keep(variant.saved, variant.message);
   }
   return added;
 }

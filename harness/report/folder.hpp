@@ -3,18 +3,17 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "harness/case/descriptor.hpp"
 #include "harness/report/faults.hpp"
+#include "harness/report/own_files.hpp"
 #include "harness/report/report.hpp"
 
 namespace wavecheck {
 
-inline constexpr const char* kReportFile = "report.json";
-inline constexpr const char* kFaultsFile = "faults.json";
-inline constexpr const char* kJournalFile = "journal.jsonl";
-inline constexpr const char* kCoverageFile = "coverage.info";
-inline constexpr const char* kTensorsFolder = "tensors";
+/// Whose files are meant. A replay and a merge write those of a run.
+enum class Writer : std::uint8_t { run, faults };
 
 /// A reader sees the whole file or none of it. Throws std::system_error.
 void write_file(const std::filesystem::path& file, const std::string& text);
@@ -36,10 +35,18 @@ class ReportFolder {
   /// It is made if it is missing.
   [[nodiscard]] std::filesystem::path tensors_folder() const;
 
-  /// Moves an earlier run's files to a subfolder, so that none is overwritten.
+  /// These files, and those in these folders, are the user's: nothing is moved out of them, and no
+  /// case file is written among them.
+  void spare(std::vector<std::filesystem::path> paths) { spared_ = std::move(paths); }
+  /// Moves the files that an earlier command wrote, and no others, to a subfolder. Returns that, if
+  /// there were any.
+  std::optional<std::filesystem::path> set_aside(Writer writer);
+  /// Throws UsageError if writing a file of this name would replace one of the user's.
+  void require_room_for(const std::string& name) const;
+  /// The same for every file that a run always writes.
+  void require_room_for_reports() const;
+  /// Makes way for a new run, by both of the above.
   void set_aside_earlier_run();
-  /// Where an earlier run's files were moved to, if there were any.
-  [[nodiscard]] const std::optional<std::filesystem::path>& earlier() const { return earlier_; }
 
   /// Takes some of the disk until `release_room`, so that a full one still has room for reports.
   void reserve_room();
@@ -48,16 +55,16 @@ class ReportFolder {
   /// The reports, in every form.
   void write_reports(const Report& report) const;
   /// The same, and a case file for each finding.
-  void write(const Report& report) const;
-  /// It sets an earlier faults.json aside itself.
-  void write(const FaultsReport& report);
+  void write(const Report& report);
+  void write(const FaultsReport& report) const;
 
  private:
-  void set_aside(const std::vector<std::string>& files, const std::vector<std::string>& with_them);
+  [[nodiscard]] bool is_spared(const std::filesystem::path& path) const;
 
   std::filesystem::path path_;
   Descriptor lock_;
-  std::optional<std::filesystem::path> earlier_;
+  std::vector<std::filesystem::path> spared_;
+  std::set<std::string> case_files_;  ///< Those of this run, which may be written again.
   Descriptor room_;
 };
 

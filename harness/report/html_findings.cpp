@@ -85,6 +85,12 @@ Html card(const Report& report, const Twins& twins, const std::string& id) {
                                fact("passes when", listed(finding.passes_when, "; ")) +
                                sighting(report, finding)) +
                  cliff_part(finding.costs) + evidence_part(finding.evidence);
+  for (const Variant& variant : finding.variants) {
+    content +=
+        folded(fmt::format("Also in {}, as {}", variant.saved.property, variant.saved.kind),
+               styled("p", "message", clipped(variant.message, kLongestMessage)) +
+                   tag("dl", fact("replay", command(replay_command(report, variant.saved)))));
+  }
   for (const Finding* twin : Twins(twins.begin() + 1, twins.end())) {
     content += folded("The same case on " + twin->saved.setup.device,
                       (twin->message == finding.message ? Html() : message(*twin)) +

@@ -48,27 +48,35 @@ Json to_json(const Result& result) {
 Json to_json(const Report& report, const Finding& finding) {
   const SavedCase& saved = finding.saved;
   const Origin& origin = finding.origin;
-  return {{"op", saved.subject.op},
-          {"target", saved.setup.target},
-          {"device", saved.setup.device},
-          {"property", saved.property},
-          {"kind", saved.kind},
-          {"message", finding.message},
-          {"seed", origin.seed ? Json(origin.seed->text()) : Json()},
-          {"index", origin.index ? Json(*origin.index) : Json()},
-          {"token", encode_token(saved)},
-          {"replay", replay_command(report, finding)},
-          {"case", to_json(saved.subject)},
-          {"description", describe(saved.subject)},
-          {"shrink_steps", finding.shrink_steps},
-          {"flaky", finding.flaky},
-          {"passes_when", finding.passes_when},
-          {"cases", finding.cases},
-          {"other_kinds", finding.other_kinds},
-          {"files", finding.files},
-          {"gpu", finding.gpu},
-          {"costs", Records::write(finding.costs)},
-          {"evidence", Records::write(finding.evidence)}};
+  Json json{{"op", saved.subject.op},
+            {"target", saved.setup.target},
+            {"device", saved.setup.device},
+            {"property", saved.property},
+            {"kind", saved.kind},
+            {"message", finding.message},
+            {"seed", origin.seed ? Json(origin.seed->text()) : Json()},
+            {"index", origin.index ? Json(*origin.index) : Json()},
+            {"token", encode_token(saved)},
+            {"replay", replay_command(report, finding)},
+            {"case", to_json(saved.subject)},
+            {"description", describe(saved.subject)},
+            {"shrink_steps", finding.shrink_steps},
+            {"flaky", finding.flaky},
+            {"passes_when", finding.passes_when},
+            {"cases", finding.cases},
+            {"other_kinds", finding.other_kinds},
+            {"files", finding.files},
+            {"gpu", finding.gpu},
+            {"costs", Records::write(finding.costs)},
+            {"evidence", Records::write(finding.evidence)}};
+  for (const Variant& variant : finding.variants) {
+    json["variants"].push_back({{"property", variant.saved.property},
+                                {"kind", variant.saved.kind},
+                                {"message", variant.message},
+                                {"cases", variant.cases},
+                                {"replay", replay_command(report, variant.saved)}});
+  }
+  return json;
 }
 
 Json to_json(const CoveredFile& file) {

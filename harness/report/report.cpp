@@ -125,8 +125,12 @@ std::string command_text(const std::vector<std::string>& words) {
 }
 
 std::string replay_command(const Report& report, const Finding& finding) {
-  std::vector<std::string> words{encode_token(finding.saved)};
-  const std::string& target = finding.saved.setup.target;
+  return replay_command(report, finding.saved);
+}
+
+std::string replay_command(const Report& report, const SavedCase& shrunk) {
+  std::vector<std::string> words{encode_token(shrunk)};
+  const std::string& target = shrunk.setup.target;
   if (is_path_target(target)) words.insert(words.end(), {"--target", target});
   return command(words, report);
 }

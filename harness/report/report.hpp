@@ -113,6 +113,14 @@ struct Origin {
   [[nodiscard]] std::string name() const { return seed ? seed->text() : file; }
 };
 
+/// Another way in which a finding's cause shows. Should it be a fault of its own, it still replays.
+struct Variant {
+  SavedCase saved;  ///< Shrunk.
+  std::string message;
+  Origin origin;
+  std::uint64_t cases = 0;  ///< They are among the finding's.
+};
+
 struct Finding {
   SavedCase saved;  ///< The shrunk case, where it failed, and its property and kind.
   std::string message;
@@ -126,6 +134,7 @@ struct Finding {
   std::string gpu = {};  ///< "cuda:1 (NVIDIA H200, 0000:1b:00.0) on node7". Empty without one.
   std::vector<PassCost> costs = {};  ///< Of a cliff.
   Evidence evidence = {};
+  std::vector<Variant> variants = {};
 };
 
 struct DeviceRecord {
@@ -221,6 +230,7 @@ struct Report {
 
 /// The command that replays the shrunk case.
 std::string replay_command(const Report& report, const Finding& finding);
+std::string replay_command(const Report& report, const SavedCase& shrunk);
 /// The command that replays a case from its seed or its file.
 std::string origin_command(const Report& report, const Origin& origin, const Setup& setup);
 /// The words that give a replay this timeout.

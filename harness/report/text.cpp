@@ -117,6 +117,11 @@ std::string finding_text(const Report& report, const Finding& finding,
   if (finding.origin.seed || !finding.origin.file.empty()) {
     lines.push_back("as first found: " + origin_command(report, finding.origin, saved.setup));
   }
+  for (const Variant& variant : finding.variants) {
+    lines.push_back(fmt::format("also in {}, as {}: {}", variant.saved.property, variant.saved.kind,
+                                variant.message.substr(0, variant.message.find('\n'))));
+    lines.push_back("  with: " + replay_command(report, variant.saved));
+  }
   std::string text =
       fmt::format("FAIL {}  {}  {}  {}{}\n", saved.subject.op, saved.property,
                   printable(saved.setup.target), saved.setup.device, provenance(finding));

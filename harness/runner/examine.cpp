@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/case/names.hpp"
+#include "harness/journal/kinship.hpp"
 #include "harness/runner/stop.hpp"
 
 namespace wavecheck {
@@ -26,6 +28,22 @@ class LiveExaminer final : public Examiner {
     examination.cured[condition] = move != moves.end() && cures(*move, example);
     how_.save(examination);
     return examination.cured[condition];
+  }
+
+  std::set<std::string> cures_of(const Entry& example) override {
+    if (how_.plan.shrink_budget > 0) try_every_cure(example);
+    return Examiner::cures_of(example);
+  }
+
+  std::vector<Looks> turns_into(const Entry& example) override {
+    Examination& examination = examination_of(example);
+    const std::string& kind = example.verdict.kind;
+    const bool is_cheap = !example.subject->is_streamed() && kind != "device-fault";
+    if (!examination.turns_into && how_.plan.shrink_budget > 0 && is_wrong_data(kind) && is_cheap) {
+      examination.turns_into = try_other_numbers(example);
+      how_.save(examination);
+    }
+    return Examiner::turns_into(example);
   }
 
   std::optional<Shrunk> shrunk(const Entry& example) override {
@@ -63,6 +81,26 @@ class LiveExaminer final : public Examiner {
   }
 
  private:
+  /// Checks the case whole with other data, then with plain values, then in the plain dtypes.
+  [[nodiscard]] std::vector<Looks> try_other_numbers(const Entry& example) const {
+    std::vector<Looks> seen;
+    Case subject = *example.subject;
+    Worker& worker = how_.worker_for(example);
+    ++subject.data_seed;
+    while (true) {
+      const Verdict verdict = worker.check(subject, how_.plan.properties).verdict;
+      if (verdict.outcome == Outcome::failed && !verdict.fails_like(example.verdict) &&
+          !contains(seen, Looks::of(verdict)))
+        seen.push_back(Looks::of(verdict));
+      std::vector<Move> moves = worker.moves(subject);
+      std::erase_if(moves, [&](const Move& move) {
+        return move.condition.empty() || aspect_of(move, subject) != Aspect::numbers;
+      });
+      if (moves.empty()) return seen;
+      subject = std::move(moves.back().result);
+    }
+  }
+
   [[nodiscard]] bool fails_again(const Case& subject, const Entry& example) const {
     return how_.worker_for(example)
         .check(subject, {example.verdict.property})
@@ -91,6 +129,7 @@ void examine(const Examining& how, const std::vector<Symptom>& symptoms, Examina
     examiner.shrunk(symptom.examples.front());
     for (const Entry& example : symptom.examples) {
       if (how.plan.shrink_budget > 0) examiner.try_every_cure(example);
+      examiner.turns_into(example);
       examiner.keep_tensors(example);
     }
   }

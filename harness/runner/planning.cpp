@@ -195,6 +195,11 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
     }
   }
   add_saved_cases(plan, options, std::move(files), worker);
+  plan.finding_rules = kFindingRules;
+  for (const protocol::Entry& entry : catalog.operators) {
+    if (!entry.has_own_cases)
+      plan.names[entry.name] = {entry.tensors, entry.dims, entry.attributes};
+  }
   check_waivers(plan, ops, worker);
   return plan;
 }

@@ -31,7 +31,7 @@ auto fields(Message& m) {
     return std::tie();
   } else if constexpr (std::is_same_v<Type, Entry>) {
     return std::tie(m.name, m.summary, m.properties, m.is_timed, m.streams, m.has_own_cases,
-                    m.dtypes, m.owes_gradient);
+                    m.dtypes, m.owes_gradient, m.tensors, m.dims, m.attributes);
   } else if constexpr (std::is_same_v<Type, Catalog>) {
     return std::tie(m.operators, m.properties, m.libtorch, m.implemented, m.product, m.runtime,
                     m.wave_size, m.runs_samples, m.filling_bits, m.needs_warming, m.models_cost,

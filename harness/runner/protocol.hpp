@@ -93,6 +93,10 @@ struct Entry {
   // Of an operator that the target has: see Duty.
   std::vector<std::string> dtypes = {};
   bool owes_gradient = false;
+  // Of an operator: the names in its signature.
+  std::vector<std::string> tensors = {};
+  std::vector<std::string> dims = {};
+  std::vector<std::string> attributes = {};
 };
 /// Answers Open.
 struct Catalog {

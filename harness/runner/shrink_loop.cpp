@@ -1,6 +1,7 @@
 #include "harness/runner/shrink_loop.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "harness/runner/stop.hpp"
 
@@ -21,22 +22,23 @@ int cost_of(const Case& subject, const Verdict& verdict) {
 
 class Search {
  public:
-  Search(Worker& worker, Shrunk& best, int budget)
-      : worker_(worker), best_(best), budget_(budget) {}
+  Search(Worker& worker, Shrunk& best, int budget, Cures cures)
+      : worker_(worker), best_(best), budget_(budget), cures_(cures) {}
 
-  void run(Cures cures) {
+  void run() {
     best_.flaky = !attempt(best_.subject).fails_like(best_.verdict);
     if (best_.flaky) return;
     while (sweep()) {
     }
-    if (cures == Cures::unwanted) return;
+    if (cures_ == Cures::unwanted) return;
     for (const Move& move : worker_.moves(best_.subject)) {
       if (move.condition.empty() || (budget_ <= 0 && cost_of(move.result, best_.verdict) > 1))
         continue;
       Outcome outcome = attempt(move.result).outcome;
       // The move may leave the property nothing to check, as a dense tensor does for `layout`.
       if (outcome == Outcome::skipped) outcome = worker_.check(move.result, {}).verdict.outcome;
-      if (outcome == Outcome::passed) best_.cures.push_back({move.condition, move.is_particular});
+      if (outcome == Outcome::passed)
+        best_.cures.push_back({move.condition, move.is_particular, aspect_of(move, best_.subject)});
     }
   }
 
@@ -49,15 +51,39 @@ class Search {
     for (std::size_t next = 0; next < moves.size() && budget_ > 0;) {
       Verdict verdict = attempt(moves[next].result);
       if (!verdict.fails_like(best_.verdict)) {
+        if (verdict.outcome != Outcome::failed) note_cure(moves[next]);
+        ++next;
+        continue;
+      }
+      std::vector<Move> onward = worker_.moves(moves[next].result);
+      if (!keep_their_effect(onward)) {
         ++next;
         continue;
       }
       best_.subject = std::move(moves[next].result);
       best_.verdict = std::move(verdict);
       ++best_.steps;
-      moves = worker_.moves(best_.subject);
+      moves = std::move(onward);
     }
     return best_.steps > steps_before;
+  }
+
+  /// Other numbers may cure a case by luck, and one fault may need other sizes in another dtype.
+  void note_cure(const Move& move) {
+    if (cures_ == Cures::unwanted || move.condition.empty() ||
+        best_.subject.strength >= Strength::full)
+      return;
+    const Aspect aspect = aspect_of(move, best_.subject);
+    if (aspect == Aspect::layout || aspect == Aspect::option) known_cures_.insert(move.condition);
+  }
+
+  /// Whether the known cures are among a case's moves, and cure it too. If not, it fails for
+  /// another reason.
+  bool keep_their_effect(const std::vector<Move>& moves) {
+    return std::ranges::all_of(known_cures_, [&](const std::string& condition) {
+      const auto move = std::ranges::find(moves, condition, &Move::condition);
+      return move != moves.end() && !attempt(move->result).fails_like(best_.verdict);
+    });
   }
 
   Verdict attempt(const Case& subject) {
@@ -72,17 +98,26 @@ class Search {
   Worker& worker_;
   Shrunk& best_;
   int budget_;
+  Cures cures_;
+  std::set<std::string> known_cures_;
   std::vector<std::pair<Case, Verdict>> tried_;
 };
 
 }  // namespace
+
+Aspect aspect_of(const Move& move, const Case& from) {
+  const Case& to = move.result;
+  if (to.types != from.types || to.values != from.values) return Aspect::numbers;
+  if (to.dims != from.dims) return Aspect::size;
+  return to.attributes != from.attributes ? Aspect::option : Aspect::layout;
+}
 
 Shrunk shrink(Worker& worker, const Case& subject, const Verdict& verdict, int budget,
               Cures cures) {
   Shrunk best{subject, verdict};
   if (budget <= 0) return best;
   try {
-    Search(worker, best, budget).run(cures);
+    Search(worker, best, budget, cures).run();
   } catch (const Abandoned&) {
     best.cures.clear();  // Half a list would mislead.
   }

@@ -21,6 +21,13 @@ bool is_exactly(double actual, double expected, bool signed_zeros) {
   return actual == expected && (!signed_zeros || std::signbit(actual) == std::signbit(expected));
 }
 
+bool is_written_nan(const HostTensor& result, std::size_t index) {
+  if (!is_floating(result.dtype) || is_unwritten(result, index)) return false;
+  double value = 0;
+  widen(result.element(index).data(), result.dtype, {&value, 1});
+  return std::isnan(value);
+}
+
 }  // namespace
 
 bool is_poison(const HostTensor& tensor, std::size_t index, std::byte poison) {
@@ -83,6 +90,7 @@ void Comparison::compare(const HostTensor& actual, const Expected& expected,
 void Comparison::note_off(const HostTensor& actual, const Expected& expected, std::size_t index,
                           const Locator& locate) {
   if (is_observed()) off_in_part_[index] = true;
+  if (is_written_nan(actual, index)) ++nans_;
   if (off_++ > 0) return;
   const std::string where = name_ + list_text(locate(static_cast<std::int64_t>(index)));
   std::string wanted = expected_text(expected, index, actual.dtype);
@@ -97,10 +105,12 @@ void Comparison::note_off(const HostTensor& actual, const Expected& expected, st
 void Comparison::conclude(const std::string& kind, const std::string& context) const {
   if (is_observed()) observer_->end(context);
   if (off_ == 0) return;
+  // compare/severity.cpp reads the counts and the first element back from these words.
+  const std::string nans = off_ > 1 && nans_ > 0 ? fmt::format(", {} of them NaN", nans_) : "";
   throw Failure(
       first_is_poison_ ? "unwritten" : kind, name_,
-      fmt::format("{}{}{}; {} of {} elements {} off", context, context.empty() ? "" : ", ", first_,
-                  off_, compared_, off_ == 1 ? "is" : "are"));
+      fmt::format("{}{}{}; {} of {} elements {} off{}", context, context.empty() ? "" : ", ",
+                  first_, off_, compared_, off_ == 1 ? "is" : "are", nans));
 }
 
 void BoundedSum::add(const std::vector<double>& weights, const std::vector<double>& values,

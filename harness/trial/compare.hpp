@@ -54,6 +54,7 @@ class Comparison {
   bool signed_zeros_;
   std::int64_t compared_ = 0;
   std::int64_t off_ = 0;
+  std::int64_t nans_ = 0;  ///< Among those that are off.
   double bound_used_ = 0;
   std::string first_;  ///< Describes the first element that was off.
   bool first_is_poison_ = false;

@@ -130,7 +130,10 @@ protocol::Response Server::answer(const protocol::Open& open) {
     catalog.operators.push_back({.name = op.signature.name,
                                  .summary = op.signature.summary,
                                  .streams = op.signature.streams,
-                                 .has_own_cases = op.specialise != nullptr});
+                                 .has_own_cases = op.specialise != nullptr,
+                                 .tensors = names_of(op.signature.tensors),
+                                 .dims = names_of(op.signature.dims),
+                                 .attributes = names_of(op.signature.attributes)});
     for (const Property& property : properties()) {
       const bool lacks_fakes = property.needs == Property::Needs::fakes && !in_python;
       if (property.is_for(op) && !lacks_fakes)

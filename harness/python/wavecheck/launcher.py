@@ -4,6 +4,7 @@ The script builds beside its sources, so it runs from a copy of them in the user
 follows contents and not dates: installers give files dates that would mislead the build tool.
 """
 
+import contextlib
 import fcntl
 import hashlib
 import importlib.util
@@ -11,6 +12,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -97,6 +99,14 @@ def command() -> tuple[Path, dict[str, str]]:
     return script, environment
 
 
+def _clear_out_folder(words: list[str]) -> None:
+    """Does for a script that cannot start what the script does first."""
+    scripts = (_SOURCE if _SOURCE.is_dir() else _PACKAGE.parents[2]) / "scripts"
+    code = 'source "$0/common.sh" && source "$0/earlier_run.sh" && clear_out_folder "$@"'
+    with contextlib.suppress(OSError):
+        subprocess.run(["bash", "-c", code, scripts, *words], check=False)
+
+
 def main() -> NoReturn:
     try:
         script, environment = command()
@@ -105,5 +115,6 @@ def main() -> NoReturn:
             signal.signal(number, signal.SIG_DFL)
         os.execve(script, [str(script), *sys.argv[1:]], environment)
     except (Unavailable, OSError) as error:
+        _clear_out_folder(sys.argv[1:])
         print(f"wavecheck: {error}", file=sys.stderr)
         sys.exit(_SET_UP_FAILED)

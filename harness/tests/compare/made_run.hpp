@@ -52,6 +52,7 @@ struct MadeRun {
       entries.push_back({{entries.size(), lane, index + 1, index}, verdicts[index]});
       if (!verdicts[index].kind.empty()) entries.back().subject = Case{op, {}, {}, {}, {}};
       result.counts.add(verdicts[index].outcome);
+      result.compared = result.counts.passed + result.counts.failed;
     }
   }
 
