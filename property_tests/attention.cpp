@@ -28,7 +28,7 @@ std::int64_t work(const Case& subject) {
         element_count({queries[i], keys[i], heads(subject), subject.integer("d")}));
   }
   // The reference's one mask spans all sequences. With small heads, it is what a case costs.
-  if (subject.strength != Strength::timed) {
+  if (!subject.is_large()) {
     const auto mask =
         element_count({Expression("sum(lengths_q)").evaluate(subject),
                        Expression("sum(lengths_k)").evaluate(subject), heads(subject)});
@@ -59,7 +59,8 @@ Dimension lengths(std::string name, std::string beside) {
           .entries = Interval{1, 5},
           .beside = std::move(beside),
           .typical = Interval{32, 64},
-          .typical_entries = Interval{16, 32}};
+          .typical_entries = Interval{16, 32},
+          .model_most = 8200};
 }
 
 /// -1 is no bound. Repeats make a choice more likely: (-1, 0) is causal attention.
@@ -82,7 +83,11 @@ Signature signature() {
           "log-sum-exp.",
       .dims = {lengths("lengths_q", ""),
                lengths("lengths_k", "lengths_q"),
-               {.name = "kv_heads", .least = 1, .usual_most = 4, .typical = Interval{2, 64}},
+               {.name = "kv_heads",
+                .least = 1,
+                .usual_most = 4,
+                .typical = Interval{2, 64},
+                .model_most = 64},
                {.name = "group", .least = 1, .usual_most = 4, .typical = Interval{1, 4}},
                {.name = "d", .least = 1, .usual_most = 256, .typical = Interval{32, 128}},
                {.name = "spare", .usual_most = 65, .zero_percent = 60}},

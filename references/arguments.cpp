@@ -52,6 +52,11 @@ at::Tensor Arguments::converted(const at::Tensor& stored) const {
   return raw_ ? stored : stored.to(stored.is_floating_point() ? at::kDouble : at::kLong);
 }
 
+at::Tensor Arguments::some_of(std::int64_t extent, std::int64_t count) const {
+  const Integers chosen = wavecheck::some_of(extent, count, subject().data_seed);
+  return torch_copy(chosen.data(), {std::ssize(chosen)}, DType::i64);
+}
+
 at::Tensor& Arguments::tensor(const std::string& name) {
   at::Tensor& known = tensors_[name];
   if (known.defined()) return known;

@@ -23,6 +23,10 @@ class Arguments {
   /// The type in which the target rounds each step.
   [[nodiscard]] DType arithmetic() const { return question_.arithmetic; }
 
+  [[nodiscard]] bool accepts_parts() const { return question_.accepts_parts(); }
+  /// `count` coordinates below `extent`, which the case's data seed chooses.
+  [[nodiscard]] at::Tensor some_of(std::int64_t extent, std::int64_t count) const;
+
   /// The whole tensor. In a streamed case, only for one that is small.
   at::Tensor& tensor(const std::string& name);
   /// The elements at `where`.

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/case/hash.hpp"
 #include "references/attention_bound.hpp"
 #include "references/references.hpp"
 #include "references/whole.hpp"
@@ -45,18 +46,88 @@ at::Tensor in_window(const Case& subject, const Tokens& queries, const Tokens& k
   return (ahead >= -reach("window_left")) & (ahead <= reach("window_right"));
 }
 
+/// The tokens and heads that are computed: all, or where a part will do, those of one sequence and
+/// one key head, and of a very long sequence only some queries.
+class Scope {
+ public:
+  Scope(Arguments& arguments, const Tokens& queries, const Tokens& keys)
+      : q_shape_(arguments.subject().tensor("q").shape),
+        k_shape_(arguments.subject().tensor("k").shape) {
+    const std::int64_t group = q_shape_[1] / k_shape_[1];
+    if (!arguments.accepts_parts() || q_shape_[0] * k_shape_[0] * q_shape_[1] <= kEnoughPairs)
+      return;
+    const std::uint64_t key = arguments.subject().data_seed;
+    // A sequence is chosen by a token, so that the long ones have most chance.
+    const Tokens& longer = q_shape_[0] >= k_shape_[0] ? queries : keys;
+    const at::Tensor sequence =
+        longer.sequence[static_cast<std::int64_t>(key % longer.sequence.numel())];
+    const at::Tensor own_queries = (queries.sequence == sequence).nonzero().flatten();
+    const at::Tensor own_keys = (keys.sequence == sequence).nonzero().flatten();
+    if (own_queries.numel() == 0 || own_keys.numel() == 0) return;
+    const std::int64_t affordable = kEnoughPairs / (own_keys.numel() * group);
+    has_every_query_ = affordable >= own_queries.numel();
+    queries_ = own_queries.index_select(0, arguments.some_of(own_queries.numel(), affordable));
+    keys_ = own_keys;
+    const auto head = static_cast<std::int64_t>(mix(key) % k_shape_[1]);
+    query_heads_ = at::arange(head * group, (head + 1) * group, at::kLong);
+    key_heads_ = at::arange(head, head + 1, at::kLong);
+  }
+
+  enum class Side : std::uint8_t { queries, keys };
+
+  [[nodiscard]] bool is_part() const { return keys_.defined(); }
+  [[nodiscard]] std::int64_t key_heads() const { return is_part() ? 1 : k_shape_[1]; }
+
+  [[nodiscard]] Tokens of(const Tokens& all, Side side) const {
+    if (!is_part()) return all;
+    return {all.sequence.index_select(0, tokens(side)), all.from_end.index_select(0, tokens(side))};
+  }
+  /// `packed` is [tokens, heads, D].
+  [[nodiscard]] at::Tensor of(const at::Tensor& packed, Side side) const {
+    return is_part() ? packed.index_select(0, tokens(side)).index_select(1, heads(side)) : packed;
+  }
+
+  /// A result that is shaped like the queries or the keys, with its places.
+  [[nodiscard]] Elements placed(Elements part, Side side) const {
+    if (!is_part()) return part;
+    // The gradient of a key is a sum over every query.
+    if (side == Side::keys && !has_every_query_)
+      return {.value = {}, .places = keys_.slice(0, 0, 0)};
+    const Integers& shape = side == Side::queries ? q_shape_ : k_shape_;
+    part.places =
+        (tokens(side).view({-1, 1, 1}) * shape[1] + heads(side).view({-1, 1})) * shape[2] +
+        at::arange(shape[2], at::kLong);
+    return part;
+  }
+  /// The same for one of [heads, queries].
+  [[nodiscard]] Elements placed_by_head(Elements part) const {
+    if (is_part()) part.places = query_heads_.view({-1, 1}) * q_shape_[0] + queries_;
+    return part;
+  }
+
+ private:
+  static constexpr std::int64_t kEnoughPairs = 1 << 20;
+
+  [[nodiscard]] const at::Tensor& tokens(Side side) const {
+    return side == Side::queries ? queries_ : keys_;
+  }
+  [[nodiscard]] const at::Tensor& heads(Side side) const {
+    return side == Side::queries ? query_heads_ : key_heads_;
+  }
+
+  Integers q_shape_, k_shape_;
+  at::Tensor queries_, keys_, query_heads_, key_heads_;
+  bool has_every_query_ = true;
+};
+
 /// Hands out inputs with their non-finite elements zeroed, because the mask's zeros would not stop
 /// those, and remembers the sequences that held them.
 class Quarantine {
  public:
-  explicit Quarantine(Arguments& arguments)
-      : arguments_(arguments),
-        counts_(arguments.tensor("cu_q").new_zeros({arguments.tensor("cu_q").numel()})) {}
+  explicit Quarantine(const at::Tensor& offsets) : counts_(offsets.new_zeros({offsets.numel()})) {}
 
   /// An element that is larger than `limit` counts as infinite.
-  at::Tensor clean(const std::string& name, const Tokens& tokens,
-                   double limit = std::numeric_limits<float>::max()) {
-    const at::Tensor& input = arguments_.tensor(name);
+  at::Tensor clean(const at::Tensor& input, const Tokens& tokens, double limit) {
     const at::Tensor fits = input.abs() <= limit;
     counts_.index_add_(0, tokens.sequence, fits.logical_not().sum({1, 2}));
     return input.where(fits, 0);
@@ -74,7 +145,6 @@ class Quarantine {
   }
 
  private:
-  Arguments& arguments_;
   at::Tensor counts_;
 };
 
@@ -125,35 +195,48 @@ Results varlen_attention(Arguments& arguments, Pass pass) {
   const Integers& k_shape = subject.tensor("k").shape;
   if (element_count(q_shape) == 0 || element_count(k_shape) == 0) return without_pairs();
 
-  const Tokens queries = tokens_of(arguments.tensor("cu_q"), q_shape[0]);
-  const Tokens keys = tokens_of(arguments.tensor("cu_k"), k_shape[0]);
+  using Side = Scope::Side;
+  const Tokens all_queries = tokens_of(arguments.tensor("cu_q"), q_shape[0]);
+  const Tokens all_keys = tokens_of(arguments.tensor("cu_k"), k_shape[0]);
+  const Scope scope(arguments, all_queries, all_keys);
+  const Tokens queries = scope.of(all_queries, Side::queries);
+  const Tokens keys = scope.of(all_keys, Side::keys);
   Attention exact;
   const double given = subject.real("scale");
   exact.scale = given != 0 ? given : 1 / std::sqrt(static_cast<double>(q_shape[2]));
   exact.together = queries.sequence.unsqueeze(1) == keys.sequence;
   exact.visible = (exact.together & in_window(subject, queries, keys)).to(at::kDouble);
 
-  Quarantine quarantine(arguments);
-  const auto leaf = [&](const at::Tensor& packed) {
-    return by_head(packed, k_shape[1]).requires_grad_(pass == Pass::backward);
+  Quarantine quarantine(arguments.tensor("cu_q"));
+  const auto tokens = [&](Side side) -> const Tokens& {
+    return side == Side::keys ? keys : queries;
   };
-  const at::Tensor q = leaf(quarantine.clean("q", queries, largest_scalable(exact.scale)));
-  const at::Tensor k = leaf(quarantine.clean("k", keys, largest_scalable(exact.scale)));
-  const at::Tensor v = leaf(quarantine.clean("v", keys));
+  const auto input = [&](const char* name, Side side, double limit) {
+    const at::Tensor own = scope.of(arguments.tensor(name), side);
+    return by_head(quarantine.clean(own, tokens(side), limit), scope.key_heads());
+  };
+  const auto result = [&](const Elements& bound, Side side) {
+    return scope.placed(quarantine.release(bound, tokens(side)), side);
+  };
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const at::Tensor q = input("q", Side::queries, largest_scalable(exact.scale));
+  const at::Tensor k = input("k", Side::keys, largest_scalable(exact.scale));
+  const at::Tensor v = input("v", Side::keys, kLargest);
+  for (const at::Tensor& leaf : {q, k, v}) leaf.requires_grad_(pass == Pass::backward);
   const at::Tensor out = attend(exact, q, k, v);
   if (pass == Pass::forward) {
     const OutputBounds bounds = bound_outputs(exact, arguments.arithmetic());
-    return {{"out", quarantine.release(bounds.out, queries)},
-            {"lse", heads_first(quarantine.release(bounds.lse, queries))}};
+    return {{"out", result(bounds.out, Side::queries)},
+            {"lse", scope.placed_by_head(heads_first(quarantine.release(bounds.lse, queries)))}};
   }
 
-  const at::Tensor grad = by_head(quarantine.clean("grad", queries), k_shape[1]);
+  const at::Tensor grad = input("grad", Side::queries, kLargest);
   out.backward(grad);
   const GradientBounds bounds =
       bound_gradients(exact, arguments.arithmetic(), grad, q.grad(), k.grad(), v.grad());
-  return {{"dq", quarantine.release(bounds.dq, queries)},
-          {"dk", quarantine.release(bounds.dk, keys)},
-          {"dv", quarantine.release(bounds.dv, keys)}};
+  return {{"dq", result(bounds.dq, Side::queries)},
+          {"dk", result(bounds.dk, Side::keys)},
+          {"dv", result(bounds.dv, Side::keys)}};
 }
 
 }  // namespace

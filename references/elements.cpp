@@ -17,8 +17,14 @@ std::vector<double> spread(const at::Tensor& tensor, const Integers& shape) {
 }  // namespace
 
 Estimate estimate_of(const Elements& elements, const Integers& shape) {
-  return {shape, spread(elements.value, shape), spread(elements.magnitude, shape),
-          spread(elements.steps, shape), spread(elements.slack, shape)};
+  const Integers part = elements.places.defined() ? elements.places.sizes().vec() : shape;
+  Estimate estimate{part, spread(elements.value, part), spread(elements.magnitude, part),
+                    spread(elements.steps, part), spread(elements.slack, part)};
+  if (elements.places.defined()) {
+    const std::vector<double> places = spread(elements.places, part);
+    estimate.places.emplace(places.begin(), places.end());
+  }
+  return estimate;
 }
 
 }  // namespace wavecheck::references

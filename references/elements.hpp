@@ -14,7 +14,12 @@ struct Elements {
   at::Tensor magnitude = {};
   at::Tensor steps = {};
   at::Tensor slack = {};
+  /// If they are a part of the result: the row-major index of each. None leaves the result out.
+  at::Tensor places = {};
 };
+
+/// The most elements of a result that are worth checking, where a part will do.
+inline constexpr std::int64_t kEnoughElements = 1 << 19;
 
 Estimate estimate_of(const Elements& elements, const Integers& shape);
 

@@ -3,6 +3,7 @@
 //   y[r] = dst[r] + the sum of values[i] over every i whose indices name row r.
 //
 // docs/bounds.md derives the bound.
+#include <ATen/ops/arange.h>
 #include <ATen/ops/bincount.h>
 #include <ATen/ops/zeros.h>
 
@@ -68,21 +69,34 @@ Results index_put(Arguments& arguments, Pass /*pass*/) {
   const Integers front = consecutive(0, std::ssize(axes));
   const at::Tensor moved = dst.movedim(axes, front);
   const Integers slice = moved.sizes().slice(axes.size()).vec();
-  const at::Tensor old = moved.reshape({-1, element_count(slice)});
+  at::Tensor old = moved.reshape({-1, element_count(slice)});
 
   const at::Tensor rows = named_rows(arguments, axes);
-  const at::Tensor sent = sent_slices(arguments.tensor("values"), axes, rows, slice);
+  at::Tensor sent = sent_slices(arguments.tensor("values"), axes, rows, slice);
+  at::Tensor places;
+  if (const std::int64_t height = std::max(old.size(0), sent.size(0));
+      arguments.accepts_parts() && height * old.size(1) > kEnoughElements) {
+    const at::Tensor columns = arguments.some_of(old.size(1), kEnoughElements / height);
+    places = at::arange(dst.numel(), at::kLong).view(dst.sizes()).movedim(axes, front);
+    places = places.reshape(old.sizes()).index_select(1, columns);
+    old = old.index_select(1, columns);
+    sent = sent.index_select(1, columns);
+  }
   const at::Tensor row_list = rows.flatten();
   const at::Tensor run = at::bincount(row_list, {}, old.size(0)).unsqueeze(1);
   const at::Tensor magnitude = old.abs().index_add(0, row_list, sent.abs());
   const at::Tensor finite = magnitude.amax(1, true).isfinite();
 
   const auto like_dst = [&](const at::Tensor& matrix) {
+    if (places.defined()) return matrix;
     return matrix.expand_as(old).reshape(moved.sizes()).movedim(front, axes);
   };
   return {{"y",
            {like_dst(old.index_add(0, row_list, sent)),
-            like_dst(magnitude.where(finite, INFINITY).where(run > 0, 0)), like_dst(run)}}};
+            like_dst(magnitude.where(finite, INFINITY).where(run > 0, 0)),
+            like_dst(run),
+            {},
+            places}}};
 }
 
 }  // namespace

@@ -14,6 +14,18 @@ Estimate bits_of(const at::Tensor& value, const Integers& shape) {
   return {.shape = shape, .bits = host_copy(value.sizes() == shape ? value : value.expand(shape))};
 }
 
+/// A box of about `kEnoughElements`, thinned from the outer axes inwards.
+Selection part_of(const Integers& shape, std::uint64_t key) {
+  Selection part{{}, true};
+  std::int64_t excess = (element_count(shape) + kEnoughElements - 1) / kEnoughElements;
+  for (const std::int64_t extent : shape) {
+    const std::int64_t kept =
+        std::ssize(part.along.emplace_back(some_of(extent, extent / excess, key)));
+    excess = (excess * kept + extent - 1) / extent;
+  }
+  return part;
+}
+
 class PointwiseOracle final : public Oracle {
  public:
   explicit PointwiseOracle(Formula formula) : formula_(formula) {}
@@ -23,6 +35,14 @@ class PointwiseOracle final : public Oracle {
     const ResultParameter& result = question.signature.results_of(question.pass).front();
     const Integers shape = evaluate(result.shape, question.subject);
     if (element_count(shape) == 0) return {{shape}};
+    // A part is made from the case's own data, which has no patterns.
+    if (question.accepts_parts() && element_count(shape) > kEnoughElements &&
+        !question.subject.has_row_patterns()) {
+      const Selection part = part_of(shape, question.subject.data_seed);
+      Estimate estimate = estimate_at(question, part);
+      estimate.places = part.places_in(shape);
+      return {std::move(estimate)};
+    }
     const bool raw = question.signature.moves_data && question.pass == Pass::forward;
     // Autograd's bookkeeping is much of the cost of a small tensor.
     std::optional<c10::InferenceMode> unrecorded;

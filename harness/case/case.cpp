@@ -26,12 +26,14 @@ std::string layout_text(const TensorSpec& tensor) {
 }  // namespace
 
 const std::vector<std::string>& value_mode_names() {
-  static const std::vector<std::string> names{"normal", "integers", "wide", "nonfinite"};
+  static const std::vector<std::string> names{"normal", "integers", "wide",   "nonfinite", "masked",
+                                              "zeros",  "constant", "offset", "large"};
   return names;
 }
 
 const std::vector<std::string>& strength_names() {
-  static const std::vector<std::string> names{"ordinary", "sparse", "sampled", "full", "timed"};
+  static const std::vector<std::string> names{"ordinary", "sparse", "sampled",
+                                              "full",     "timed",  "model"};
   return names;
 }
 
@@ -122,7 +124,7 @@ std::vector<std::string> describe(const Case& subject) {
     }
   }
   settings.push_back("values=" + name_of(subject.values));
-  if (subject.strength != Strength::ordinary && subject.strength != Strength::timed) {
+  if (subject.strength != Strength::ordinary && subject.strength < Strength::timed) {
     settings.push_back("oversized=" + name_of(subject.strength));
   }
   lines.push_back(fmt::format("{}", fmt::join(settings, "  ")));

@@ -22,6 +22,12 @@ enum class ValueMode : std::uint8_t {
   integers,   ///< Small integers: sums are exact, so one wrong index shows in any dtype.
   wide,       ///< Every exponent of the dtype, subnormals included.
   nonfinite,  ///< Normal, with NaN, infinities and -0 in some rows.
+  // Normal, but for a pattern in the rows of some inputs. No streamed case has one.
+  masked,    ///< Entries and whole stretches of -infinity.
+  zeros,     ///< Rows of zeros.
+  constant,  ///< Rows of one value.
+  offset,    ///< A large mean with a small spread.
+  large,     ///< Magnitudes of 10 to 100.
 };
 
 enum class Strength : std::uint8_t {
@@ -29,7 +35,8 @@ enum class Strength : std::uint8_t {
   sparse,   ///< Few elements, huge strides.
   sampled,  ///< A huge shape, of which some blocks run.
   full,     ///< A huge shape, run and checked whole.
-  timed,    ///< Large enough to fill a device. Only its cost is checked.
+  timed,    ///< Large enough to fill a device, for its cost.
+  model,    ///< Of a size that models have. It runs whole, and part of its result may be checked.
 };
 
 enum class Pass : std::uint8_t { forward, backward };
@@ -78,14 +85,19 @@ struct Case {
   [[nodiscard]] const TensorSpec& tensor(std::string_view name) const;
 
   /// Too large to hold on the host: inputs are made, and results checked, a piece at a time.
-  [[nodiscard]] bool is_streamed() const { return strength >= Strength::sampled; }
+  [[nodiscard]] bool is_streamed() const { return is_large() && strength != Strength::model; }
+  /// Too large for the properties that make many calls.
+  [[nodiscard]] bool is_large() const { return strength >= Strength::sampled; }
+  [[nodiscard]] bool has_row_patterns() const { return values >= ValueMode::masked; }
   /// The element count of the largest tensor.
   [[nodiscard]] std::int64_t largest_count() const;
 };
 
-/// The most elements that a tensor may have unless its case is streamed. The references hold
-/// several fp64 copies of it.
+/// The most elements that a tensor may have unless its case is large. The references hold several
+/// fp64 copies of it.
 inline constexpr std::int64_t kLargestOrdinaryCount = std::int64_t{1} << 24;
+/// The same for a case of a model's size, which a timed one becomes for its values.
+inline constexpr std::int64_t kLargestModelCount = std::int64_t{1} << 29;
 
 std::string value_text(const Value& value);
 

@@ -9,6 +9,7 @@
 
 #include "harness/case/hash.hpp"
 #include "harness/case/numeric.hpp"
+#include "harness/case/row_patterns.hpp"
 #include "harness/case/vectorised.hpp"
 
 namespace wavecheck {
@@ -233,11 +234,17 @@ HostTensor TensorData::whole() const {
   return tensor;
 }
 
+HostTensor make_input(const Case& subject, const TensorParameter& parameter) {
+  HostTensor tensor = TensorData(subject, parameter).whole();
+  if (subject.has_row_patterns()) add_row_patterns(subject, parameter, tensor);
+  return tensor;
+}
+
 HostTensors make_inputs(const Signature& signature, const Case& subject, Pass pass) {
   HostTensors inputs;
   for (const TensorSpec& tensor : subject.tensors) {
     if (!signature.prepare && !signature.is_given(tensor.name, pass)) continue;
-    inputs[tensor.name] = TensorData(subject, signature.tensor(tensor.name)).whole();
+    inputs[tensor.name] = make_input(subject, signature.tensor(tensor.name));
   }
   if (!signature.prepare) return inputs;
   signature.prepare(signature, subject, inputs);

@@ -41,6 +41,9 @@ class TensorData {
   std::function<std::int64_t(std::uint64_t)> computed_;  ///< If set, it gives every element.
 };
 
+/// The whole tensor, with the pattern of its rows if the case has one.
+HostTensor make_input(const Case& subject, const TensorParameter& parameter);
+
 /// The tensors that `pass` is given, of a case that is not streamed. The backward pass is given
 /// all. So is the forward one if the signature prepares them, since it may compute one from any
 /// other.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cctype>
 #include <charconv>
 
@@ -24,6 +25,23 @@ constexpr std::uint64_t kSparsePlace = 4;
 constexpr std::uint64_t kSampledPlace = 9;
 /// A full case takes minutes, as long as thousands of the others.
 constexpr std::uint64_t kFullPeriod = 5000;
+
+constexpr std::array kThemeSuffixes{"",         "-masked", "-zeros",    "-constant",
+                                    "-offset",  "-large",  "-hidden",   "-vocabulary",
+                                    "-typical", "-batch",  "-sequence", "-context"};
+
+/// The cheap ones come first, and any stretch from the start is a fair mix.
+constexpr std::array<Theme, kLongModelCases> kThemeOrder = [] {
+  using enum Theme;
+  return std::array{masked, zeros,      constant, offset,   large,    hidden, typical,
+                    masked, zeros,      constant, offset,   large,    hidden, vocabulary,
+                    masked, zeros,      constant, offset,   large,    hidden, batch,
+                    hidden, vocabulary, sequence, sequence, sequence, context};
+}();
+
+bool is_of_size(Theme theme) {
+  return theme >= Theme::hidden;
+}
 
 std::uint64_t oversized_class(Strength strength, std::uint64_t turn) {
   return kSizes + (static_cast<std::uint64_t>(strength) - 1) * kMarks + turn % kMarks;
@@ -66,6 +84,7 @@ Tier Seed::tier() const {
 }
 
 Strength Seed::strength() const {
+  if (theme != Theme::none) return is_of_size(theme) ? Strength::model : Strength::ordinary;
   if (bits >> kTierShift == kTimedTier) return Strength::timed;
   const int past_sizes = class_of(bits) - kSizes;
   return past_sizes < 0 ? Strength::ordinary : static_cast<Strength>(1 + past_sizes / kMarks);
@@ -76,8 +95,13 @@ int Seed::size() const {
   return past_sizes < 0 || strength() == Strength::timed ? class_of(bits) : past_sizes % kMarks;
 }
 
+std::string Seed::tail() const {
+  return fmt::format("{:016x}{}{}", bits, cap.suffix(),
+                     kThemeSuffixes.at(static_cast<std::size_t>(theme)));
+}
+
 std::string Seed::text() const {
-  return fmt::format("{}/{}/{:016x}{}", op, kGeneratorVersion, bits, cap.suffix());
+  return fmt::format("{}/{}/{}", op, kGeneratorVersion, tail());
 }
 
 Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier,
@@ -93,6 +117,20 @@ Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index
     size_class = oversized_class(Strength::full, random);
   }
   return {op, packed(static_cast<std::uint64_t>(tier), size_class, random)};
+}
+
+Seed model_seed(std::uint64_t run_seed, const std::string& op, std::uint64_t turn, Tier tier,
+                const Cap& cap) {
+  std::vector<Theme> order(kThemeOrder.begin(), kThemeOrder.end());
+  if (cap.is_set()) std::erase_if(order, is_of_size);
+  const auto place = order.begin() + static_cast<std::ptrdiff_t>(turn % order.size());
+  const std::uint64_t variant = turn / order.size() * std::ranges::count(order, *place) +
+                                std::count(order.begin(), place, *place);
+  // The low byte is the same for all of an operator's cases, so that variants take dtypes in turn.
+  constexpr std::uint64_t kShared = 0xff;
+  const std::uint64_t key = mix(mix(run_seed, hash_text(op)), hash_text("model"));
+  const std::uint64_t random = (mix(key, turn) & ~kShared) | (key & kShared);
+  return {op, packed(static_cast<std::uint64_t>(tier), variant % kSizes, random), cap, *place};
 }
 
 std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op) {
@@ -119,7 +157,8 @@ bool looks_like_seed(std::string_view text) {
 Seed parse_seed(std::string_view text) {
   const auto damaged = [&] {
     return UsageError(fmt::format(
-        "damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits, and may end as in -e9-r4",
+        "damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits, and may end as in -e9-r4 or "
+        "-masked",
         printable(text), kGeneratorVersion, kHexDigits));
   };
   if (!looks_like_seed(text)) throw damaged();
@@ -141,7 +180,11 @@ Seed parse_seed(std::string_view text) {
   const std::string_view suffix = text.substr(last + 1 + kHexDigits);
   seed.cap = {limit_after("-e", suffix, Cap::kMostExtent),
               limit_after("-r", suffix, Cap::kMostRank)};
-  if (seed.cap.suffix() != suffix || (seed.cap.is_set() && seed.strength() != Strength::ordinary))
+  for (std::size_t theme = 1; theme < kThemeSuffixes.size(); ++theme) {
+    if (suffix.ends_with(kThemeSuffixes.at(theme))) seed.theme = static_cast<Theme>(theme);
+  }
+  if (seed.tail().substr(kHexDigits) != suffix ||
+      (seed.cap.is_set() && seed.strength() != Strength::ordinary))
     throw damaged();
   return seed;
 }

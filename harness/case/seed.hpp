@@ -46,24 +46,45 @@ struct Cap {
   [[nodiscard]] std::string suffix() const;
 };
 
+/// What a case has in common with a model's data. A seed ends in its name, as in "-masked".
+enum class Theme : std::uint8_t {
+  none,
+  // Small cases, each with the value mode of its name.
+  masked,
+  zeros,
+  constant,
+  offset,
+  large,
+  // Cases of the strength `model`.
+  hidden,      ///< Dozens of rows of a hidden size.
+  vocabulary,  ///< A few rows of a vocabulary's size.
+  typical,     ///< The declared typical extents.
+  batch,       ///< Thousands of rows of a hidden size.
+  sequence,    ///< One extent of 8,000 or so.
+  context,     ///< The same, with the lists that run beside it as long.
+};
+
 /// The top byte of `bits` holds the tier, the strength and the size; the rest is random.
 struct Seed {
   std::string op;
   std::uint64_t bits = 0;
   Cap cap = {};  ///< Only of an ordinary case.
+  Theme theme = Theme::none;
 
   bool operator==(const Seed&) const = default;
 
   [[nodiscard]] Tier tier() const;
   [[nodiscard]] Strength strength() const;
   /// Of an ordinary case, its size. Of an oversized one, which threshold it aims at. Of a timed
-  /// one, the power of two that its work reaches.
+  /// one, the power of two that its work reaches. With a theme, which of its variants it is.
   [[nodiscard]] int size() const;
   /// Whether it is a full case of the release tier. Those are dense and in the narrowest dtype, so
   /// that 2^32 elements fit a GPU.
   [[nodiscard]] bool is_lean() const {
     return tier() == Tier::release && strength() == Strength::full;
   }
+  /// The digits and the suffixes.
+  [[nodiscard]] std::string tail() const;
   [[nodiscard]] std::string text() const;
 };
 
@@ -72,6 +93,20 @@ struct Seed {
 /// A run with a cap has none of them.
 Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index, Tier tier,
               const Cap& cap = {});
+
+/// How many model cases a run has for each operator. Each list begins with the one before it.
+inline constexpr std::uint64_t kBroadModelCases = 7;  ///< In a quick run of very many operators.
+inline constexpr std::uint64_t kQuickEmulatedModelCases = 19;
+inline constexpr std::uint64_t kQuickModelCases = 23;
+inline constexpr std::uint64_t kLongEmulatedModelCases = 26;
+inline constexpr std::uint64_t kLongModelCases = 27;
+/// Where there is a cap, and so none of a model's size.
+inline constexpr std::uint64_t kCappedModelCases = 15;
+
+/// The seed of a run's `turn`-th model case. The themes come in a fixed order, and past its end
+/// again with other shapes and data.
+Seed model_seed(std::uint64_t run_seed, const std::string& op, std::uint64_t turn, Tier tier,
+                const Cap& cap = {});
 
 /// The release list's full cases: one just under 2^32 elements, and one just over.
 std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op);

@@ -102,7 +102,11 @@ void check_attribute(const Attribute& attribute, Case& subject) {
   }
 }
 
-void check_tensor(const Signature& signature, const TensorSpec& tensor, bool streamed) {
+std::int64_t most_held(const Case& subject) {
+  return subject.strength == Strength::model ? kLargestModelCount : kLargestOrdinaryCount;
+}
+
+void check_tensor(const Signature& signature, const TensorSpec& tensor, const Case& subject) {
   constexpr std::size_t kLargestRank = 8;
   require(tensor.shape.size() <= kLargestRank,
           fmt::format("'{}' has more than {} axes", tensor.name, kLargestRank));
@@ -110,8 +114,9 @@ void check_tensor(const Signature& signature, const TensorSpec& tensor, bool str
   const bool expanded = std::ranges::any_of(tensor.layout.axes, &AxisLayout::expanded);
   require(!expanded || signature.may_expand(signature.tensor(tensor.name)),
           fmt::format("'{}' cannot be expanded", tensor.name));
-  require(span_of(tensor.shape, dense_strides(tensor.shape)) <= kLargestOrdinaryCount || streamed,
-          fmt::format("'{}' has more than {} elements{}", tensor.name, kLargestOrdinaryCount,
+  require(span_of(tensor.shape, dense_strides(tensor.shape)) <= most_held(subject) ||
+              subject.is_streamed(),
+          fmt::format("'{}' has more than {} elements{}", tensor.name, most_held(subject),
                       signature.streams ? ", so the strength must be sampled or full" : ""));
 }
 
@@ -209,7 +214,7 @@ Case settle(const Signature& signature, Case subject) {
     sparse |= std::ranges::any_of(tensor.layout.axes, &AxisLayout::far_stride);
   }
   subject.tensors = std::move(tensors);
-  if (!subject.is_streamed()) subject.strength = sparse ? Strength::sparse : Strength::ordinary;
+  if (!subject.is_large()) subject.strength = sparse ? Strength::sparse : Strength::ordinary;
   return subject;
 }
 
@@ -230,7 +235,10 @@ Case admit(const Signature& signature, Case subject) {
   }
   require(signature.streams || !subject.is_streamed() || subject.strength == Strength::timed,
           fmt::format("{} has no {} cases", signature.name, name_of(subject.strength)));
-  require(subject.is_streamed() || work_of(signature, subject) <= kLargestOrdinaryCount,
+  require(!subject.is_streamed() || !subject.has_row_patterns(),
+          fmt::format("a {} case cannot have {} values", name_of(subject.strength),
+                      name_of(subject.values)));
+  require(subject.is_streamed() || work_of(signature, subject) <= most_held(subject),
           signature.streams
               ? "the case is too large to hold, so the strength must be sampled or full"
               : "the case is too large to check");
@@ -254,7 +262,7 @@ Case admit(const Signature& signature, Case subject) {
                         name_of(tensor.dtype), list_text(tensor.shape)));
   }
   for (const TensorSpec& tensor : settled.tensors) {
-    check_tensor(signature, tensor, settled.is_streamed());
+    check_tensor(signature, tensor, settled);
   }
   return settled;
 }

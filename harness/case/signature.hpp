@@ -39,6 +39,8 @@ struct Dimension {
   /// plain.
   std::optional<Interval> typical = std::nullopt;
   std::optional<Interval> typical_entries = std::nullopt;
+  /// Takes the place of `usual_most` in cases of a model's size.
+  std::optional<std::int64_t> model_most = std::nullopt;
 };
 
 /// A dtype that several tensors share. The first choice is the one that cases shrink to.

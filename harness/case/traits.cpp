@@ -53,6 +53,12 @@ constexpr auto kTraits = std::to_array<Trait>({
     {"strength", "sampled"},
     {"strength", "full"},
     {"strength", "timed"},
+    {"strength", "model"},
+    {"values", "masked"},
+    {"values", "zeros"},
+    {"values", "constant"},
+    {"values", "offset"},
+    {"values", "large"},
 });
 static_assert(kTraits.size() <= 8 * sizeof(Traits));
 

@@ -39,6 +39,7 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   fill("--tier", &RunOptions::tier);
   fill("--seed", &RunOptions::seed);
   fill("--cases", &RunOptions::cases);
+  fill("--model-cases", &RunOptions::model_cases);
   fill("--time", &RunOptions::time);
   fill("--shard", &RunOptions::shard);
   fill("--timeout", &RunOptions::timeout);
@@ -162,6 +163,9 @@ Action declare(const Options& add) {
            });
   add.number<std::uint64_t>("--cases", "N", "Generated cases for each operator and device.", 0,
                             kMostCases, run.cases);
+  constexpr std::uint64_t kMostModelCases = 1000;
+  add.number<std::uint64_t>("--model-cases", "N", "Further cases, with a model's values and sizes.",
+                            0, kMostModelCases, run.model_cases);
   add.number<std::int64_t>("--max-extent", "N", "Draw no dimension past N, and no oversized case.",
                            1, Cap::kMostExtent, run.cap.extent);
   add.number<std::int64_t>("--max-rank", "N", "Draw no rank past N, and no oversized case.", 1,

@@ -32,7 +32,7 @@ std::string ending_text(const std::string& kind) {
 class Gatherer {
  public:
   Gatherer(Trial& trial, const Verdict& verdict)
-      : trial_(trial), verdict_(verdict), recorder_(!trial.subject().is_streamed()) {
+      : trial_(trial), verdict_(verdict), recorder_(!trial.subject().is_large()) {
     trial_.observer = &recorder_;
   }
   Gatherer(const Gatherer&) = delete;
@@ -51,9 +51,10 @@ class Gatherer {
     }
   }
 
-  void take_streamed(bool calls_target) {
+  void take_large(bool calls_target) {
     notes_.emplace_back("The case is too large to keep its tensors.");
-    const bool is_of_values = verdict_.kind == "mismatch" || verdict_.kind == "unwritten";
+    const bool is_of_values =
+        verdict_.kind == "mismatch" || verdict_.kind == "masked" || verdict_.kind == "unwritten";
     if (!calls_target || !is_of_values) return;
     if (const std::string why = obstacle(trial_); !why.empty()) {
       notes_.push_back(fmt::format("There is no picture: {}.", why));
@@ -170,12 +171,13 @@ class Gatherer {
     }
   }
 
-  /// Returns whether the result is known to agree with the reference.
+  /// Returns whether the result has no element that is off from the reference.
   bool compare(Trial& trial, const ResultParameter& result) {
     trial.observer = &recorder_;
     recorder_.take();
     try {
-      return result_agrees_with_reference(trial, verdict_.pass, result) == Outcome::passed;
+      result_agrees_with_reference(trial, verdict_.pass, result);
+      return true;
     } catch (const Failure&) {
       const std::optional<Recording> recording = recorder_.take();
       if (!recording) return false;  // Its shape or its strides are wrong: no value was compared.
@@ -259,8 +261,8 @@ Evidence gather_evidence(Trial& trial, const Verdict& verdict, const std::filesy
   if (trial.subject().strength == Strength::timed)
     return {.note = "A timed case keeps no tensors."};
   Gatherer gatherer(trial, verdict);
-  if (trial.subject().is_streamed()) {
-    gatherer.take_streamed(calls_target);
+  if (trial.subject().is_large()) {
+    gatherer.take_large(calls_target);
   } else {
     gatherer.take_whole(calls_target);
   }

@@ -6,6 +6,7 @@
 
 #include "harness/generate/capped.hpp"
 #include "harness/generate/draw.hpp"
+#include "harness/generate/model_case.hpp"
 #include "harness/generate/neighbours.hpp"
 #include "harness/generate/parts.hpp"
 
@@ -184,6 +185,7 @@ Case draw_lean_case(const Signature& signature, const Seed& seed) {
 
 Case generate_case(const Signature& signature, const Seed& seed) {
   draw::Source source(seed.bits);
+  if (seed.theme != Theme::none) return draw::model_case(capped(signature, seed.cap), seed);
   if (seed.strength() == Strength::timed)
     return draw_timed_case(with_typical_extents(signature), seed);
   if (seed.is_lean() && signature.streams) return draw_lean_case(signature, seed);

@@ -86,6 +86,7 @@ class Shrinker {
   /// A timed case must go on filling the device, and each try is dear, so there is little to do.
   void timed() {
     if (!subject_.against.empty()) return;
+    offer([](Case& c) { c.strength = Strength::model; });  // If it is its values that are wrong.
     for (const Dimension& dim : signature_.dims) {
       if (!dim.typical || !dim.beside.empty()) continue;
       offer([&](Case& c) {
@@ -102,8 +103,8 @@ class Shrinker {
   }
 
   void size() {
-    if (!subject_.is_streamed()) return;
-    if (subject_.largest_count() <= kSmallCount) {
+    if (!subject_.is_large()) return;
+    if (std::max(subject_.largest_count(), work_of(signature_, subject_)) <= kSmallCount) {
       offer([](Case& c) { c.strength = Strength::ordinary; });
       return;
     }
@@ -116,7 +117,7 @@ class Shrinker {
         },
         "the tensors are small");
     // Every further try then takes milliseconds and not minutes.
-    offer([](Case& c) { c.strength = Strength::sampled; });
+    if (subject_.is_streamed()) offer([](Case& c) { c.strength = Strength::sampled; });
   }
 
   void types_and_values() {

@@ -19,6 +19,7 @@ struct Task {
   std::optional<std::uint64_t> seed = std::nullopt;
   /// Of a generated case, its index in the lane. Of a saved one, its index in the plan's.
   std::uint64_t index = 0;
+  Theme theme = Theme::none;  ///< Of its seed.
 
   [[nodiscard]] Origin origin(const Plan& plan) const;
   /// The same for one case in any run, on any device and against any target.

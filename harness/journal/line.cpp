@@ -38,7 +38,7 @@ struct Details {
 };
 
 std::string encode_entry(const Plan& plan, const Entry& entry) {
-  const auto& [place, lane, seed, index] = entry.task;
+  const auto& [place, lane, seed, index, theme] = entry.task;
   const Verdict& verdict = entry.verdict;
   std::string letters(1, kLetters[static_cast<std::size_t>(verdict.outcome)]);
   for (const std::string& property : plan.known_properties) {
@@ -51,7 +51,7 @@ std::string encode_entry(const Plan& plan, const Entry& entry) {
     if (field != std::remove_cvref_t<decltype(field)>{}) details[key] = Records::write(field);
   });
   return fmt::format(R"([{},{},{},"{}","{}",{},{}{}])", place, lane, index,
-                     seed ? fmt::format("{:016x}", *seed) : "", letters, entry.traits,
+                     seed ? Seed{"", *seed, {}, theme}.tail() : "", letters, entry.traits,
                      std::isfinite(verdict.bound_used) ? verdict.bound_used : 0,
                      details.empty() ? "" : "," + json_text(details));
 }
@@ -64,14 +64,17 @@ Outcome outcome_of(char letter) {
 
 Entry decode_entry(const Plan& plan, const Json& json) {
   Entry entry;
-  auto& [place, lane, seed, index] = entry.task;
+  auto& [place, lane, seed, index, theme] = entry.task;
   Verdict& verdict = entry.verdict;
   std::size_t next = 0;
   json.at(next++).get_to(place);
   json.at(next++).get_to(lane);
   json.at(next++).get_to(index);
-  if (const auto bits = json.at(next++).get<std::string>(); !bits.empty())
-    seed = parse_seed(fmt::format("op/{}/{}", kGeneratorVersion, bits)).bits;
+  if (const auto tail = json.at(next++).get<std::string>(); !tail.empty()) {
+    const Seed parsed = parse_seed(fmt::format("op/{}/{}", kGeneratorVersion, tail));
+    seed = parsed.bits;
+    theme = parsed.theme;
+  }
   const auto letters = json.at(next++).get<std::string>();
   json.at(next++).get_to(entry.traits);
   json.at(next++).get_to(verdict.bound_used);

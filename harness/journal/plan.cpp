@@ -75,6 +75,7 @@ std::vector<std::string> mismatches(const Plan& wanted, const Plan& found) {
   compare("the number of shards",
           [](const Plan& plan) { return std::to_string(plan.shard.count); });
   compare("--cases", [](const Plan& plan) { return text_of(plan.cases); });
+  compare("--model-cases", [](const Plan& plan) { return text_of(plan.model_cases); });
   compare("--time", [](const Plan& plan) { return text_of(plan.time); });
   const auto limit = [](std::int64_t most) { return most > 0 ? std::to_string(most) : ""; };
   compare("--max-extent", [&](const Plan& plan) { return limit(plan.cap.extent); });

@@ -23,6 +23,7 @@ struct Lane {
   int filling_bits = 0;  ///< The size of its timed cases.
   /// It gets the release list's full-strength cases.
   bool has_full_cases = false;
+  std::uint64_t model_cases = 0;  ///< They come on top of the plan's `cases`.
 
   bool operator==(const Lane&) const = default;
   static void fields(auto& self, auto&& field) {
@@ -30,6 +31,7 @@ struct Lane {
     field("device", self.device);
     field("filling_bits", self.filling_bits);
     field("has_full_cases", self.has_full_cases);
+    field("model_cases", self.model_cases);
   }
 };
 
@@ -103,6 +105,8 @@ struct Plan {
   int release_list = 0;  ///< Its version, if the cases are that list's.
   /// Generated cases for each lane. If absent, as many as `time` allows.
   std::optional<std::uint64_t> cases = std::nullopt;
+  /// As given. Each lane has its own number.
+  std::optional<std::uint64_t> model_cases = std::nullopt;
   std::optional<double> time = std::nullopt;  ///< In seconds, as are the timeouts.
   Timing timing = Timing::none;
   std::vector<PlannedCase> saved = {};
@@ -134,6 +138,7 @@ struct Plan {
     field("generator", self.generator);
     field("release_list", self.release_list);
     field("cases", self.cases);
+    field("model_cases", self.model_cases);
     field("time", self.time);
     field("timing", self.timing);
     field("saved", self.saved);

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <exception>
+#include <limits>
 
 #include "harness/case/errors.hpp"
+#include "harness/case/names.hpp"
+#include "harness/trial/inputs_behind.hpp"
 #include "harness/trial/streamed.hpp"
 
 namespace wavecheck {
@@ -26,26 +29,76 @@ void require_promised_strides(const ResultParameter& parameter, const DeviceTens
   }
 }
 
-/// With tame values, that is a bound which has broken down.
-bool constrains_nothing(const Case& subject, const Expected& expected) {
-  return subject.values == ValueMode::normal && !expected.tolerance.empty() &&
-         std::ranges::all_of(expected.tolerance, [](double bound) { return std::isinf(bound); });
+/// Adds the whole result, or the part of it that is expected.
+void add_to(Comparison& comparison, const HostTensor& actual, const Expected& expected) {
+  if (!expected.places) return comparison.add(actual, expected);
+  const Integers& places = *expected.places;
+  comparison.add(actual.gathered(places, {std::ssize(places)}), expected,
+                 [&](std::int64_t i) { return coordinates_of(places[i], actual.shape); });
 }
 
-/// Plain PyTorch rounds each step to the storage type, and its user may not think of that.
-bool fits_if_rounded_each_step(Trial& trial, Pass pass, const ResultParameter& parameter) {
+/// How the pass's results would fare under other terms than the target declares.
+Outcome outcome_under(const Question& question, Trial& trial) {
+  const std::vector<Expected> all = trial.answer(question);
+  Outcome outcome = Outcome::passed;
+  for (const ResultParameter& result : trial.results(question.pass)) {
+    Comparison comparison(result.name, /*signed_zeros=*/false);
+    add_to(comparison, trial.run(question.pass).values(result),
+           all.at(&result - trial.signature().results_of(question.pass).data()));
+    if (comparison.off() > 0) return Outcome::failed;
+    if (!comparison.is_conclusive()) outcome = Outcome::inconclusive;
+  }
+  return outcome;
+}
+
+/// Whether all that is wrong depends on an input of -infinity.
+bool is_wrong_only_where_masked(Trial& trial, Pass pass) {
+  Question question = trial.question(pass);
+  if (!question.takes_masks || trial.subject().is_streamed()) return false;
+  const auto has_mask = [](const auto& input) {
+    return contains(input.second.widened(), -std::numeric_limits<double>::infinity());
+  };
+  question.takes_masks = false;
+  return std::ranges::any_of(trial.inputs(), has_mask) &&
+         outcome_under(question, trial) != Outcome::failed;
+}
+
+/// A kernel in plain PyTorch rounds each step of a built-in operator to the storage type, and its
+/// author may not think of that. That is the cause only if the kernel is right in fp32, and the
+/// declaration is a help only if the wider bound still sees.
+bool errs_by_rounding_each_step(Trial& trial, Pass pass) {
   Question question = trial.question(pass);
   const DType storage = trial.subject().tensors.front().dtype;
-  if (!trial.bench().target.compiles() || trial.subject().is_streamed() || !is_floating(storage) ||
-      question.arithmetic == storage)
+  if (!trial.bench().target.compiles() || trial.subject().is_large() || !is_floating(storage) ||
+      question.arithmetic == storage || trial.op().has_measured_bound)
     return false;
   question.arithmetic = storage;
-  const std::size_t number = &parameter - trial.signature().results_of(pass).data();
-  Comparison comparison(parameter.name, /*signed_zeros=*/false);
-  comparison.add(trial.run(pass).values(parameter),
-                 expected_from(trial.op().oracle->estimate(question, trial.inputs()).at(number),
-                               storage, dtype_of(parameter.type, trial.subject())));
-  return comparison.off() == 0;
+  if (outcome_under(question, trial) != Outcome::passed) return false;
+  Trial& wide = trial.smoothed();
+  try {
+    return wide.subject().tensors.front().dtype != storage &&
+           outcome_under(wide.question(pass), wide) == Outcome::passed;
+  } catch (const Failure&) {
+    return false;
+  } catch (const Unavailable&) {
+    return false;
+  }
+}
+
+/// The failure of a comparison, with what tells the user more of its cause.
+Failure explained(const Failure& failure, Trial& trial, Pass pass, const ResultParameter& result,
+                  const Integers& at) {
+  std::string kind = failure.kind();
+  std::string message = failure.what();
+  if (kind == "mismatch" && is_wrong_only_where_masked(trial, pass)) {
+    kind = "masked";
+    message +=
+        ", and each depends on an input of -inf (if the kernel is never given one, declare "
+        "finite_inputs)";
+  } else if (kind == "mismatch" && errs_by_rounding_each_step(trial, pass)) {
+    message += "; none would be if the target declared rounds_each_step";
+  }
+  return {kind, failure.site(), message + inputs_behind(trial, pass, result, at)};
 }
 
 }  // namespace
@@ -53,36 +106,40 @@ bool fits_if_rounded_each_step(Trial& trial, Pass pass, const ResultParameter& p
 Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParameter& parameter) {
   Execution& run = trial.run(pass);
   require_promised_strides(parameter, run.result(parameter), trial.subject());
-  Outcome outcome = Outcome::passed;
+  bool is_whole = true;
   // Autograd adds each gradient to a zero, which loses the sign of -0.
   Comparison comparison(parameter.name, /*signed_zeros=*/pass == Pass::forward);
   if (trial.subject().is_streamed()) {
     comparison.show_to(trial.observer, run.result(parameter).shape);
-    if (!compare_streamed(trial, pass, run, parameter, comparison)) outcome = Outcome::inconclusive;
+    is_whole = compare_streamed(trial, pass, run, parameter, comparison);
   } else {
     const Expected& expected = trial.expected(pass, parameter);
+    if (expected.places && expected.places->empty())
+      throw Unsupported(parameter.name + " depends on all of a batch that is too large to check");
     comparison.show_to(trial.observer, run.values(parameter).shape);
-    comparison.add(run.values(parameter), expected);
-    if (!parameter.is_optional && constrains_nothing(trial.subject(), expected))
-      outcome = Outcome::inconclusive;
+    add_to(comparison, run.values(parameter), expected);
   }
   trial.note_bound_used(comparison.bound_used());
   try {
     comparison.conclude();
   } catch (const Failure& failure) {
-    if (!fits_if_rounded_each_step(trial, pass, parameter)) throw;
-    throw Failure(
-        failure.kind(), failure.site(),
-        fmt::format("{}; none would be if the target declared rounds_each_step", failure.what()));
+    throw explained(failure, trial, pass, parameter, comparison.first_off());
   }
-  return outcome;
+  return is_whole && comparison.is_conclusive() ? Outcome::passed : Outcome::inconclusive;
 }
 
 Outcome agrees_with_reference(Trial& trial, Pass pass) {
   trial.run(pass);
   Outcome outcome = Outcome::passed;
-  for (const ResultParameter& parameter : trial.results(pass))
-    outcome = std::max(outcome, result_agrees_with_reference(trial, pass, parameter));
+  std::exception_ptr left_out;  // One result that is left out must not hide another that is wrong.
+  for (const ResultParameter& parameter : trial.results(pass)) {
+    try {
+      outcome = std::max(outcome, result_agrees_with_reference(trial, pass, parameter));
+    } catch (const Unsupported&) {
+      left_out = std::current_exception();
+    }
+  }
+  if (left_out) std::rethrow_exception(left_out);
   return outcome;
 }
 

@@ -58,7 +58,8 @@ struct Leans {
 Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
   const HostTensor& tensor = trial.run(pass).values(result);
   const Expected& expected = trial.expected(pass, result);
-  if (expected.bits) return {};  // Such as indices, which are not rounded.
+  if (expected.bits || !is_floating(tensor.dtype))
+    return {};  // Such as indices, which are not rounded.
   const std::vector<double> actual = tensor.widened();
   // Against the correctly rounded value, since even that leans where a result barely moves.
   const std::vector<double> best = HostTensor(tensor.dtype, tensor.shape, expected.value).widened();
@@ -80,11 +81,12 @@ Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
   return leans;
 }
 
-/// A target that rounds each step may round one value, fairly, that a whole row then shares: an
-/// attention weight, say. Where rows are few, only other data tell that from a bias.
+/// A target that stores steps in a half type may round one value, fairly, that a whole row then
+/// shares: an attention weight, say. Where rows are few, only other data tell that from a bias.
 bool persists(Trial& trial, Pass pass, const ResultParameter& result, Lean Leans::* way,
               const Lean& lean) {
-  if (!trial.support().rounds_each_step || lean.spans_rows()) return true;
+  const Support& support = trial.support();
+  if (!(support.rounds_each_step || support.stores_halves) || lean.spans_rows()) return true;
   Case again = trial.subject();
   for (int draw = 0; draw < kConfirmingDraws; ++draw) {
     ++again.data_seed;

@@ -25,7 +25,7 @@ bool applies(const Property& property, Pass pass, const Trial& trial) {
   // opcheck copies whole storages, and that of a sparse tensor is gigabytes.
   if (property.needs == Property::Needs::fakes)
     return trial.support().has_fakes && subject.strength == Strength::ordinary;
-  if (property.needs == Property::Needs::tensors) return !subject.is_streamed();
+  if (property.needs == Property::Needs::tensors) return !subject.is_large();
   return property.needs == Property::Needs::launch || subject.strength != Strength::sampled ||
          trial.bench().device.info().runs_samples;
 }
@@ -64,6 +64,16 @@ void shorten(std::string& text, std::size_t most) {
   text = text.substr(0, most / 2) + " [...] " + text.substr(text.size() - most / 2);
 }
 
+/// A kernel that is fast because it is wrong must not pass.
+Verdict check_values_of_timed(const Bench& bench, const Operator& op, Case subject,
+                              const std::vector<std::string>& selected,
+                              const std::function<void(const std::string&, Pass)>& announce) {
+  subject.strength = Strength::model;
+  subject.against.clear();
+  if (subject.largest_count() > kLargestModelCount) return {};
+  return check_case(bench, op, subject, selected, announce);
+}
+
 }  // namespace
 
 PropertyRegistration::PropertyRegistration(Property property) {
@@ -85,6 +95,10 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
   }
   if (!fits_demands(support, subject)) return {.message = "the target needs offsets below 2^31"};
   Verdict verdict;
+  if (subject.strength == Strength::timed) {
+    verdict = check_values_of_timed(bench, op, subject, selected, announce);
+    if (verdict.outcome == Outcome::failed) return verdict;
+  }
   Trial trial(bench, op, subject);
   const auto is_due = [&](const Property& property, Pass pass) {
     return (selected.empty() || contains(selected, property.name)) &&
@@ -115,7 +129,7 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
   shorten(verdict.site, kLongestReason);
   shorten(verdict.left_out_because, kLongestReason);
   verdict.most_blocks = trial.most_blocks();
-  verdict.bound_used = trial.bound_used();
+  verdict.bound_used = std::max(verdict.bound_used, trial.bound_used());
   verdict.rival = trial.rival;
   verdict.costs = trial.costs;
   return verdict;

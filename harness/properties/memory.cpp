@@ -28,8 +28,8 @@ void require_written(const std::string& name, const HostTensor& first, const Hos
 Outcome check(Trial& trial, Pass pass) {
   Execution& first = trial.run(pass);
   first.verify_untouched();
-  // A streamed case runs once. An unwritten element shows as poison where the reference looks.
-  if (trial.subject().is_streamed()) return Outcome::passed;
+  // A large case runs once. An unwritten element shows as poison where the reference looks.
+  if (trial.subject().is_large()) return Outcome::passed;
   Execution& second = trial.run(pass, Round::second);
   second.verify_untouched();
   for (const ResultParameter& result : trial.results(pass)) {

@@ -22,9 +22,9 @@ struct Property {
   enum class Needs : std::uint8_t {
     launch,   ///< Any case.
     results,  ///< Results that mean something: not a sampled case on a device that cannot sample.
-    tensors,  ///< Whole tensors on the host: no streamed case.
+    tensors,  ///< Whole tensors on the host: no large case.
     fakes,    ///< Whole tensors, and a target that may call registered operators.
-    timing,   ///< A timed case, which no other property gets.
+    timing,   ///< A timed case. The others get it as one of a model's size.
   } needs = Needs::tensors;
   /// Throws Failure if the property does not hold.
   Outcome (*check)(Trial&, Pass) = nullptr;

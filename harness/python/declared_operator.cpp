@@ -83,34 +83,63 @@ Limit read_limit(const Json& json) {
   return {read_formula(json.at(0)), json.at(1)};
 }
 
+Integers integers_of(const HostTensor& tensor) {
+  const std::vector<double> values = tensor.widened();
+  return {values.begin(), values.end()};
+}
+
+/// From what `estimate` in the package's bounds.py gives.
+Estimate read_estimate(const Question& question, const ResultParameter& result,
+                       HostTensors& parts) {
+  const auto part = [&](const char* name) { return parts.at(result.name + name).widened(); };
+  Estimate estimate{evaluate(result.shape, question.subject)};
+  if (parts.contains(result.name + ".places")) {
+    estimate.places = integers_of(parts.at(result.name + ".places"));
+    estimate.shape = {std::ssize(*estimate.places)};
+    if (estimate.places->empty()) return estimate;
+  }
+  HostTensor& value = parts.at(result.name);
+  if (!estimate.places && value.shape != estimate.shape) {
+    throw UsageError("the reference of " + question.signature.name + " gives " + result.name +
+                     " the shape " + list_text(value.shape) + ", and its signature " +
+                     list_text(estimate.shape));
+  }
+  if (!parts.contains(result.name + ".steps")) {
+    const DType dtype = dtype_of(result.type, question.subject);
+    estimate.bits =
+        value.dtype == dtype ? std::move(value) : HostTensor(dtype, value.shape, value.widened());
+    return estimate;
+  }
+  estimate.value = value.widened();
+  estimate.magnitude = part(".magnitude");
+  estimate.steps = part(".steps");
+  estimate.slack = part(".slack");
+  if (const auto scores = parts.find(result.name + ".scores"); scores != parts.end()) {
+    // They come as [lines before, candidates, lines after].
+    estimate.ranking = {scores->second.widened(),
+                        scores->second.shape.at(1),
+                        scores->second.shape.at(2),
+                        part(".start"),
+                        part(".least"),
+                        part(".most")};
+  }
+  return estimate;
+}
+
 class PythonOracle final : public Oracle {
  public:
   [[nodiscard]] std::vector<Estimate> estimate(const Question& question,
                                                const HostTensors& inputs) const override {
     Json fields = pass_fields(question.signature, question.subject, question.pass);
     fields["arithmetic"] = name_of(question.arithmetic);
+    fields["terms"] = {{"stores_halves", question.stores_halves},
+                       {"takes_masks", question.takes_masks},
+                       {"propagates_nan", question.propagates_nan},
+                       {"accepts_parts", question.accepts_parts()}};
     HostTensors parts = ask("estimate", std::move(fields), inputs).tensors;
     std::vector<Estimate> estimates;
-    for (const ResultParameter& result : question.signature.results_of(question.pass)) {
-      HostTensor& value = parts.at(result.name);
-      Estimate& estimate =
-          estimates.emplace_back(Estimate{evaluate(result.shape, question.subject)});
-      if (value.shape != estimate.shape) {
-        throw UsageError("the reference of " + question.signature.name + " gives " + result.name +
-                         " the shape " + list_text(value.shape) + ", and its signature " +
-                         list_text(estimate.shape));
-      }
-      const auto part = [&](const char* name) { return parts.at(result.name + name).widened(); };
-      if (parts.contains(result.name + ".steps")) {
-        estimate = {value.shape, value.widened(), part(".magnitude"), part(".steps"),
-                    part(".slack")};
-      } else if (const DType dtype = dtype_of(result.type, question.subject);
-                 value.dtype == dtype) {
-        estimate.bits = std::move(value);
-      } else {
-        estimate.bits = HostTensor(dtype, value.shape, value.widened());
-      }
-    }
+    for (const ResultParameter& result : question.signature.results_of(question.pass))
+      estimates.push_back(read_estimate(question, result, parts));
     return estimates;
   }
 
@@ -162,6 +191,7 @@ Signature read_signature(const Json& json) {
 Operator declared_operator(const Json& declaration) {
   Operator op{read_signature(declaration), std::make_shared<PythonOracle>()};
   op.properties = declaration.at("properties");
+  op.has_measured_bound = declaration.at("has_measured_bound");
   if (declaration.at("linear")) op.laws.push_back(adjoint_law());
   if (declaration.at("has_law")) op.laws.push_back({Pass::forward, check_law_in_python});
   if (!declaration.at("batch").is_null()) op.rebatch = batch_along(declaration.at("batch"));
@@ -182,7 +212,12 @@ Operator declared_operator(const Json& declaration) {
   return op;
 }
 
-Support declared_support(const Json& declaration) {
+Support declared_support(const Json& declaration, const Operator& op) {
+  const bool is_measured = op.has_measured_bound;
+  if (declaration.at("propagates_nan") && !is_measured) {
+    throw UsageError("propagates_nan is for operators with the default error bound, and " +
+                     op.signature.name + " has its own");
+  }
   Support support{.options = declaration.at("options"),
                   .dtypes = std::nullopt,
                   .has_backward = true,
@@ -190,7 +225,11 @@ Support declared_support(const Json& declaration) {
                   .rounds_each_step = declaration.at("rounds_each_step"),
                   .forms = declaration.at("forms"),
                   .validates = declaration.at("validates"),
-                  .has_fakes = true};
+                  .has_fakes = true,
+                  .stores_halves = is_measured && !declaration.at("rounds_once"),
+                  .takes_masks = is_measured && !declaration.at("finite_inputs"),
+                  .finite_inputs = declaration.at("finite_inputs"),
+                  .propagates_nan = declaration.at("propagates_nan")};
   if (!declaration.at("dtypes").is_null())
     support.dtypes = each(declaration.at("dtypes"), read_dtype);
   for (const auto& [tensor, demands] : declaration.at("layouts").items()) {

@@ -11,6 +11,6 @@ namespace wavecheck::python {
 Operator declared_operator(const Json& declaration);
 
 /// From `Support.declaration` in wavecheck/support.py.
-Support declared_support(const Json& declaration);
+Support declared_support(const Json& declaration, const Operator& op);
 
 }  // namespace wavecheck::python

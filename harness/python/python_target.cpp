@@ -57,7 +57,7 @@ class PythonTarget final : public Target {
     }
     owing_gradients_ = loaded.at("owing_gradients");
     for (const auto& [name, support] : loaded.at("supported").items())
-      operators_[name] = declared_support(support);
+      operators_[name] = declared_support(support, operator_named(name));
   }
 
   [[nodiscard]] const std::map<std::string, Support>& operators() const override {
@@ -212,6 +212,7 @@ std::string python_script(Trial& trial, const Verdict& verdict) {
     for (const ResultParameter& result : trial.signature().results_of(verdict.pass)) {
       if (subject.is_streamed()) break;
       const Expected& expected = trial.expected(verdict.pass, result);
+      if (expected.places) break;
       const Integers shape = evaluate(result.shape, subject);
       tensors["expected." + result.name] =
           expected.bits ? *expected.bits : HostTensor(DType::f64, shape, expected.value);

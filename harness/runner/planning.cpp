@@ -69,6 +69,18 @@ std::optional<std::uint64_t> cases_for(const RunOptions& options, Timing timing,
   return ops > kManyOperators ? std::max<std::uint64_t>(cases / kBreadthFactor, 1) : cases;
 }
 
+std::uint64_t model_cases_for(const RunOptions& options, Timing timing, std::size_t ops,
+                              const protocol::Entry& op, const DeviceRecord& device) {
+  if (op.has_own_cases || timing == Timing::all) return 0;
+  if (options.model_cases) return *options.model_cases;
+  const bool is_quick = options.tier == Tier::quick;
+  if (is_quick && ops > kManyOperators) return kBroadModelCases;
+  if (options.cap.is_set()) return kCappedModelCases;
+  if (parse_device(device.name).backend == "emu")
+    return is_quick ? kQuickEmulatedModelCases : kLongEmulatedModelCases;
+  return is_quick ? kQuickModelCases : kLongModelCases;
+}
+
 Duty duty_for(const RunOptions& options, const protocol::Entry& op) {
   const auto if_run = [&](const std::string& property) {
     const bool is_selected = options.properties.empty() || contains(options.properties, property);
@@ -164,6 +176,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
             .seed = options.seed,
             .cap = options.cap,
             .cases = cases_for(options, timing, ops.size()),
+            .model_cases = options.model_cases,
             .time = options.time ? std::optional(options.time->count()) : std::nullopt,
             .timing = timing,
             .waivers = options.waivers,
@@ -177,7 +190,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
             .floor_rule = kFloorRule};
   const bool is_release = options.tier == Tier::release;
   if (is_release && options.seed == 0 && options.use_fixtures && options.properties.empty() &&
-      plan.cases == kReleaseCases)
+      plan.cases == kReleaseCases && !options.model_cases)
     plan.release_list = kReleaseList;
   for (const std::string& op : ops) {
     const protocol::Entry& entry = find_named(catalog.operators, "operator", op);
@@ -190,7 +203,8 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
     for (const DeviceRecord& device : devices) {
       plan.lanes.push_back({op, device.name, device.filling_bits,
                             is_release && entry.streams && timing != Timing::all &&
-                                parse_device(device.name).is_gpu()});
+                                parse_device(device.name).is_gpu(),
+                            model_cases_for(options, timing, ops.size(), entry, device)});
       plan.duties.push_back(duty_for(options, entry));
     }
   }
@@ -220,6 +234,7 @@ RunOptions options_of(const Plan& plan) {
           .seed = plan.seed,
           .cap = plan.cap,
           .cases = plan.cases,
+          .model_cases = plan.model_cases,
           .time = plan.time ? std::optional(Seconds(*plan.time)) : std::nullopt,
           .shard = plan.shard,
           .timeout = Seconds(plan.timeout),

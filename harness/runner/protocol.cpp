@@ -10,7 +10,7 @@ template <typename Message>
 auto fields(Message& m) {
   using Type = std::remove_const_t<Message>;
   if constexpr (std::is_same_v<Type, Seed>) {
-    return std::tie(m.op, m.bits, m.cap.extent, m.cap.rank);
+    return std::tie(m.op, m.bits, m.cap.extent, m.cap.rank, m.theme);
   } else if constexpr (std::is_same_v<Type, Move>) {
     return std::tie(m.result, m.condition, m.is_particular);
   } else if constexpr (std::is_same_v<Type, Open>) {

@@ -208,7 +208,7 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
                   .cap = origin.seed ? origin.seed->cap : Cap{},
                   .saved = {{origin.file}}};
   Entry entry{{}, checked.verdict, checked.traits, subject};
-  if (origin.seed) entry.task.seed = origin.seed->bits;
+  if (origin.seed) entry.task = {.seed = origin.seed->bits, .theme = origin.seed->theme};
   Ledger ledger;
   ledger.add(plan, entry, /*is_waived=*/false);
   report.results = {ledger.result(plan.lanes.front())};

@@ -28,6 +28,8 @@ struct RunOptions {
   /// Generated cases for each operator and device. If absent: as many as `time` allows, or without
   /// that the tier's number.
   std::optional<std::uint64_t> cases = std::nullopt;
+  /// Cases with a model's values and sizes, on top of those. If absent, the tier's number.
+  std::optional<std::uint64_t> model_cases = std::nullopt;
   std::optional<Seconds> time = std::nullopt;
   int jobs = 1;
   Shard shard = {};

@@ -12,6 +12,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "harness/case/dtype.hpp"
@@ -81,9 +82,16 @@ __attribute__((visibility("hidden"))) inline std::vector<Binding>& bindings() {
   return list;
 }
 
+__attribute__((visibility("hidden"))) inline std::vector<Binding (*)()>& binding_makers() {
+  static std::vector<Binding (*)()> list;
+  return list;
+}
+
 /// Define one at namespace scope for each operator.
 struct __attribute__((visibility("hidden"))) Registration {
   explicit Registration(const Binding& binding) { bindings().push_back(binding); }
+  /// For a binding that depends on the device. `make` is called once the module has loaded.
+  explicit Registration(Binding (*make)()) { binding_makers().push_back(make); }
 };
 
 }  // namespace wavecheck::module
@@ -91,6 +99,8 @@ struct __attribute__((visibility("hidden"))) Registration {
 /// The one symbol that the harness looks up. A changed interface gets a new number.
 extern "C" __attribute__((visibility("default"), used)) inline const wavecheck::module::Binding*
 wavecheck_bindings_v1(std::size_t* count) {
+  for (const auto make : std::exchange(wavecheck::module::binding_makers(), {}))
+    wavecheck::module::bindings().push_back(make());
   *count = wavecheck::module::bindings().size();
   return wavecheck::module::bindings().data();
 }

@@ -62,6 +62,11 @@ struct Support {
   bool validates = true;   ///< It refuses the inputs that the operator's laws say it must.
   bool has_fakes = false;  ///< It may call registered operators, and can hold them to their fakes.
   std::map<std::string, std::vector<Demand>> layouts = {};  ///< By tensor, or "*" for all.
+  /// It may store intermediate values in a half type, as eager PyTorch does.
+  bool stores_halves = false;
+  bool takes_masks = false;     ///< -infinity in a forward input is an ordinary value to it.
+  bool finite_inputs = false;   ///< It is given no masks.
+  bool propagates_nan = false;  ///< A NaN input must give a NaN wherever the reference does.
 };
 
 struct Request {

@@ -39,6 +39,12 @@ Estimate gathered(const Estimate& whole, const Integers& indices, const Integers
        {&Estimate::value, &Estimate::magnitude, &Estimate::steps, &Estimate::slack}) {
     for (const std::int64_t index : indices) (part.*field).push_back((whole.*field)[index]);
   }
+  if (!whole.ranking) return part;
+  part.ranking = {whole.ranking->scores, whole.ranking->count, whole.ranking->stride};
+  for (const auto field : {&Ranking::start, &Ranking::least, &Ranking::most}) {
+    for (const std::int64_t index : indices)
+      (*part.ranking.*field).push_back((*whole.ranking.*field)[index]);
+  }
   return part;
 }
 
@@ -73,8 +79,7 @@ class ByItems final : public Oracle {
       inputs[tensor.name] = items_of({question.subject, parameter}, tensor.dtype, tensor.shape,
                                      axis_of(dim, parameter.shape, few), items);
     }
-    const Estimate whole =
-        whole_->estimate({signature, few, question.pass, question.arithmetic}, inputs).at(number);
+    const Estimate whole = whole_->estimate(question.about(few), inputs).at(number);
 
     const Integers strides = dense_strides(whole.shape);
     Integers indices(element_count(selection.shape()));

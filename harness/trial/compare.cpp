@@ -63,6 +63,7 @@ void Comparison::add(const HostTensor& actual, const Expected& expected, const L
 void Comparison::compare(const HostTensor& actual, const Expected& expected,
                          const Locator& locate) {
   compared_ += static_cast<std::int64_t>(actual.count());
+  sharpness_.add(expected, actual.dtype);
   if (expected.bits) {
     if (std::memcmp(actual.bytes.data(), expected.bits->bytes.data(), actual.bytes.size()) == 0)
       return;
@@ -85,6 +86,31 @@ void Comparison::compare(const HostTensor& actual, const Expected& expected,
       bound_used_ = error / tolerance;
     }
   }
+  if (expected.ranking) compare_choices(actual, values, expected, locate);
+}
+
+void Comparison::compare_choices(const HostTensor& actual, const std::vector<double>& values,
+                                 const Expected& expected, const Locator& locate) {
+  const Ranking& ranking = *expected.ranking;
+  std::vector<bool> is_taken(ranking.scores.size());
+  const auto place_of = [&](std::size_t i, double index) {
+    return static_cast<std::size_t>(ranking.start[i] + index * static_cast<double>(ranking.stride));
+  };
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (expected.tolerance[i] == 0) is_taken.at(place_of(i, expected.value[i])) = true;
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isnan(ranking.least[i])) continue;
+    const double index = values[i];
+    if (index >= 0 && index < static_cast<double>(ranking.count) && index == std::floor(index)) {
+      const std::size_t place = place_of(i, index);
+      const double score = ranking.scores.at(place);
+      const bool is_free = !is_taken[place];
+      is_taken[place] = true;
+      if (is_free && score >= ranking.least[i] && score <= ranking.most[i]) continue;
+    }
+    note_off(actual, expected, i, locate);
+  }
 }
 
 void Comparison::note_off(const HostTensor& actual, const Expected& expected, std::size_t index,
@@ -92,10 +118,15 @@ void Comparison::note_off(const HostTensor& actual, const Expected& expected, st
   if (is_observed()) off_in_part_[index] = true;
   if (is_written_nan(actual, index)) ++nans_;
   if (off_++ > 0) return;
-  const std::string where = name_ + list_text(locate(static_cast<std::int64_t>(index)));
+  first_place_ = locate(static_cast<std::int64_t>(index));
+  const std::string where = name_ + list_text(first_place_);
   std::string wanted = expected_text(expected, index, actual.dtype);
   const double tolerance = expected.tolerance_at(index);
-  if (tolerance > 0) wanted += fmt::format(" +/- {:.2g}", tolerance);
+  if (std::isinf(tolerance)) {
+    wanted += " or another index of as good a value that is not yet taken";
+  } else if (tolerance > 0) {
+    wanted += fmt::format(" +/- {:.2g}", tolerance);
+  }
   first_is_poison_ = is_unwritten(actual, index);
   first_ = first_is_poison_
                ? fmt::format("{} was never written, expected {}", where, wanted)

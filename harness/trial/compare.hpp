@@ -6,6 +6,7 @@
 #include <string>
 
 #include "harness/trial/expected.hpp"
+#include "harness/trial/sharpness.hpp"
 
 namespace wavecheck {
 
@@ -42,11 +43,17 @@ class Comparison {
   void conclude(const std::string& kind = "mismatch", const std::string& context = {}) const;
 
   [[nodiscard]] std::int64_t off() const { return off_; }
+  /// The coordinates of the first element that was off.
+  [[nodiscard]] const Integers& first_off() const { return first_place_; }
+  /// Whether enough elements had a tolerance that could tell right from wrong.
+  [[nodiscard]] bool is_conclusive() const { return sharpness_.is_conclusive(); }
   /// The largest error, as a share of its element's bound.
   [[nodiscard]] double bound_used() const { return bound_used_; }
 
  private:
   void compare(const HostTensor& actual, const Expected& expected, const Locator& locate);
+  void compare_choices(const HostTensor& actual, const std::vector<double>& values,
+                       const Expected& expected, const Locator& locate);
   void note_off(const HostTensor& actual, const Expected& expected, std::size_t index,
                 const Locator& locate);
 
@@ -57,7 +64,9 @@ class Comparison {
   std::int64_t nans_ = 0;  ///< Among those that are off.
   double bound_used_ = 0;
   std::string first_;  ///< Describes the first element that was off.
+  Integers first_place_;
   bool first_is_poison_ = false;
+  Sharpness sharpness_;
   ComparisonObserver* observer_ = nullptr;
   std::vector<bool> off_in_part_;  ///< Kept only for an observer.
 };

@@ -36,7 +36,7 @@ Conditions conditions_for(const Bench& bench, const Case& subject, Round round, 
                         .racy_kernels = bench.setup.racy_kernels,
                         .concurrent = round == Round::second};
   if (round == Round::second) conditions.schedule_seed = mix(subject.schedule_seed, 1);
-  if (subject.is_streamed() && !conditions.sampled) conditions.scrutiny = Scrutiny::light;
+  if (subject.is_large() && !conditions.sampled) conditions.scrutiny = Scrutiny::light;
   if (bench.conventional) conditions.scrutiny = Scrutiny::none;
   return conditions;
 }
@@ -77,7 +77,7 @@ Execution::Execution(const Bench& bench, const Signature& signature, const Case&
       pass_(pass),
       round_(round),
       conditions_(conditions_for(bench, subject, round, scrutiny)) {
-  if (subject.is_streamed() && !conditions_.sampled)
+  if (subject.is_large() && !conditions_.sampled)
     require_room(bench.device, bytes_needed(signature, subject, pass));
   bench.device.begin(conditions_);
   for (const TensorSpec& tensor : subject.tensors) {

@@ -14,6 +14,9 @@ struct Expected {
   std::vector<double> tolerance;
   /// Stands in for both where the result must match bit for bit.
   std::optional<HostTensor> bits = std::nullopt;
+  /// If set, it judges the elements that have a choice, whose tolerance is infinite.
+  std::optional<Ranking> ranking = std::nullopt;
+  std::optional<Integers> places = std::nullopt;  ///< See `Estimate`.
 
   [[nodiscard]] double tolerance_at(std::size_t index) const { return bits ? 0 : tolerance[index]; }
   [[nodiscard]] std::vector<double> values() const { return bits ? bits->widened() : value; }

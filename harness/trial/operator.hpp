@@ -45,6 +45,8 @@ struct Operator {
   std::vector<Law> laws = {};
   Rebatch rebatch = {};
   std::vector<std::string> properties = {};  ///< If any are named, no other applies.
+  /// Its error bound is measured from a user's reference, and not derived from a formula.
+  bool has_measured_bound = false;
 
   // For an operator that brings its own cases. Its `signature` then only names it.
   /// A `Case::literal`, from a seed's bits.

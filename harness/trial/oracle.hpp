@@ -10,6 +10,18 @@
 
 namespace wavecheck {
 
+/// For a result whose elements are indices that were chosen by a score, as those of a top-k are.
+/// Element i may be any index k below `count` whose score, `scores[start[i] + k * stride]`, lies
+/// from `least[i]` to `most[i]`. No two elements may name one score.
+struct Ranking {
+  std::vector<double> scores;
+  std::int64_t count = 0;
+  std::int64_t stride = 1;
+  std::vector<double> start = {};
+  std::vector<double> least = {};  ///< NaN where the element has no choice.
+  std::vector<double> most = {};
+};
+
 /// A result in fp64, with what its error bound needs. Each vector has an entry for each element.
 struct Estimate {
   Integers shape;
@@ -22,6 +34,10 @@ struct Estimate {
   std::vector<double> slack = {};
   /// Stands in for all four where the operator only moves data.
   std::optional<HostTensor> bits = std::nullopt;
+  std::optional<Ranking> ranking = std::nullopt;
+  /// Of a part of the result: the row-major index of each element. `shape` is then the part's. If
+  /// there are none, the result was left out.
+  std::optional<Integers> places = std::nullopt;
 };
 
 struct Question {
@@ -29,6 +45,17 @@ struct Question {
   const Case& subject;
   Pass pass;
   DType arithmetic;  ///< The type in which the target rounds each step.
+  // As in `Support`.
+  bool stores_halves = false;
+  bool takes_masks = false;
+  bool propagates_nan = false;
+
+  /// The same question of another case.
+  [[nodiscard]] Question about(const Case& other) const {
+    return {signature, other, pass, arithmetic, stores_halves, takes_masks, propagates_nan};
+  }
+  /// Whether a part of each result will do, where the whole is too dear.
+  [[nodiscard]] bool accepts_parts() const { return subject.strength == Strength::model; }
 };
 
 /// Some elements of a result. The i-th has coordinates `along[0][i]`, `along[1][i]` and so on; or,
@@ -40,7 +67,12 @@ struct Selection {
 
   [[nodiscard]] Integers shape() const;
   [[nodiscard]] Integers coordinates(std::int64_t index) const;
+  /// The row-major index of each element in a result of that shape. Only for a box.
+  [[nodiscard]] Integers places_in(const Integers& whole) const;
 };
+
+/// `count` coordinates below `extent`, ascending: the first, the last, and others by `key`.
+Integers some_of(std::int64_t extent, std::int64_t count, std::uint64_t key);
 
 class Oracle {
  public:

@@ -20,7 +20,7 @@ const HostTensors& Trial::inputs() const {
   if (!std::exchange(lacks_upstream_, false)) return inputs_;
   for (const TensorSpec& tensor : subject_.tensors) {
     if (!inputs_.contains(tensor.name))
-      inputs_[tensor.name] = TensorData(subject_, signature().tensor(tensor.name)).whole();
+      inputs_[tensor.name] = make_input(subject_, signature().tensor(tensor.name));
   }
   return inputs_;
 }
@@ -32,7 +32,13 @@ const Support& Trial::support() const {
 Question Trial::question(Pass pass) const {
   const DType storage = subject_.tensors.front().dtype;
   const bool in_storage = storage == DType::f64 || support().rounds_each_step;
-  return {signature(), subject_, pass, in_storage && is_floating(storage) ? storage : DType::f32};
+  return {.signature = signature(),
+          .subject = subject_,
+          .pass = pass,
+          .arithmetic = in_storage && is_floating(storage) ? storage : DType::f32,
+          .stores_halves = support().stores_halves,
+          .takes_masks = support().takes_masks,
+          .propagates_nan = support().propagates_nan};
 }
 
 Execution& Trial::run(Pass pass, Round round) {
@@ -40,7 +46,7 @@ Execution& Trial::run(Pass pass, Round round) {
   if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
   // The second round counts as running beside the call before it, which must be this case's own.
   if (round == Round::second) run(pass);
-  if (subject_.is_streamed()) runs_.clear();
+  if (subject_.is_large()) runs_.clear();
   Execution& execution =
       runs_.try_emplace(key, bench_, signature(), subject_, inputs_of(pass), pass, round, scrutiny_)
           .first->second;
@@ -65,18 +71,21 @@ std::vector<std::reference_wrapper<const ResultParameter>> Trial::results(Pass p
 }
 
 const Expected& Trial::expected(Pass pass, const ResultParameter& result) {
-  const std::vector<ResultParameter>& results = signature().results_of(pass);
   std::vector<Expected>& known = expected_[pass];
-  if (known.empty()) {
-    const Question asked = question(pass);
-    // A measured bound looks at every tensor, but copies have no bound.
-    const HostTensors& given = signature().moves_data ? inputs_of(pass) : inputs();
-    for (Estimate& estimate : op_.oracle->estimate(asked, given)) {
-      const DType storage = dtype_of(results.at(known.size()).type, subject_);
-      known.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
-    }
+  if (known.empty()) known = answer(question(pass));
+  return known.at(index_of_name("result", result.name, names_of(signature().results_of(pass))));
+}
+
+std::vector<Expected> Trial::answer(const Question& asked) const {
+  const std::vector<ResultParameter>& results = signature().results_of(asked.pass);
+  // A bound may look at every tensor, but copies have no bound.
+  const HostTensors& given = signature().moves_data ? inputs_of(asked.pass) : inputs();
+  std::vector<Expected> all;
+  for (Estimate& estimate : op_.oracle->estimate(asked, given)) {
+    const DType storage = dtype_of(results.at(all.size()).type, subject_);
+    all.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
   }
-  return known.at(index_of_name("result", result.name, names_of(results)));
+  return all;
 }
 
 Trial Trial::variant(Case subject, HostTensors inputs) const {
@@ -109,6 +118,8 @@ Case adapted_to(const Support& support, const Signature& signature, Case subject
       subject.attributes[attribute.name] = attribute.choices.front();
     }
   }
+  if (support.finite_inputs && subject.values == ValueMode::masked)
+    subject.values = ValueMode::normal;
   for (TensorSpec& tensor : subject.tensors) tensor.layout = conforming_layout(support, tensor);
   for (Case& neighbour : subject.against) neighbour = adapted_to(support, signature, neighbour);
   return settle(signature, std::move(subject));

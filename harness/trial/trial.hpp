@@ -31,7 +31,7 @@ class Trial {
   [[nodiscard]] const HostTensors& inputs() const;
   [[nodiscard]] Question question(Pass pass) const;
 
-  /// Of a streamed case only one pass is kept at a time.
+  /// Of a large case only one pass is kept at a time.
   Execution& run(Pass pass, Round round = Round::first);
 
   /// The results of the pass, without the optional ones that the target's run left out.
@@ -39,6 +39,9 @@ class Trial {
 
   /// What the result should be. Not for a streamed case.
   const Expected& expected(Pass pass, const ResultParameter& result);
+
+  /// The same for each result of the pass, under the question's terms and not the target's own.
+  [[nodiscard]] std::vector<Expected> answer(const Question& asked) const;
 
   /// Another case, or other data, for the same operator and target. The checkers have seen these
   /// shapes, and do not run again.

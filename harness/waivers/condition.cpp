@@ -101,7 +101,7 @@ Truth compare(const std::string& sign, const Term& left, const Term& right) {
 
 Truth tensor_is(const Case& subject, const TensorSpec& tensor, const std::string& word) {
   if (word == "empty") return element_count(tensor.shape) == 0;
-  if (word == "small") return !subject.is_streamed();
+  if (word == "small") return !subject.is_large();
   if (word == name_of(tensor.dtype)) return true;
   if (contains(layout_words(tensor.layout, size_of(tensor.dtype)), word)) return true;
   return contains(tensor_words(), word) ? Truth(false) : std::nullopt;

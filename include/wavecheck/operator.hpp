@@ -69,6 +69,10 @@ struct Declaration {
   Named<Words> layouts = {};  ///< As in {{"x", {"contiguous"}}}. "*" is every tensor.
   bool rounds_each_step = false;
   bool bit_exact = false;
+  bool rounds_once = false;
+  bool finite_inputs = false;
+  bool propagates_nan = false;
+  bool sees_updates = false;
 };
 
 namespace detail {
@@ -100,7 +104,11 @@ inline Literal literal_of(const Declaration& op) {
                         {"channels_last", op.channels_last},
                         {"layouts", op.layouts},
                         {"rounds_each_step", op.rounds_each_step},
-                        {"bit_exact", op.bit_exact}};
+                        {"bit_exact", op.bit_exact},
+                        {"rounds_once", op.rounds_once},
+                        {"finite_inputs", op.finite_inputs},
+                        {"propagates_nan", op.propagates_nan},
+                        {"sees_updates", op.sees_updates}};
 }
 
 /// Defines an operator's functions as overloads of the given name, and returns its declaration.

@@ -20,13 +20,13 @@ function(add_attention_test name chip launch binding)
   add_test(NAME kernels.attention_${name} COMMAND wavecheck run --op varlen_attention
     --target $<TARGET_FILE:attention_${name}> --device emu:${chip} --property reference
     --property gradient --saved "${PROJECT_SOURCE_DIR}/fixtures/nightly" --seed 1 --cases 16
-    --jobs 1 --shard 1/1)
+    --model-cases 5    --jobs 1 --shard 1/1)
 endfunction()
 set(launch kernels/attention/matrix/launch.hip)
 set(binding property_tests/bindings/attention.cpp)
 add_attention_test(mma gfx1100 kernels/tests/attention_mma.hip ${binding})
 add_attention_test(gfx90a gfx90a ${launch} ${binding})
-add_attention_test(narrow gfx1100 ${launch} kernels/tests/attention_narrow.cpp)
+add_attention_test(saved_half gfx1100 ${launch} kernels/tests/attention_saved_half.cpp)
 
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${roll_sources} ${rope_sources}

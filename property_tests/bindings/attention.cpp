@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/attention/matrix/launch.hpp"
 #include "property_tests/bindings/convert.hpp"
 
 namespace wavecheck::bindings {
@@ -63,19 +64,27 @@ hipError_t run_backward(module::Call& call, Scalar saved) {
                                             gradients, workspace, stream_of(call));
 }
 
+/// Matrix units take the weights in fp16 or bf16. With `out` saved in fp32, the portable path
+/// rounds nothing but its results.
+template <bool kRoundsEachStep>
 hipError_t run_attention(module::Call& call, kernels::Direction direction) {
   if (direction == kernels::Direction::forward) return run_forward(call);
-  return run_backward(call, inputs_of(call).q.scalar);
+  return run_backward(call, kRoundsEachStep ? inputs_of(call).q.scalar : Scalar::f32);
 }
 
-module::Binding attention_binding() {
-  module::Binding binding =
-      bind<run_attention>("varlen_attention", "scale,window_left,window_right", "fp32,fp16,bf16");
-  binding.rounds_each_step = true;  // Matrix units take the weights in fp16 or bf16.
+template <bool kRoundsEachStep>
+module::Binding binding_that() {
+  module::Binding binding = bind<run_attention<kRoundsEachStep>>(
+      "varlen_attention", "scale,window_left,window_right", "fp32,fp16,bf16");
+  binding.rounds_each_step = kRoundsEachStep;
   return binding;
 }
 
-const module::Registration kAttention(attention_binding());
+module::Binding attention_binding() {
+  return kernels::attention::matrix::is_available() ? binding_that<true>() : binding_that<false>();
+}
+
+const module::Registration kAttention(attention_binding);
 
 }  // namespace
 }  // namespace wavecheck::bindings

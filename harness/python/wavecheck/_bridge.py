@@ -14,10 +14,12 @@ from typing import Any
 import torch
 
 from wavecheck import bounds, catalog, device, ending, errors, gpu, provenance, targets
+from wavecheck.bounds.estimate import estimate
 from wavecheck.dtypes import TORCH_NAMES
 from wavecheck.errors import Failure, NoGradient, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
 from wavecheck.passes import Pass, Tensors
+from wavecheck.updates import after_an_update
 
 Fields = dict[str, Any]
 Answer = tuple[Fields, Tensors]
@@ -89,6 +91,8 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
         operator = _operator(of.op, of.literal)
         function = operator.implementation or operator.reference
         call = partial(operator.call, function)
+    if implementation.support.sees_updates and not fields["against_fakes"]:
+        call = after_an_update(call)
     gpu.use_stream(fields["stream"])
     try:
         with gpu.on_default_stream() if implementation.support.default_stream else nullcontext():
@@ -132,9 +136,8 @@ def _estimate(fields: Fields, tensors: Tensors) -> Answer:
     of.is_reference = True
     arithmetic = getattr(torch, TORCH_NAMES[fields["arithmetic"]])
     try:
-        return {}, bounds.estimate(
-            bounds.Reference(_operator(of.op, of.literal), of, tensors, arithmetic)
-        )
+        operator, terms = _operator(of.op, of.literal), bounds.Terms(**fields["terms"])
+        return {}, estimate(bounds.Reference(operator, of, tensors, arithmetic, terms))
     except Exception as error:
         raise _reference_failed(of, error) from None
 

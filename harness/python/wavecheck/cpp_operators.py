@@ -12,7 +12,10 @@ from wavecheck.operators import Operator, operator, operator_of
 from wavecheck.signature import Attribute, Dim
 from wavecheck.support import supports
 
-_SUPPORT_FLAGS = ("rounds_each_step", "bit_exact")
+_SUPPORT_FLAGS = (
+    *("rounds_each_step", "rounds_once", "bit_exact"),
+    *("finite_inputs", "propagates_nan", "sees_updates"),
+)
 
 
 def _frozen(value: Any) -> Any:
@@ -82,7 +85,8 @@ def _check(op: Operator, function: Any, arguments: list[str], results: list[str]
 
 def _function(fields: dict[str, Any], overloads: Any) -> Callable[..., Any]:
     support = supports(
-        layouts=dict(fields.pop("layouts")), **{name: fields.pop(name) for name in _SUPPORT_FLAGS}
+        layouts=dict(fields.pop("layouts")),
+        **{name: fields.pop(name, False) for name in _SUPPORT_FLAGS},
     )
     fields |= {
         "dims": {name: Dim(*rest) for name, *rest in fields["dims"]},

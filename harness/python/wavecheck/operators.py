@@ -207,6 +207,7 @@ class Operator:
             "limits": list(self.limits.items()),
             "work": self.work,
             "prepares": self.prepare is not None,
+            "has_measured_bound": self.bound is None,
             "has_law": self.law is not None,
             "has_source": self.source is not None,
             "batch": self.batch,

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from wavecheck.callables import marked
 from wavecheck.dtypes import dtype_name
+from wavecheck.errors import UsageError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Demands = str | Iterable[str]
@@ -24,6 +25,10 @@ class Support:
     validates: bool = False
     default_stream: bool = False
     flushes_subnormals: bool = False
+    rounds_once: bool = False
+    finite_inputs: bool = False
+    propagates_nan: bool = False
+    sees_updates: bool = False
 
     def declaration(self, options: list[str]) -> dict[str, Any]:
         return asdict(self) | {"options": options}
@@ -40,6 +45,10 @@ def supports(
     validates: bool = False,
     default_stream: bool = False,
     flushes_subnormals: bool = False,
+    rounds_once: bool = False,
+    finite_inputs: bool = False,
+    propagates_nan: bool = False,
+    sees_updates: bool = False,
 ) -> Callable[[Function], Function]:
     """Narrows or tightens the contract that a function is held to.
 
@@ -48,12 +57,18 @@ def supports(
     layouts: demands on every tensor, or on some by name: "contiguous", "unit-last-stride",
         "aligned", "no-overlap" or "int32-offsets". Generated layouts are changed to meet them.
     forms: the form of a result that has several, as in {"lse": "batched"}.
-    rounds_each_step: it computes in the storage type, and not in fp32.
+    rounds_each_step: it computes in the storage type, sums too, and not in fp32.
     bit_exact: it gives the same bits in every layout and on every run.
     validates: it raises on input outside the contract, such as a stray index, and writes nothing.
     default_stream: it is called on the null stream only, so launching there is no fault.
     flushes_subnormals: it takes them for 0, as fast math does, and so gets no cases of wide values.
+    rounds_once: it stores no intermediate value in a half type, and is held to that.
+    finite_inputs: it is never given a mask of -infinity.
+    propagates_nan: where a NaN input makes the reference NaN, so must its result be.
+    sees_updates: it may be called again on the same tensors after they were changed in place.
     """
+    if rounds_once and rounds_each_step:
+        raise UsageError("a function cannot declare both rounds_once and rounds_each_step")
     if dtypes is not None and (isinstance(dtypes, str) or not isinstance(dtypes, Iterable)):
         dtypes = [dtypes]
     by_tensor = layouts if isinstance(layouts, Mapping) else {"*": layouts}
@@ -70,6 +85,10 @@ def supports(
         validates=validates,
         default_stream=default_stream,
         flushes_subnormals=flushes_subnormals,
+        rounds_once=rounds_once,
+        finite_inputs=finite_inputs,
+        propagates_nan=propagates_nan,
+        sees_updates=sees_updates,
     )
 
     def declare(function: Function) -> Function:

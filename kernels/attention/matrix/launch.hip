@@ -106,6 +106,10 @@ std::optional<hipError_t> with_instance(const Job& job, const Launch& launch) {
 
 }  // namespace
 
+bool is_available() {
+  return Instance<Fp16, 64>::if_compiled([](auto /*instance*/) { return hipSuccess; }).has_value();
+}
+
 std::optional<hipError_t> launch_forward(const Job& job, hipStream_t stream) {
   return with_instance(job,
                        [&](auto instance) { return decltype(instance)::forward(job, stream); });

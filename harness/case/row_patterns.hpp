@@ -1,0 +1,17 @@
+// The value modes that models have: normal data, with a pattern along the last axis. Like all data,
+// they are made with exactly rounded arithmetic alone, and never change.
+#pragma once
+
+#include "harness/case/host_tensor.hpp"
+#include "harness/case/signature.hpp"
+
+namespace wavecheck {
+
+/// Whether the tensor is floating data that the forward pass is given. No other gets a pattern.
+bool takes_row_patterns(const TensorParameter& parameter, const TensorSpec& spec);
+
+/// Puts the case's pattern into `tensor`, which holds normal values. Masks go to the one tensor
+/// whose place is the data seed's remainder, and the others to all that have the main one's shape.
+void add_row_patterns(const Case& subject, const TensorParameter& parameter, HostTensor& tensor);
+
+}  // namespace wavecheck

@@ -1,0 +1,6 @@
+"""References in fp64, and the error that rounding may add. docs/bounds.md has the method."""
+
+from wavecheck.bounds.measure import measured
+from wavecheck.bounds.reference import Bound, Error, Reference, Terms, is_tame
+
+__all__ = ["Bound", "Error", "Reference", "Terms", "is_tame", "measured"]

@@ -1,0 +1,144 @@
+"""The default bound: how far the results move when the reference is disturbed as rounding would."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import torch
+
+from wavecheck.bounds.noise import Noise
+from wavecheck.bounds.reference import Error, Reference
+from wavecheck.bounds.rounding import Depth, Rounding
+from wavecheck.bounds.tape import Tape
+from wavecheck.bounds.turns import Turned, Turns
+from wavecheck.bounds.unsettled import owed_nans, unsettled
+from wavecheck.passes import Tensors
+
+_MOST_ELEMENTS = 3 * 2**24
+"""That the steps of a reference may make, where a part of the case would do."""
+_LINEAR_SHARE = 1 / 8
+"""Past this share of a value, a disturbance may saturate, and its largest effect counts."""
+_FP32_MARGIN = 4
+_UNDERFLOW = 2.0**-100
+"""A kernel that flushes a factor to 0 may lose this much of a product."""
+
+
+def measured(reference: Reference) -> dict[str, Error]:
+    """An integer result that has no freedom is left out, and so must be exact."""
+    names = [tensor.name for tensor in reference.operator.tensors]
+    names += reference.of.upstream.values()
+    inputs = {name: reference.inputs[name] for name in names}
+    most = _MOST_ELEMENTS if reference.terms.accepts_parts else torch.inf
+    tape = Tape(reference.run, inputs, most)
+    vars(reference)["values"] = values = tape.values
+    rounding = Rounding(reference, tape, {name: reference.stored[name] for name in names})
+    free = unsettled(reference, tape, rounding)
+    if all(elements.all() for elements in free.values()) and not reference.terms.propagates_nan:
+        return {name: Error(torch.nan, 1) for name in values}
+
+    spread = _spread(values, rounding.trial, rounding.effort.trials)
+    if not _is_complete(reference, tape, rounding):
+        rerun = _spread(
+            values,
+            lambda noise: reference.run(rounding.disturbed_inputs(noise)),
+            rounding.effort.trials,
+        )
+        spread = {name: spread[name] + rerun[name] for name in values}
+    turns = Turns(tape, inputs, rounding.decisions).of
+    in_fp32 = _error_in_fp32(reference, values)
+    is_owed = reference.terms.propagates_nan and not reference.of.gradients
+    owed = owed_nans(reference, values) if is_owed else {}
+
+    errors = {}
+    for name, value in values.items():
+        slack = spread[name]
+        if value.is_floating_point():
+            if (
+                rounding.is_half
+                and rounding.depth_of(name) <= Depth.ONCE
+                and not reference.of.gradients
+            ):
+                slack = slack.minimum(value.abs() * rounding.full_size())
+            turned = turns[name]
+            is_steady = (turned.below + turned.above + turned.chosen == 0) | in_fp32[name].isnan()
+            slack = slack + in_fp32[name].where(is_steady, 0)
+            if reference.arithmetic != torch.float64:
+                slack = slack + (value != 0) * _UNDERFLOW
+        error = _error(value, slack, free[name], turns[name], owed.get(name))
+        if value.is_floating_point() or not _is_exact(error):
+            errors[name] = error
+    return errors
+
+
+def _error(
+    value: torch.Tensor,
+    slack: torch.Tensor,
+    free: torch.Tensor,
+    turned: Turned,
+    owed: torch.Tensor | None,
+) -> Error:
+    free = free | (turned.chosen > slack)
+    ranking = dict(turned.ranking)
+    if ranking:
+        has_choice = ~ranking["least"].isnan()
+        ranking["least"] = ranking["least"].masked_fill(
+            free | (turned.below + turned.above > 0), torch.nan
+        )
+        free = free | has_choice
+    magnitude = value.double().abs().masked_fill(free, torch.nan)
+    slack = slack + turned.chosen + (turned.below + turned.above) / 2
+    shift = ((turned.above - turned.below) / 2).nan_to_num(0, 0, 0)
+    if owed is None:
+        return Error(magnitude, 1, slack, shift, ranking)
+    return Error(magnitude.masked_fill(owed, 0), (~owed).double(), slack, shift, ranking)
+
+
+def _is_exact(error: Error) -> bool:
+    return not torch.as_tensor(error.slack + 0 * error.magnitude).any()
+
+
+def _spread(values: Tensors, trial: Callable[[Noise], Tensors], trials: int) -> Tensors:
+    """The root mean square of each element's moves. It is NaN if no trial gave a number."""
+    moves = {
+        name: torch.full((trials, *v.shape), torch.nan, dtype=torch.float64)
+        for name, v in values.items()
+    }
+    exact = {name: value.double() for name, value in values.items()}
+    for number in range(trials):
+        with suppress(RuntimeError, IndexError):  # It may leave a function's domain.
+            for name, made in trial(Noise(number)).items():
+                torch.sub(made.double(), exact[name], out=moves[name][number])
+    spread = {}
+    for name, move in moves.items():
+        # A NaN from a disturbed step must not free the element.
+        counted = trials - (~move.isfinite()).sum(0) if not move.sum().isfinite() else trials
+        largest = move.nan_to_num_(0, 0, 0).abs_().amax(0)
+        usual = (move.square_().sum(0) / counted).sqrt_().maximum(largest / 3)
+        size = exact[name].abs()
+        typical = size[size.isfinite() & (size > 0)].median().nan_to_num()
+        is_linear = (usual <= _LINEAR_SHARE * (size + typical)) & values[name].is_floating_point()
+        spread[name] = usual.where(is_linear, usual.maximum(2 * largest))
+    return spread
+
+
+def _is_complete(reference: Reference, tape: Tape, rounding: Rounding) -> bool:
+    """Whether the tape has all that the results depend on. NumPy and `item` work past it."""
+    inputs = rounding.disturbed_inputs(Noise(1))
+    with suppress(RuntimeError, IndexError):
+        run, replayed = reference.run(inputs), tape.replay(inputs)
+        return all(
+            torch.allclose(made.double(), replayed[name].double(), 1e-12, 0, equal_nan=True)
+            for name, made in run.items()
+        )
+    return True
+
+
+def _error_in_fp32(reference: Reference, values: Tensors) -> Tensors:
+    """Where the reference's own steps overflow or underflow in fp32, a kernel's may too."""
+    narrow = values
+    if reference.arithmetic != torch.float64:
+        with suppress(RuntimeError):  # It may mix its inputs with fp64 tensors of its own.
+            narrow = reference.mapped(torch.Tensor.float)
+    errors = {
+        name: (narrow[name].double() - value.double()).abs() for name, value in values.items()
+    }
+    return {name: _FP32_MARGIN * e.masked_fill(e.isinf(), torch.nan) for name, e in errors.items()}

@@ -1,0 +1,82 @@
+"""One pass of a reference on one case, and what a bound says of its results."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import torch
+
+from wavecheck.operators import Operator
+from wavecheck.passes import Pass, Tensors
+
+Amount = torch.Tensor | float
+
+_LARGEST_TAME = 2.0**30
+"""Up to the fourth power of an input of this size, or of its inverse, fits fp32."""
+
+
+@dataclass(frozen=True)
+class Error:
+    """The fields of `Estimate` in harness/trial/oracle.hpp. Each broadcasts to the result."""
+
+    magnitude: Amount
+    steps: Amount
+    slack: Amount = 0.0
+    shift: Amount = 0.0
+    """From the exact value to the middle of what is allowed, where a jump may go one way only."""
+    ranking: Tensors = field(default_factory=dict)
+    """The fields of `Ranking`, for indices among which a kernel has a choice."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the target is held to. See `Question` in harness/trial/oracle.hpp."""
+
+    stores_halves: bool = True
+    takes_masks: bool = True
+    propagates_nan: bool = False
+    accepts_parts: bool = False
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One pass of an operator's reference, on one case."""
+
+    operator: Operator
+    of: Pass
+    stored: Tensors
+    """The inputs, in the dtypes that the target gets."""
+    arithmetic: torch.dtype
+    terms: Terms = field(default_factory=Terms)
+
+    @cached_property
+    def inputs(self) -> Tensors:
+        return {n: t.double() if t.is_floating_point() else t for n, t in self.stored.items()}
+
+    @cached_property
+    def values(self) -> Tensors:
+        return self.run(self.inputs)
+
+    def run(self, inputs: Tensors) -> Tensors:
+        """The pass on other inputs, which it leaves as they are."""
+        operator = self.operator
+        results = self.of.run(
+            lambda values: operator.call(operator.reference, values),
+            {name: tensor.clone() for name, tensor in inputs.items()},
+        )
+        return {name: result.detach() for name, result in results.items()}
+
+    def mapped(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Tensors:
+        """The pass with every floating input changed."""
+        return self.run(
+            {n: change(t) if t.is_floating_point() else t for n, t in self.inputs.items()}
+        )
+
+
+Bound = Callable[[Reference], Mapping[str, Error]]
+"""The error of each floating result. One that it leaves out must be exact."""
+
+
+def is_tame(tensor: torch.Tensor) -> torch.Tensor:
+    size = tensor.abs()
+    return (size <= _LARGEST_TAME) & ((size >= 1 / _LARGEST_TAME) | (size == 0))

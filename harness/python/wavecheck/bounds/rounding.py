@@ -1,0 +1,289 @@
+"""How a kernel may round each step of a reference: as eager PyTorch does, with its sums in fp32."""
+
+import functools
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import torch
+
+from wavecheck.bounds import steps
+from wavecheck.bounds.decisions import Decision, Jump, jump_of, ranked_of
+from wavecheck.bounds.noise import Noise
+from wavecheck.bounds.reference import Reference
+from wavecheck.bounds.sums import Summing
+from wavecheck.bounds.tape import Call, Step, Tape
+from wavecheck.passes import Tensors
+
+HALVES = (torch.float16, torch.bfloat16)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A spread that is estimated from so many trials is passed by so many times once in 10^10."""
+
+    trials: int
+    confidence: float
+
+
+_IN_HALF = Effort(32, 9)
+"""A half type has no digits to spare for a rough estimate."""
+_IN_FULL = Effort(9, 45)
+_ROUNDING_SPREAD = 0.42
+"""The standard deviation of one rounding, in unit roundoffs."""
+_FUNCTION_SPREAD = 3
+"""That of a step in fp32, where a function is good to a few ulp and no better."""
+_NEAR_ZERO = 2.0**-18
+_NEAR_OVERFLOW = 0.9
+
+
+class Depth(IntEnum):
+    """How much rounding a tensor has behind it."""
+
+    CONSTANT = 0
+    """None, and no disturbance reaches it."""
+    INPUT = 1
+    ONCE = 2
+    """One sum or product of inputs."""
+    MORE = 3
+
+
+@dataclass(frozen=True)
+class _Kind:
+    dtype: torch.dtype | None = None
+    """What eager PyTorch would hold it in. A constant takes that of what it meets."""
+    depth: Depth = Depth.CONSTANT
+
+
+@dataclass(slots=True)
+class _Disturbance:
+    """Of one step."""
+
+    dtypes: list[torch.dtype] = field(default_factory=list)
+    """For each result, unless the step is exact."""
+    amounts: dict[int, torch.Tensor] = field(default_factory=dict)
+    """Errors that are no share of their results."""
+    sum_share: float = 0
+    """For a call whose sums are hidden, by which its operands and its results move."""
+    decision: Decision | None = None
+    overflows: bool = False
+
+
+@functools.cache
+def _size_in(dtype: torch.dtype) -> float:
+    """The disturbance of a step, as a share. It is the step's bound."""
+    roundoff = torch.finfo(dtype).eps / 2
+    if dtype in HALVES:
+        return _IN_HALF.confidence * _ROUNDING_SPREAD * roundoff
+    return _IN_FULL.confidence * _FUNCTION_SPREAD * roundoff
+
+
+class Rounding:
+    """Runs the tape once to see what each step is, and then as often as it is asked, disturbed."""
+
+    def __init__(self, reference: Reference, tape: Tape, stored: Tensors) -> None:
+        self._tape, self._reference = tape, reference
+        self._inputs = {name: reference.inputs[name] for name in stored}
+        arithmetic = reference.arithmetic
+        # A backward kernel may start from a result that the forward one stored.
+        self._stores_halves = reference.terms.stores_halves or bool(reference.of.gradients)
+        self._dtypes = {
+            name: self._working(t.dtype) for name, t in stored.items() if t.is_floating_point()
+        }
+        self._kinds = {
+            tape.memory[tape.inputs[name]]: _Kind(dtype, Depth.INPUT)
+            for name, dtype in self._dtypes.items()
+        }
+        casts = any(step.options.get("dtype") in HALVES for step in tape.steps)
+        self.is_half = casts or any(dtype in HALVES for dtype in self._dtypes.values())
+        self.effort = _IN_HALF if self.is_half else _IN_FULL
+        self._summing = Summing(torch.finfo(arithmetic).eps / 2, self.effort.confidence)
+        self._disturbances: dict[int, _Disturbance] = {}
+        tape.replay(self._inputs, self._examine)
+
+    def _working(self, dtype: torch.dtype | None) -> torch.dtype:
+        arithmetic = self._reference.arithmetic
+        if dtype is None or arithmetic in HALVES or (dtype in HALVES and not self._stores_halves):
+            return arithmetic
+        return dtype if dtype != torch.float64 else arithmetic
+
+    @property
+    def decisions(self) -> dict[int, Decision]:
+        return {n: d.decision for n, d in self._disturbances.items() if d.decision is not None}
+
+    @property
+    def overflowing(self) -> set[int]:
+        """The steps that may overflow fp16."""
+        return {number for number, d in self._disturbances.items() if d.overflows}
+
+    def depth_of(self, result: str) -> Depth:
+        return self._kind_of(self._tape.results[result]).depth
+
+    def full_size(self) -> float:
+        return _size_in(self._reference.arithmetic)
+
+    def _kind_of(self, slot: int) -> _Kind:
+        return self._kinds.get(self._tape.memory[slot], _Kind())
+
+    def _promoted(self, step: Step, arguments: list[Any]) -> torch.dtype | None:
+        given = [
+            (self._kind_of(slot).dtype, isinstance(tensor, torch.Tensor) and tensor.dim() == 0)
+            for slots, tensor in zip(step.arguments, arguments, strict=True)
+            for slot in (slots if isinstance(slots, list) else [slots])
+            if any(slot is operand for operand in step.operands)
+        ]
+        dtypes = [dtype for dtype, is_scalar in given if dtype is not None and not is_scalar]
+        dtypes = dtypes or [dtype for dtype, _ in given if dtype is not None]
+        return functools.reduce(torch.promote_types, dtypes) if dtypes else None
+
+    def _dtype_of(
+        self, step: Step, place: int, result: torch.Tensor, promoted: torch.dtype | None
+    ) -> torch.dtype | None:
+        """A reference's fp64 stands for the dtype of its inputs, and any other for itself."""
+        if not result.is_floating_point() or result.element_size() == 1:
+            return None
+        if result.dtype != torch.float64:
+            return result.dtype if result.dtype in HALVES else self._working(result.dtype)
+        if step.name == "_to_copy" and promoted is not None:
+            return next(iter(self._dtypes.values()))
+        # Attention keeps its log-sum-exp in fp32.
+        return (
+            self._working(None)
+            if "attention" in step.name and place == 1 and "backward" not in step.name
+            else promoted
+        )
+
+    def _examine(self, number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+        step = self._tape.steps[number]
+        if step.func.is_view:
+            return call(arguments)
+        depth = max((self._kind_of(slot).depth for slot in step.operands), default=Depth.CONSTANT)
+        promoted = self._promoted(step, arguments)
+        is_given = depth <= Depth.INPUT and not self._reference.of.gradients
+        is_firm = is_given and _holds_scalars(arguments, self._working(promoted))
+        jump = jump_of(step, arguments, is_firm=is_firm or depth == Depth.CONSTANT)
+        is_exact = steps.is_exact(step) or (jump is not None and jump.is_flat)
+        error = None if is_exact else steps.linear_error(step, call, arguments, self._summing)
+        before = [
+            a.clone() if i == 0 and step.func._schema.is_mutable and steps.floating([a]) else a
+            for i, a in enumerate(arguments)
+        ]
+        made = call(arguments)
+        dtypes = [self._dtype_of(step, place, t, promoted) for place, t in enumerate(made)]
+        if step.name == "_to_copy" and jump is None and promoted is not None and dtypes[0]:
+            is_exact = torch.finfo(dtypes[0]).eps <= torch.finfo(promoted).eps and (
+                dtypes[0] == promoted or dtypes[0] not in HALVES
+            )
+        if depth == Depth.CONSTANT and not is_exact:
+            is_exact = all(_holds(t, self._working(d)) for t, d in zip(made, dtypes, strict=True))
+        is_exact = is_exact or not steps.floating(made)
+
+        disturbance = _Disturbance(
+            decision=jump or ranked_of(step, before, made, is_exact=is_given)
+        )
+        if not is_exact:
+            self._size_up(
+                disturbance, step, before, made, [d or self._working(None) for d in dtypes], error
+            )
+            depth = Depth.ONCE if is_given and steps.is_single_rounding(step) else Depth.MORE
+        if isinstance(jump, Jump) and jump.is_flat:
+            depth = Depth.CONSTANT
+        if not is_exact or disturbance.decision is not None:
+            self._disturbances[number] = disturbance
+        for slot, dtype, result in zip(step.results, dtypes, made, strict=True):
+            own = depth if result.is_floating_point() else Depth.CONSTANT
+            was = self._kind_of(slot)  # It may write a part of a tensor.
+            self._kinds[self._tape.memory[slot]] = _Kind(was.dtype or dtype, max(was.depth, own))
+        return made
+
+    def _size_up(
+        self,
+        disturbance: _Disturbance,
+        step: Step,
+        arguments: list[Any],
+        made: list[torch.Tensor],
+        dtypes: list[torch.dtype],
+        error: torch.Tensor | None,
+    ) -> None:
+        disturbance.dtypes = dtypes
+        size = _size_in(dtypes[0])
+        if steps.is_pointwise(step) or step.name == "_to_copy":
+            error = steps.cancelling_error(step, arguments, size, self.full_size())
+        elif error is None:
+            error = steps.softmax_error(step, arguments, made[0], size, self._summing)
+            if error is None:
+                smallest = min(result.numel() for result in made)
+                disturbance.sum_share = steps.sum_share(step, arguments, smallest, self._summing)
+        if error is not None:
+            disturbance.amounts[0] = error.double().nan_to_num(0, 0, 0)
+        for place, (result, dtype) in enumerate(zip(made, dtypes, strict=True)):
+            if dtype != torch.float16 or not result.is_floating_point():
+                continue
+            info, sizes = torch.finfo(dtype), result.abs().nan_to_num(0, 0)
+            disturbance.overflows |= bool((sizes > _NEAR_OVERFLOW * info.max).any())
+            if (is_subnormal := (sizes < info.tiny) & (sizes > 0)).any():
+                underflow = is_subnormal.double() * (size * info.tiny)
+                disturbance.amounts[place] = underflow + disturbance.amounts.get(place, 0)
+
+    def overflowed(self, made: list[torch.Tensor]) -> list[torch.Tensor]:
+        """The results of an overflowing step, with NaN where it does."""
+        for result in steps.floating(made):
+            is_over = result.abs() > _NEAR_OVERFLOW * torch.finfo(torch.float16).max
+            result.masked_fill_(is_over & result.isfinite(), torch.nan)
+        return made
+
+    def disturbed_inputs(self, noise: Noise) -> Tensors:
+        """An input's error stands for those of a kernel that arranges its steps otherwise."""
+        inputs = dict(self._inputs)
+        for name, dtype in self._dtypes.items():
+            size = _size_in(dtype)
+            inputs[name] = noise.scale(inputs[name].clone(), size, is_half=dtype in HALVES)
+            # A zero is often a kink, where either slope is right.
+            if (zeros := self._zeros.get(name)) is not None:
+                inputs[name].addcmul_(zeros, noise.deviates(zeros), value=size * _NEAR_ZERO)
+        return inputs
+
+    @functools.cached_property
+    def _zeros(self) -> Tensors:
+        zeros = {name: self._inputs[name] == 0 for name in self._reference.of.gradients.values()}
+        return {name: where.double() for name, where in zeros.items() if where.any()}
+
+    def trial(self, noise: Noise) -> Tensors:
+        def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+            disturbance = self._disturbances.get(number)
+            if disturbance is None:
+                return call(arguments)
+            step, share = self._tape.steps[number], disturbance.sum_share
+            if share or step.name.startswith("binary_cross_entropy"):
+                arguments = _with_moved_operands(step, arguments, noise, share)
+            decision = disturbance.decision
+            made = decision.held(call, arguments) if decision else call(arguments)
+            for result, dtype in zip(made, disturbance.dtypes, strict=False):
+                if result.is_floating_point():
+                    noise.scale(result, _size_in(dtype), is_half=dtype in HALVES)
+                    if share:
+                        result.copy_(noise.scaled(result, share))
+            for place, amount in disturbance.amounts.items():
+                made[place].addcmul_(amount, noise.deviates(made[place]))
+            return made
+
+        return self._tape.replay(self.disturbed_inputs(noise), visit)
+
+
+def _with_moved_operands(step: Step, arguments: list[Any], noise: Noise, share: float) -> list[Any]:
+    kept = int(step.func._schema.is_mutable)
+    moved = [noise.scaled(a, share) if steps.floating([a]) else a for a in arguments[kept:]]
+    if step.name in ("binary_cross_entropy", "binary_cross_entropy_backward"):
+        for place in (0, 1) if step.name == "binary_cross_entropy" else (1, 2):
+            moved[place] = moved[place].clamp(0, 1)  # It raises on any other.
+    return [*arguments[:kept], *moved]
+
+
+def _holds(tensor: torch.Tensor, dtype: torch.dtype) -> bool:
+    return not tensor.is_floating_point() or tensor.to(dtype).to(tensor.dtype).equal(tensor)
+
+
+def _holds_scalars(arguments: list[Any], dtype: torch.dtype) -> bool:
+    """A kernel may round a threshold to its working type."""
+    scalars = [a for a in arguments if isinstance(a, float)]
+    return _holds(torch.tensor(scalars, dtype=torch.float64), dtype)

@@ -1,0 +1,92 @@
+"""The elements that no kernel can be held to, since they depend on an extreme input."""
+
+from typing import Any
+
+import torch
+
+from wavecheck.bounds.decisions import Ranked
+from wavecheck.bounds.reference import Reference, is_tame
+from wavecheck.bounds.rounding import Rounding
+from wavecheck.bounds.tape import Call, Tape
+from wavecheck.passes import Tensors
+
+_LARGEST_TAME_IN_FP16 = 2.0**4
+
+
+def whole_rows(elements: torch.Tensor, leading: torch.Size) -> torch.Tensor:
+    """All elements that agree with one of these along the axes that it shares with `leading`."""
+    shared = 0
+    while shared < min(len(leading), elements.dim()) and leading[shared] == elements.shape[shared]:
+        shared += 1
+    if shared == elements.dim() or elements.numel() == 0:
+        return elements
+    rows = elements.flatten(shared).any(-1)
+    return rows.view(*rows.shape, *[1] * (elements.dim() - shared)).expand(elements.shape)
+
+
+def _is_mask(reference: Reference, name: str) -> torch.Tensor:
+    is_forward = name not in reference.of.upstream.values()
+    return (reference.inputs[name] == -torch.inf) & (reference.terms.takes_masks and is_forward)
+
+
+def _is_safe(reference: Reference, name: str) -> torch.Tensor:
+    """Whether an extreme input overflows on the way is a matter of how a kernel orders its steps."""
+    tensor = reference.inputs[name]
+    is_safe = is_tame(tensor)
+    if reference.arithmetic == torch.float16:
+        is_safe &= tensor.abs() <= _LARGEST_TAME_IN_FP16
+    return is_safe | _is_mask(reference, name)
+
+
+def unsettled(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
+    """For each result, where it is not finite, or would change if every extreme input were NaN."""
+    values = tape.values
+    free = {name: ~value.isfinite() for name, value in values.items()}
+    inputs = {name: reference.inputs[name] for name in tape.inputs}
+    safe = {name: _is_safe(reference, name) for name, t in inputs.items() if t.is_floating_point()}
+    unsafe = [name for name, where in safe.items() if not where.all()]
+    inputs |= {name: inputs[name].where(safe[name], torch.nan) for name in unsafe}
+    if unsafe:
+        for name, tainted in reference.run(inputs).items():
+            free[name] |= tainted != values[name]
+    # A selection hides a NaN that a product with a mask would keep, and a kernel may use either.
+    for name in unsafe:
+        is_special = ~reference.inputs[name].isfinite() & ~_is_mask(reference, name)
+        for elements in free.values():
+            if is_special.shape == elements.shape:
+                elements |= is_special
+    if rounding.overflowing or (unsafe and rounding.decisions):
+        for name, elements in _past_decisions(tape, rounding, inputs).items():
+            free[name] |= elements
+    return free
+
+
+def _past_decisions(tape: Tape, rounding: Rounding, inputs: Tensors) -> Tensors:
+    """An integer cannot hold a NaN, so each that follows from one is set two ways in turn."""
+    decisions, overflowing = rounding.decisions, rounding.overflowing
+
+    def run(way: int) -> Tensors:
+        def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+            if number in decisions:
+                return decisions[number].tainted(call, arguments, way)
+            return (
+                rounding.overflowed(call(arguments)) if number in overflowing else call(arguments)
+            )
+
+        return tape.replay(inputs, visit)
+
+    try:
+        one, other = run(0), run(1)
+    except (RuntimeError, IndexError):  # The outcomes give later steps their shapes.
+        return {name: torch.tensor(True) for name in tape.values}
+    moved = {name: one[name] != other[name] for name in one}
+    for decision in decisions.values():
+        if isinstance(decision, Ranked):
+            moved = {name: whole_rows(where, decision.leading) for name, where in moved.items()}
+    return moved
+
+
+def owed_nans(reference: Reference, values: Tensors) -> Tensors:
+    """For each result, where it is NaN because an input is."""
+    without = reference.mapped(lambda t: t.masked_fill(t.isnan(), 1))
+    return {name: value.isnan() & ~without[name].isnan() for name, value in values.items()}
