@@ -21,7 +21,8 @@ constexpr std::uint64_t kMany = 10;
 /// Of the size steps. A gap above them is reported, and fails no run.
 constexpr std::size_t kRequiredSteps = 3;
 
-constexpr std::array kOversized{Strength::sparse, Strength::sampled, Strength::full};
+constexpr std::array kOversized{Strength::sparse, Strength::sampled, Strength::full,
+                                Strength::model};
 /// Failures that end a call before it has a result.
 constexpr std::array<std::string_view, 5> kAborts{"exception", "crash", "hang", "launch-error",
                                                   "device-fault"};
@@ -202,16 +203,17 @@ class Gaps {
 void list_oversized(const Plan& plan, const Duty& duty, const std::map<Strength, Cell>& drawn,
                     std::vector<Unchecked>& gaps) {
   if (plan.timing == Timing::all) return;
-  if (drawn.empty()) {
+  if (drawn.size() == drawn.count(Strength::model)) {
     gaps.push_back({"oversized cases", plan.cap.is_set()
                                            ? "--max-extent and --max-rank leave them out"
                                            : "none was drawn"});
-    return;
+  } else if (!duty.streams) {
+    gaps.push_back({"sampled cases", "the reference needs whole tensors"});
   }
-  if (!duty.streams) gaps.push_back({"sampled cases", "the reference needs whole tensors"});
   for (const auto& [strength, cell] : drawn) {
-    if (cell.compared == 0 && !cell.why.empty())
-      gaps.push_back({name_of(strength) + " cases", cell.why});
+    if (cell.compared > 0 || cell.why.empty()) continue;
+    gaps.push_back(
+        {strength == Strength::model ? "model sizes" : name_of(strength) + " cases", cell.why});
   }
 }
 

@@ -88,7 +88,7 @@ Integers integers_of(const HostTensor& tensor) {
   return {values.begin(), values.end()};
 }
 
-/// From what `estimate` in the package's bounds.py gives.
+/// From what the package's bounds/estimate.py gives.
 Estimate read_estimate(const Question& question, const ResultParameter& result,
                        HostTensors& parts) {
   const auto part = [&](const char* name) { return parts.at(result.name + name).widened(); };

@@ -38,7 +38,7 @@ class LiveExaminer final : public Examiner {
   std::vector<Looks> turns_into(const Entry& example) override {
     Examination& examination = examination_of(example);
     const std::string& kind = example.verdict.kind;
-    const bool is_cheap = !example.subject->is_streamed() && kind != "device-fault";
+    const bool is_cheap = !example.subject->is_large() && kind != "device-fault";
     if (!examination.turns_into && how_.plan.shrink_budget > 0 && is_wrong_data(kind) && is_cheap) {
       examination.turns_into = try_other_numbers(example);
       how_.save(examination);

@@ -73,6 +73,7 @@ std::uint64_t model_cases_for(const RunOptions& options, Timing timing, std::siz
                               const protocol::Entry& op, const DeviceRecord& device) {
   if (op.has_own_cases || timing == Timing::all) return 0;
   if (options.model_cases) return *options.model_cases;
+  if (options.cases == 0U) return 0;  // That asks for the saved cases alone.
   const bool is_quick = options.tier == Tier::quick;
   if (is_quick && ops > kManyOperators) return kBroadModelCases;
   if (options.cap.is_set()) return kCappedModelCases;

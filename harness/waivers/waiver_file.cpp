@@ -16,6 +16,7 @@ constexpr int kDeepestNesting = TOML_MAX_NESTED_VALUES;
 
 /// Those of docs/findings.md.
 const std::vector<std::string> kKinds{"mismatch",
+                                      "masked",
                                       "shape",
                                       "dtype",
                                       "device",

@@ -15,6 +15,8 @@ namespace {
 
 /// Enough for two sparse and two sampled cases. The command line is the tool for a wider search.
 constexpr std::uint64_t kCases = 40;
+/// One with each pattern of values, and one of a model's size.
+constexpr std::uint64_t kModelCases = 6;
 
 class PropertyTest : public testing::Test {
  public:
@@ -50,7 +52,8 @@ void register_suites() {
                                                             : std::vector<std::string>{},
                                .properties = {property.name},
                                .seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
-                               .cases = property.is_timed ? 1 : kCases};
+                               .cases = property.is_timed ? 1 : kCases,
+                               .model_cases = kModelCases};
       testing::RegisterTest(op.name.c_str(), identifier(property.name).c_str(), nullptr, nullptr,
                             __FILE__, __LINE__,
                             [options]() -> testing::Test* { return new PropertyTest(options); });

@@ -59,11 +59,12 @@ class Workshop:
         )
         return Ran(done.returncode, done.stdout, done.stderr, None)
 
-    def run(self, target, *words, device="cpu", cases=20):
-        """One job, a fixed seed and no saved cases."""
+    def run(self, target, *words, device="cpu", cases=20, models=0):
+        """One job, a fixed seed and no saved cases. With `models=None`, the tier's model cases."""
         self.runs += 1
         out = self.folder / f"out{self.runs}"
         fixed = ["--seed", 1, "--jobs", 1, "--no-fixtures", "--out", out]
+        fixed += [] if models is None else ["--model-cases", models]
         ran = self("run", "--target", target, "--device", device, "--cases", cases, *fixed, *words)
         if (out / "report.json").exists():
             ran.report = json.loads((out / "report.json").read_text())

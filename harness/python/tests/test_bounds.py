@@ -65,8 +65,9 @@ def measure(reference, x, arithmetic=torch.float32):
     operator = Operator("op", "x[m, n] -> y[m, n]", reference)
     case = Reference(operator, Pass("op", "", 0, {}, {"y": ""}), {"x": x}, arithmetic)
     error = measured(case)["y"]
+    value = case.values["y"] + error.shift
     roundoff = torch.finfo(arithmetic).eps / 2
-    return case.values["y"], error.steps * roundoff * error.magnitude + error.slack
+    return value, error.steps * roundoff * error.magnitude + error.slack
 
 
 def rms_norm(x, eps=1e-5):
@@ -107,7 +108,7 @@ def test_the_measured_bound_allows_for_a_reference_that_casts_to_fp32():
 def test_the_measured_bound_lets_a_near_tie_go_either_way():
     x = torch.tensor([[1, 1 + 2**-23], [1, 2]])
     _, tolerance = measure(lambda x: (x > x.mean(1, keepdim=True)) * x, x)
-    assert (tolerance[0] > 1).all()
+    assert (tolerance[0] >= 0.5).all()  # From the middle of 0 and 1.
     assert (tolerance[1] < 1e-4).all()
 
 

@@ -1,4 +1,4 @@
-"""Calls a function as a training loop does: again, on the same tensors, after an update in place."""
+"""Calls a function as a training loop does: on the same tensors, after an update in place."""
 
 from collections.abc import Mapping
 from typing import Any

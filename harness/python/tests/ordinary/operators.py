@@ -1,7 +1,7 @@
 """Ordinary operators, declared as users would, each with two right versions.
 
-The first computes in fp32 and rounds once. The second is written another way, mostly in eager PyTorch
-in the storage type. A first version passes the terms of its long sum through `summed`.
+The first computes in fp32 and rounds once. The second is written another way, mostly in eager
+PyTorch in the storage type. A first version passes the terms of its long sum through `summed`.
 """
 
 import math
@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 import torch
-import torch.nn.functional as F  # noqa: N812
+import torch.nn.functional as F
 
 from wavecheck import Dim
 
@@ -134,6 +134,10 @@ def cross_entropy(logits, target):
     z = logits.float()
     loss = logsumexp(z) - z.gather(1, target.clamp_min(0)[:, None])
     return torch.where(target == -100, 0.0, loss[:, 0])
+
+
+def class_numbers(target, n):
+    return {"target": torch.where(target % 5 == 0, -100, target % n)}
 
 
 def kl_reference(student, teacher):
@@ -316,15 +320,15 @@ OPERATORS = {
         "logits[rows, n], target[rows]: int64 -> loss[rows]: fp32",
         lambda logits, target: F.cross_entropy(logits, target, reduction="none"), cross_entropy,
         lambda logits, target: F.nll_loss(logits.float().log_softmax(-1), target, reduction="none"),
-        ROWS | {"prepare": lambda target, n: {"target": torch.where(target % 5 == 0, -100, target % n)}},
-        takes_masks=True),
+        ROWS | {"prepare": class_numbers}, takes_masks=True),
     "kl_divergence": Ordinary(
         "student[rows, n], teacher[rows, n]: const -> loss[rows]", kl_reference, kl_divergence,
         kl_reference, ROWS),
     "squared_error": Ordinary(
         "x[rows, n], target[rows, n]: const -> loss[]", lambda x, target: F.mse_loss(x, target),
         lambda x, target: mean((x.float() - target).flatten().square())[0].to(x.dtype),
-        lambda x, target: (in_lanes((x - target).float().square().flatten(), 1) / x.numel()).to(x.dtype),
+        lambda x, target: (
+            in_lanes((x - target).float().square().flatten(), 1) / x.numel()).to(x.dtype),
         {"dims": {"rows": SOME, "n": SOME}}),
     "swiglu": Ordinary(
         GATED, lambda gate, up: F.silu(gate) * up,
@@ -339,7 +343,8 @@ OPERATORS = {
         lambda x: (60 * (x.float() / 15).sigmoid() - 30).to(x.dtype),
         lambda x: (x * (1 / 30)).tanh() * 30, {}, has_long_sum=False, takes_masks=True),
     "linear": Ordinary(
-        "x[m, k], weight[n, k], bias[n] -> y[m, n]", lambda x, weight, bias: F.linear(x, weight, bias),
+        "x[m, k], weight[n, k], bias[n] -> y[m, n]",
+        lambda x, weight, bias: F.linear(x, weight, bias),
         lambda x, weight, bias: (summed(x.float()) @ weight.float().T + bias).to(x.dtype),
         lambda x, weight, bias: sum(
             a.float() @ b.float().T for a, b in zip(x.chunk(3, 1), weight.chunk(3, 1), strict=True)
@@ -373,17 +378,21 @@ OPERATORS = {
         sorting_gate, EXPERTS | {"attributes": {"k": [1, 2]}},
         has_long_sum=False, takes_masks=True, has_model_sizes=False),
     "biased_gate": Ordinary(
-        "logits[rows, e]: const, bias[e]: fp32 const -> weights[rows, 2]: fp32, experts[rows, 2]: int64",
+        "logits[rows, e]: const, bias[e]: fp32 const"
+        " -> weights[rows, 2]: fp32, experts[rows, 2]: int64",
         biased_gate, lambda logits, bias: biased_gate(logits.float(), bias), sorting_biased_gate,
         EXPERTS, has_long_sum=False, takes_masks=True, has_model_sizes=False),
     "adamw": Ordinary(
         "p[n]: fp32 const, g[n]: const, m[n]: fp32 const, v[n]: fp32 const -> p, m, v", adamw,
         stepped(lambda p, g, m, v, lr: adamw(p, g.float(), m, v, lr)), fused_adamw,
-        {"attributes": {"lr": [1e-3, 0.1]}, "prepare": lambda v: {"v": v.abs()}}, has_long_sum=False),
+        {"attributes": {"lr": [1e-3, 0.1]}, "prepare": lambda v: {"v": v.abs()}},
+        has_long_sum=False),
     "clipped_sgd": Ordinary(
-        "p[n]: const, g[n]: const -> q[n], step[n]", lambda p, g: (p - 0.1 * clipped(g), clipped(g)),
+        "p[n]: const, g[n]: const -> q[n], step[n]",
+        lambda p, g: (p - 0.1 * clipped(g), clipped(g)),
         lambda p, g: (lambda step: ((p - 0.1 * step).to(p.dtype), step.to(p.dtype)))(
             g.float() / (summed(g.float().square()).sum().sqrt() + 1e-6).clamp_min(1)),
-        lambda p, g: (lambda step: (p.add(step, alpha=-0.1), step))(clipped(g.float()).to(g.dtype))),
+        lambda p, g: (lambda step: (p.add(step, alpha=-0.1), step))(
+            clipped(g.float()).to(g.dtype))),
 }
 # fmt: on

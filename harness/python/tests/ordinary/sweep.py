@@ -31,7 +31,13 @@ STAGES = (
 def run(ops, device, seed, *words):
     with tempfile.TemporaryDirectory() as out:
         command = [PROGRAM, "run", "--target", HERE / "target.py", "--device", device, "--out", out]
-        command += ["--seed", seed, "--no-fixtures", *words, *(w for op in ops for w in ("--op", op))]
+        command += [
+            "--seed",
+            seed,
+            "--no-fixtures",
+            *words,
+            *(w for op in ops for w in ("--op", op)),
+        ]
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
         if not Path(out, "report.json").exists():
             sys.exit(done.stdout + done.stderr)

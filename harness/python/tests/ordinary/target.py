@@ -1,4 +1,4 @@
-"""A target with every ordinary operator: NAME.first and NAME.second, and NAME.SPOIL for each spoil."""
+"""A target of the ordinary operators: NAME.first, NAME.second, and NAME.SPOIL for each spoil."""
 
 import functools
 
@@ -38,7 +38,9 @@ def without_last(axis):
 
 def nan_where_masked(y, inputs):
     is_masked = (inputs[0] == -torch.inf).any(-1)
-    return y.masked_fill(is_masked if y.dim() == is_masked.dim() else is_masked[..., None], torch.nan)
+    return y.masked_fill(
+        is_masked if y.dim() == is_masked.dim() else is_masked[..., None], torch.nan
+    )
 
 
 def at_model_sizes(y, inputs):

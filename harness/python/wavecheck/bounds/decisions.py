@@ -1,7 +1,7 @@
 """The steps at which a result jumps: roundings, comparisons and kinks, and choices by rank.
 
-While a reference is disturbed they are held at their exact outcomes, and note how far their operands
-move. Then they know which outcomes rounding could have turned.
+While a reference is disturbed they are held at their exact outcomes, and note how far their
+operands move. Then they know which outcomes rounding could have turned.
 """
 
 import math
@@ -14,8 +14,8 @@ from wavecheck.bounds.tape import Call, Step
 from wavecheck.passes import Tensors
 
 _COMPARISONS = ("gt", "ge", "lt", "le", "eq", "ne")
-_STAIRS = ("round", "floor", "ceil", "trunc", "sign", "sgn", "signbit", "floor_divide")
-_STAIRS += ("bucketize", *_COMPARISONS)
+_ROUNDINGS = ("round", "floor", "ceil", "trunc", "floor_divide")
+_STAIRS = (*_ROUNDINGS, "sign", "sgn", "signbit", "bucketize", *_COMPARISONS)
 _SAWS = {"frac": 0, "remainder": 0, "fmod": 0, "searchsorted": 1} | {
     f"{name}_backward": 1
     for name in ("threshold", "hardtanh", "leaky_relu", "hardswish", "hardsigmoid", "hardshrink")
@@ -188,7 +188,7 @@ class Ranked(Choice):
 
     @cached_property
     def _candidates(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The indices by score, and for each result the first of them that will do, and how many."""
+        """The indices by score, and for each result the first that will do, and how many."""
         ascending, order = self._along_last(self._scores).sort(-1)
         first = torch.searchsorted(ascending, self._ends[0])
         return order, first, torch.searchsorted(ascending, self._ends[1], right=True) - first

@@ -87,7 +87,7 @@ def _axes(tensor: Tensor, reference: Reference) -> Iterator[tuple[str, int | Non
 
 
 def few_items(reference: Reference) -> Items | None:
-    """Along the first axis of the main tensor that has many, if they do not depend on each other."""
+    """Along the main tensor's first axis that has many, if they do not depend on each other."""
     main = reference.operator.tensors[0]
     tensor = reference.stored[main.name]
     for (dim, entry), extent in zip(_axes(main, reference), tensor.shape, strict=True):

@@ -61,7 +61,7 @@ def is_single_rounding(step: Step) -> bool:
     """Whether it has no intermediate value that a kernel could store."""
     return (
         step.name in ("add", "sub", "mul")
-        and len(step.operands) == 2  # noqa: PLR2004
+        and len(step.operands) == 2
         and step.argument("alpha", 1) == 1
     )
 

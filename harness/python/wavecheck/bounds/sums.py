@@ -1,7 +1,6 @@
 """The error of a long sum, in any order, as its terms make it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -29,7 +28,7 @@ class Summing:
         spread = _RANDOM * math.sqrt(count) + _COHERENT * coherence * count
         return self.confidence * self.roundoff * spread if count > 1 else 0
 
-    def coherence(self, terms: torch.Tensor, axes: Sequence[int]) -> float:
+    def coherence(self, terms: torch.Tensor, axes: list[int]) -> float:
         """The largest share of a line's terms whose roundings do not cancel.
 
         Adding a term to a large sum loses the term's remainder by that sum's last place. As angles,

@@ -118,7 +118,7 @@ class _Recorder(TorchDispatchMode):
         self.steps: list[Step] = []
         self.constants: dict[Slot, torch.Tensor] = {}
         self.seen = list(inputs.values())
-        """By slot. They are kept alive, so that no other tensor gets the id or the memory of one."""
+        """By slot. They are kept alive, so that no other tensor gets one's id or memory."""
         self._slots = {id(tensor): Slot(place) for place, tensor in enumerate(self.seen)}
         self._room = most_elements
 

@@ -30,7 +30,7 @@ def _is_mask(reference: Reference, name: str) -> torch.Tensor:
 
 
 def _is_safe(reference: Reference, name: str) -> torch.Tensor:
-    """Whether an extreme input overflows on the way is a matter of how a kernel orders its steps."""
+    """Whether an extreme input overflows on the way depends on how a kernel orders its steps."""
     tensor = reference.inputs[name]
     is_safe = is_tame(tensor)
     if reference.arithmetic == torch.float16:
