@@ -89,7 +89,7 @@ void add_row_patterns(const Case& subject, const TensorParameter& parameter, Hos
   const TensorSpec& spec = subject.tensor(parameter.name);
   const bool is_chosen = subject.values == ValueMode::masked
                              ? &spec == &subject.tensors[subject.data_seed % subject.tensors.size()]
-                             : spec.shape == subject.tensors.front().shape;
+                             : spec.shape.size() == subject.tensors.front().shape.size();
   if (!is_chosen || !takes_row_patterns(parameter, spec) || tensor.count() == 0) return;
   const std::uint64_t key = mix(hash_text(parameter.name), subject.data_seed);
   const std::int64_t length = spec.shape.empty() ? 1 : spec.shape.back();

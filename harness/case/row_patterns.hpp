@@ -11,7 +11,7 @@ namespace wavecheck {
 bool takes_row_patterns(const TensorParameter& parameter, const TensorSpec& spec);
 
 /// Puts the case's pattern into `tensor`, which holds normal values. Masks go to the one tensor
-/// whose place is the data seed's remainder, and the others to all that have the main one's shape.
+/// whose place is the data seed's remainder, and the others to all that have the main one's rank.
 void add_row_patterns(const Case& subject, const TensorParameter& parameter, HostTensor& tensor);
 
 }  // namespace wavecheck

@@ -14,6 +14,8 @@
 namespace wavecheck {
 namespace {
 
+constexpr double kMask = -std::numeric_limits<double>::infinity();
+
 void require_promised_strides(const ResultParameter& parameter, const DeviceTensor& result,
                               const Case& subject) {
   if (parameter.strides_when.empty() || subject.integer(parameter.strides_when) == 0) return;
@@ -51,16 +53,28 @@ Outcome outcome_under(const Question& question, Trial& trial) {
   return outcome;
 }
 
-/// Whether all that is wrong depends on an input of -infinity.
+/// Whether all that is wrong depends on an input of -infinity, and is right with 0 in its place.
 bool is_wrong_only_where_masked(Trial& trial, Pass pass) {
   Question question = trial.question(pass);
   if (!question.takes_masks || trial.subject().is_streamed()) return false;
-  const auto has_mask = [](const auto& input) {
-    return contains(input.second.widened(), -std::numeric_limits<double>::infinity());
-  };
-  question.takes_masks = false;
-  return std::ranges::any_of(trial.inputs(), has_mask) &&
-         outcome_under(question, trial) != Outcome::failed;
+  HostTensors unmasked = trial.inputs();
+  for (auto& [name, tensor] : unmasked) {
+    if (!is_floating(tensor.dtype)) continue;
+    std::vector<double> values = tensor.widened();
+    if (!contains(values, kMask)) continue;
+    std::ranges::replace(values, kMask, 0.0);
+    tensor = {tensor.dtype, tensor.shape, values};
+    question.takes_masks = false;
+  }
+  if (question.takes_masks || outcome_under(question, trial) == Outcome::failed) return false;
+  Trial other = trial.variant(trial.subject(), std::move(unmasked));
+  try {
+    return outcome_under(other.question(pass), other) != Outcome::failed;
+  } catch (const Failure&) {
+    return false;
+  } catch (const Unavailable&) {
+    return true;
+  }
 }
 
 /// A kernel in plain PyTorch rounds each step of a built-in operator to the storage type, and its

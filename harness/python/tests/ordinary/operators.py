@@ -49,7 +49,8 @@ def in_lanes(terms, lanes=4):
     if terms.numel() == 0:
         return fast
     partial = padded.detach().cpu().numpy().cumsum(-2, dtype="float32")[..., -1, :]
-    return fast - fast.detach() + torch.from_numpy(partial).sum(-1).to(terms.device)
+    fast.detach().copy_(torch.from_numpy(partial).sum(-1))  # It keeps its gradient.
+    return fast
 
 
 def weights_of(z):

@@ -35,7 +35,8 @@ def measured(reference: Reference) -> dict[str, Error]:
     if all(elements.all() for elements in free.values()) and not reference.terms.propagates_nan:
         return {name: Error(torch.nan, 1) for name in values}
 
-    spread = _spread(values, rounding.trial, rounding.effort.trials)
+    with torch.inference_mode():  # It takes a third less time.
+        spread = _spread(values, rounding.trial, rounding.effort.trials)
     if not _is_complete(reference, tape, rounding):
         rerun = _spread(
             values,
@@ -103,12 +104,14 @@ def _spread(values: Tensors, trial: Callable[[Noise], Tensors], trials: int) -> 
         for name, v in values.items()
     }
     exact = {name: value.double() for name, value in values.items()}
+    rows = {name: move.unbind() for name, move in moves.items()}
     for number in range(trials):
         with suppress(RuntimeError, IndexError):  # It may leave a function's domain.
             for name, made in trial(Noise(number)).items():
-                torch.sub(made.double(), exact[name], out=moves[name][number])
+                rows[name][number].copy_(made)
     spread = {}
     for name, move in moves.items():
+        move -= exact[name]
         # A NaN from a disturbed step must not free the element.
         counted = trials - (~move.isfinite()).sum(0) if not move.sum().isfinite() else trials
         largest = move.nan_to_num_(0, 0, 0).abs_().amax(0)

@@ -22,18 +22,39 @@ def _pool(scale: float, mean: float, periods: int) -> torch.Tensor:
     return (_deviates() * scale + mean).repeat(periods)
 
 
+@lru_cache(maxsize=2**14)
+def _draw(trial: int, number: int) -> tuple[int, float]:
+    """A place in the sequence, and a deviate."""
+    source = random.Random(trial << 32 | number)
+    return source.randrange(_PERIOD), source.gauss()
+
+
+@lru_cache(maxsize=256)
+def _strides(shape: torch.Size) -> tuple[tuple[int, ...], int]:
+    """Those of a dense tensor, and how many periods it may reach into."""
+    return torch.empty(shape, device="meta").stride(), 1 << (
+        shape.numel() // _PERIOD + 1
+    ).bit_length()
+
+
+def _stretch(scale: float, mean: float, shape: torch.Size, start: int) -> torch.Tensor:
+    strides, periods = _strides(shape)
+    return _pool(scale, mean, periods).as_strided(shape, strides, start)
+
+
 class Noise:
     """That of one trial. Trial 0 mirrors trial 1, so that a kink is seen from both sides."""
 
     def __init__(self, trial: int) -> None:
-        self._random = random.Random(max(trial, 1))
+        self._trial, self._drawn = max(trial, 1), 0
         self._sign = -1 if trial == 0 else 1
 
     def _cut(self, scale: float, mean: float, like: torch.Tensor) -> torch.Tensor:
-        count = like.numel()
-        pool = _pool(self._sign * scale, mean, 1 << (count // _PERIOD + 1).bit_length())
-        start = int(self._random.random() * _PERIOD)
-        return pool[start : start + count].view(like.shape)
+        return _stretch(self._sign * scale, mean, like.shape, self._draw()[0])
+
+    def _draw(self) -> tuple[int, float]:
+        self._drawn += 1
+        return _draw(self._trial, self._drawn)
 
     def deviates(self, like: torch.Tensor) -> torch.Tensor:
         return self._cut(1, 0, like)
@@ -41,7 +62,7 @@ class Noise:
     def scale(self, tensor: torch.Tensor, size: float, *, is_half: bool) -> torch.Tensor:
         """In place, by a share `size` of each element. Infinities stay as they are."""
         if is_half:
-            tensor.mul_(1 + self._sign * _COMMON * size * self._random.gauss())
+            tensor.mul_(1 + self._sign * _COMMON * size * self._draw()[1])
             size *= (1 - _COMMON**2) ** 0.5
         return tensor.mul_(self._cut(size, 1, tensor))
 

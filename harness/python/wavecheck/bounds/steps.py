@@ -127,6 +127,22 @@ def linear_error(step: Step, call: Call, arguments: list[Any], summing: Summing)
     return partial * sum_share(step, arguments, partial.numel(), summing)
 
 
+def term_sizes(step: Step, call: Call, arguments: list[Any]) -> torch.Tensor | None:
+    """For a matrix product, the root of the summed squares of each element's terms."""
+    if not _matches(_PRODUCTS, step.name):
+        return None
+    return call([a.square() if floating([a]) else a for a in arguments])[0].abs().sqrt()
+
+
+def softmax_backward_error(step: Step, arguments: list[Any], terms: torch.Tensor) -> torch.Tensor:
+    """As a multiple of a rounding. Flash attention takes the sum over a row from its stored result.
+
+    So that sum errs by the `terms` of the product that gave the gradient, however those cancel.
+    """
+    weights = arguments[1]
+    return weights * (weights * terms).sum(_axes(step, weights), keepdim=True)
+
+
 def softmax_error(
     step: Step, arguments: list[Any], result: torch.Tensor, size: float, summing: Summing
 ) -> Any:

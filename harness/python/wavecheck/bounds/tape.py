@@ -102,7 +102,7 @@ class Tape:
             return _tensors_in(func(*arguments, **options))
 
         for number, step in enumerate(self.steps):
-            func = step.func
+            func = step.func._op
             options = step.options and {k: _filled(v, held) for k, v in step.options.items()}
             arguments = [_filled(argument, held) for argument in step.arguments]
             results = visit(number, call, arguments) if visit else call(arguments)

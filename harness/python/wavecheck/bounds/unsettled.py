@@ -11,6 +11,8 @@ from wavecheck.bounds.tape import Call, Tape
 from wavecheck.passes import Tensors
 
 _LARGEST_TAME_IN_FP16 = 2.0**4
+_LARGEST_FP16_FACTOR = 255
+"""Backward kernels arrange their products in many ways, and may store any of them."""
 
 
 def whole_rows(elements: torch.Tensor, leading: torch.Size) -> torch.Tensor:
@@ -35,6 +37,8 @@ def _is_safe(reference: Reference, name: str) -> torch.Tensor:
     is_safe = is_tame(tensor)
     if reference.arithmetic == torch.float16:
         is_safe &= tensor.abs() <= _LARGEST_TAME_IN_FP16
+    elif reference.of.gradients and reference.stored[name].dtype == torch.float16:
+        is_safe &= tensor.abs() <= _LARGEST_FP16_FACTOR
     return is_safe | _is_mask(reference, name)
 
 
