@@ -20,7 +20,7 @@ function(add_attention_test name chip launch binding)
   add_test(NAME kernels.attention_${name} COMMAND wavecheck run --op varlen_attention
     --target $<TARGET_FILE:attention_${name}> --device emu:${chip} --property reference
     --property gradient --saved "${PROJECT_SOURCE_DIR}/fixtures/nightly" --seed 1 --cases 16
-    --model-cases 5    --jobs 1 --shard 1/1)
+    --model-cases 5 --jobs 1 --shard 1/1)
 endfunction()
 set(launch kernels/attention/matrix/launch.hip)
 set(binding property_tests/bindings/attention.cpp)
