@@ -135,7 +135,8 @@ class PythonOracle final : public Oracle {
     fields["terms"] = {{"stores_halves", question.stores_halves},
                        {"takes_masks", question.takes_masks},
                        {"propagates_nan", question.propagates_nan},
-                       {"accepts_parts", question.accepts_parts()}};
+                       {"accepts_parts", question.accepts_parts()},
+                       {"has_wide_values", question.subject.values == ValueMode::wide}};
     HostTensors parts = ask("estimate", std::move(fields), inputs).tensors;
     std::vector<Estimate> estimates;
     for (const ResultParameter& result : question.signature.results_of(question.pass))

@@ -46,7 +46,7 @@ def in_lanes(terms, lanes=4):
     """A sum as a few threads make it, each adding its terms in turn in fp32."""
     padded = F.pad(terms.float(), (0, -terms.shape[-1] % lanes)).unflatten(-1, (-1, lanes))
     fast = padded.sum((-2, -1))
-    if terms.numel() == 0:
+    if not 0 < terms.numel() < 2**26:  # An oversized tensor cannot go through NumPy.
         return fast
     partial = padded.detach().cpu().numpy().cumsum(-2, dtype="float32")[..., -1, :]
     fast.detach().copy_(torch.from_numpy(partial).sum(-1))  # It keeps its gradient.
@@ -152,6 +152,11 @@ def kl_divergence(student, teacher):
     return summed(softmax(t) * (t - s + gap)).sum(-1).to(student.dtype)
 
 
+def dense(tensor):
+    """In fp32, and so is its gradient. PyTorch's products fail on strides of gigabytes."""
+    return tensor.float() * 1
+
+
 def gelu(x):
     return 0.5 * x * (1 + torch.erf(x * math.sqrt(0.5)))
 
@@ -165,16 +170,16 @@ class Flash(torch.autograd.Function):
 
     @staticmethod
     def forward(context, q, k, v):
-        peak, weights = weights_of(q.float() @ k.float().mT * q.shape[-1] ** -0.5)
+        peak, weights = weights_of(dense(q) @ dense(k).mT * q.shape[-1] ** -0.5)
         total = weights.sum(-1, keepdim=True)
-        out = (weights.to(q.dtype).float() @ v.float() / total).to(q.dtype)
+        out = (weights.to(q.dtype).float() @ dense(v) / total).to(q.dtype)
         context.save_for_backward(q, k, v, out, peak + total.log())
         return out
 
     @staticmethod
     def backward(context, grad):
-        q, k, v, out, lse = (saved.float() for saved in context.saved_tensors)
-        scale, wide = q.shape[-1] ** -0.5, grad.float()
+        q, k, v, out, lse = (dense(saved) for saved in context.saved_tensors)
+        scale, wide = q.shape[-1] ** -0.5, dense(grad)
         weights = (q @ k.mT * scale - lse).exp()
         pull = weights * (wide @ v.mT - (wide * out).sum(-1, keepdim=True))
         weights, pull = (t.to(grad.dtype).float() for t in (weights, pull))
@@ -346,9 +351,10 @@ OPERATORS = {
     "linear": Ordinary(
         "x[m, k], weight[n, k], bias[n] -> y[m, n]",
         lambda x, weight, bias: F.linear(x, weight, bias),
-        lambda x, weight, bias: (summed(x.float()) @ weight.float().T + bias).to(x.dtype),
+        lambda x, weight, bias: dense(summed(dense(x)) @ dense(weight).T + bias).to(x.dtype),
         lambda x, weight, bias: sum(
-            a.float() @ b.float().T for a, b in zip(x.chunk(3, 1), weight.chunk(3, 1), strict=True)
+            dense(dense(a) @ dense(b).T)
+            for a, b in zip(x.chunk(3, 1), weight.chunk(3, 1), strict=True)
         ).to(x.dtype) + bias, {"batch": "m", "limits": {"m * n": 2**20}}),
     "row_dot": Ordinary(
         "a[rows, n], b[rows, n] -> y[rows]", lambda a, b: (a * b).sum(-1),
@@ -357,7 +363,7 @@ OPERATORS = {
     "attention": Ordinary(
         "q[h, s, d], k[h, t, d], v[h, t, d] -> out[h, s, d]", attention_reference,
         lambda q, k, v: F.scaled_dot_product_attention(
-            *(x.double() for x in (q, k, v))).to(q.dtype),
+            *(dense(x).double() for x in (q, k, v))).to(q.dtype),
         lambda q, k, v: Flash.apply(q, k, v),
         {"dims": {"s": Dim(most=256), "t": Dim(least=1, most=256), "d": Dim(least=1, most=128)},
          "work": "h * s * t"}, has_long_sum=False, has_model_sizes=False),

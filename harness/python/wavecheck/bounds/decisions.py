@@ -206,6 +206,14 @@ class Ranked(Choice):
         made[-1].copy_(self.indices_in(turn))
         return made
 
+    def shared_among_ties(self, slack: torch.Tensor) -> torch.Tensor:
+        """A gradient's slack, where any element of a line with a tie may err as the chosen do."""
+        if self.is_firm or slack.numel() != self.exact.numel():
+            return slack
+        lines = self._along_last(slack)
+        has_tie = (self._candidates[2] > 1).any(-1, keepdim=True)
+        return lines.amax(-1, keepdim=True).where(has_tie, lines).mT.reshape(slack.shape)
+
     def ranking(self) -> Tensors:
         """The fields of `Ranking` in harness/trial/oracle.hpp, shaped like the indices."""
         before, along, after = self._lines

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import torch
 
+from wavecheck.bounds.decisions import Ranked
 from wavecheck.bounds.noise import Noise
 from wavecheck.bounds.reference import Error, Reference
 from wavecheck.bounds.rounding import Depth, Rounding
@@ -18,6 +19,7 @@ _MOST_ELEMENTS = 3 * 2**24
 _LINEAR_SHARE = 1 / 8
 """Past this share of a value, a disturbance may saturate, and its largest effect counts."""
 _FP32_MARGIN = 4
+_EAGER_MARGIN = 2
 _UNDERFLOW = 2.0**-100
 """A kernel that flushes a factor to 0 may lose this much of a product."""
 
@@ -35,15 +37,7 @@ def measured(reference: Reference) -> dict[str, Error]:
     if all(elements.all() for elements in free.values()) and not reference.terms.propagates_nan:
         return {name: Error(torch.nan, 1) for name in values}
 
-    with torch.inference_mode():  # It takes a third less time.
-        spread = _spread(values, rounding.trial, rounding.effort.trials)
-    if not _is_complete(reference, tape, rounding):
-        rerun = _spread(
-            values,
-            lambda noise: reference.run(rounding.disturbed_inputs(noise)),
-            rounding.effort.trials,
-        )
-        spread = {name: spread[name] + rerun[name] for name in values}
+    spread = _rounding_errors(reference, tape, rounding)
     turns = Turns(tape, inputs, rounding.decisions).of
     in_fp32 = _error_in_fp32(reference, values)
     is_owed = reference.terms.propagates_nan and not reference.of.gradients
@@ -68,6 +62,29 @@ def measured(reference: Reference) -> dict[str, Error]:
         if value.is_floating_point() or not _is_exact(error):
             errors[name] = error
     return errors
+
+
+def _rounding_errors(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
+    """Of each result, with every decision held at its exact outcome."""
+    values = tape.values
+    with torch.inference_mode():  # It takes a third less time.
+        spread = _spread(values, rounding.trial, rounding.effort.trials)
+        eager = _eager_errors(values, rounding)
+    spread = {name: spread[name].maximum(eager.get(name, spread[name])) for name in values}
+    for name in reference.of.gradients.keys() & values:
+        least = rounding.least_error(name, _typical(values[name]))
+        spread[name] = spread[name].maximum(least * (spread[name] > 0))
+        for decision in rounding.decisions.values():
+            if isinstance(decision, Ranked):
+                spread[name] = decision.shared_among_ties(spread[name])
+    if not _is_complete(reference, tape, rounding):
+        rerun = _spread(
+            values,
+            lambda noise: reference.run(rounding.disturbed_inputs(noise)),
+            rounding.effort.trials,
+        )
+        spread = {name: spread[name] + rerun[name] for name in values}
+    return spread
 
 
 def _error(
@@ -116,11 +133,26 @@ def _spread(values: Tensors, trial: Callable[[Noise], Tensors], trials: int) -> 
         counted = trials - (~move.isfinite()).sum(0) if not move.sum().isfinite() else trials
         largest = move.nan_to_num_(0, 0, 0).abs_().amax(0)
         usual = (move.square_().sum(0) / counted).sqrt_().maximum(largest / 3)
-        size = exact[name].abs()
-        typical = size[size.isfinite() & (size > 0)].median().nan_to_num()
-        is_linear = (usual <= _LINEAR_SHARE * (size + typical)) & values[name].is_floating_point()
+        size = exact[name].abs() + _typical(exact[name])
+        is_linear = (usual <= _LINEAR_SHARE * size) & values[name].is_floating_point()
         spread[name] = usual.where(is_linear, usual.maximum(2 * largest))
     return spread
+
+
+def _typical(tensor: torch.Tensor) -> torch.Tensor:
+    size = tensor.double().abs()
+    return size[size.isfinite() & (size > 0)].median().nan_to_num()
+
+
+def _eager_errors(values: Tensors, rounding: Rounding) -> Tensors:
+    if rounding.is_half:
+        with suppress(RuntimeError, IndexError):
+            return {
+                name: _EAGER_MARGIN
+                * (made.double() - values[name].double()).nan_to_num(0, 0, 0).abs()
+                for name, made in rounding.eager().items()
+            }
+    return {}
 
 
 def _is_complete(reference: Reference, tape: Tape, rounding: Rounding) -> bool:

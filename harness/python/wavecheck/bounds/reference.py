@@ -36,6 +36,7 @@ class Terms:
     takes_masks: bool = True
     propagates_nan: bool = False
     accepts_parts: bool = False
+    has_wide_values: bool = False
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,6 @@ _ROUNDING_SPREAD = 0.42
 """The standard deviation of one rounding, in unit roundoffs."""
 _FUNCTION_SPREAD = 3
 """That of a step in fp32, where a function is good to a few ulp and no better."""
-_SOFTMAX_BACKWARD = "_softmax_backward_data"
 _NEAR_ZERO = 2.0**-18
 _NEAR_OVERFLOW = 0.9
 
@@ -68,6 +67,8 @@ class _Disturbance:
     """For a call whose sums are hidden, by which its operands and its results move."""
     decision: Decision | None = None
     overflows: bool = False
+    exact_gradient: torch.Tensor | None = None
+    """What a softmax's backward step is given."""
 
 
 @functools.cache
@@ -100,11 +101,6 @@ class Rounding:
         self.effort = _IN_HALF if self.is_half else _IN_FULL
         self._summing = Summing(torch.finfo(arithmetic).eps / 2, self.effort.confidence)
         self._disturbances: dict[int, _Disturbance] = {}
-        self._term_sizes: dict[int, torch.Tensor] = {}
-        """Of the products before a softmax's backward step, by their memory."""
-        self._last_softmax = max(
-            (n for n, step in enumerate(tape.steps) if step.name == _SOFTMAX_BACKWARD), default=0
-        )
         tape.replay(self._inputs, self._examine)
 
     def _working(self, dtype: torch.dtype | None) -> torch.dtype:
@@ -174,8 +170,6 @@ class Rounding:
             a.clone() if i == 0 and step.func._schema.is_mutable and steps.floating([a]) else a
             for i, a in enumerate(arguments)
         ]
-        if number < self._last_softmax:
-            self._note_terms(step, call, arguments)
         made = call(arguments)
         dtypes = [self._dtype_of(step, place, t, promoted) for place, t in enumerate(made)]
         if step.name == "_to_copy" and jump is None and promoted is not None and dtypes[0]:
@@ -204,20 +198,6 @@ class Rounding:
             self._kinds[self._tape.memory[slot]] = _Kind(was.dtype or dtype, max(was.depth, own))
         return made
 
-    def _terms_behind(self, step: Step, operand: torch.Tensor) -> torch.Tensor | None:
-        sizes = self._term_sizes.get(self._tape.memory[step.operands[0]])
-        if sizes is None:
-            return None
-        return sizes.as_strided(operand.shape, operand.stride(), operand.storage_offset())
-
-    def _note_terms(self, step: Step, call: Call, arguments: list[Any]) -> None:
-        sizes = steps.term_sizes(step, call, arguments)
-        if step.name in ("_to_copy", "clone"):
-            behind = self._terms_behind(step, arguments[0])
-            sizes = None if behind is None else call([behind, *arguments[1:]])[0]
-        if sizes is not None:
-            self._term_sizes[self._tape.memory[step.results[0]]] = sizes
-
     def _size_up(
         self,
         disturbance: _Disturbance,
@@ -236,10 +216,12 @@ class Rounding:
             if error is None:
                 smallest = min(result.numel() for result in made)
                 disturbance.sum_share = steps.sum_share(step, arguments, smallest, self._summing)
-        if step.name == _SOFTMAX_BACKWARD:
-            terms = self._terms_behind(step, arguments[0])
-            if terms is not None:
-                error = size * steps.softmax_backward_error(step, arguments, terms)
+        if (term := steps.stored_term(step, arguments, made[0])) is not None:
+            # Where it overflows, the result may be anything.
+            is_over = term > _NEAR_OVERFLOW * torch.finfo(dtypes[0]).max
+            error = (term * size).where(~is_over, term) + (0 if error is None else error)
+        if step.name == "_softmax_backward_data":
+            disturbance.exact_gradient = arguments[0].clone()
         if error is not None:
             disturbance.amounts[0] = error.double().nan_to_num(0, 0, 0)
         for place, (result, dtype) in enumerate(zip(made, dtypes, strict=True)):
@@ -274,6 +256,25 @@ class Rounding:
         zeros = {name: self._inputs[name] == 0 for name in self._reference.of.gradients.values()}
         return {name: where.double() for name, where in zeros.items() if where.any()}
 
+    def eager(self) -> Tensors:
+        """The results if each step is really rounded, which may err one way in every element."""
+
+        def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+            disturbance = self._disturbances.get(number, _Disturbance())
+            decision = disturbance.decision
+            made = decision.held(call, arguments) if decision else call(arguments)
+            for result, dtype in zip(made, disturbance.dtypes, strict=False):
+                if result.is_floating_point():
+                    result.copy_(result.to(dtype))
+            return made
+
+        return self._tape.replay({name: t.clone() for name, t in self._inputs.items()}, visit)
+
+    def least_error(self, gradient: str, typical: torch.Tensor) -> torch.Tensor:
+        """Backward kernels arrange their terms in many ways, and each cancels in other elements."""
+        dtype = self._dtypes[self._reference.of.gradients[gradient]]
+        return _size_in(dtype) * typical.clamp_min(torch.finfo(dtype).tiny)
+
     def trial(self, noise: Noise) -> Tensors:
         def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
             disturbance = self._disturbances.get(number)
@@ -284,6 +285,8 @@ class Rounding:
                 arguments = _with_moved_operands(step, arguments, noise, share)
             decision = disturbance.decision
             made = decision.held(call, arguments) if decision else call(arguments)
+            if disturbance.exact_gradient is not None:
+                made[0].add_(steps.uncancelled(step, arguments, disturbance.exact_gradient))
             for result, dtype in zip(made, disturbance.dtypes, strict=False):
                 if result.is_floating_point():
                     noise.scale(result, _size_in(dtype), is_half=dtype in HALVES)

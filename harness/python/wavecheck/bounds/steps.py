@@ -127,20 +127,28 @@ def linear_error(step: Step, call: Call, arguments: list[Any], summing: Summing)
     return partial * sum_share(step, arguments, partial.numel(), summing)
 
 
-def term_sizes(step: Step, call: Call, arguments: list[Any]) -> torch.Tensor | None:
-    """For a matrix product, the root of the summed squares of each element's terms."""
-    if not _matches(_PRODUCTS, step.name):
-        return None
-    return call([a.square() if floating([a]) else a for a in arguments])[0].abs().sqrt()
+def stored_term(step: Step, arguments: list[Any], result: torch.Tensor) -> Any:
+    """For a fused call, a term of its first result that a kernel may store before others cancel it.
 
-
-def softmax_backward_error(step: Step, arguments: list[Any], terms: torch.Tensor) -> torch.Tensor:
-    """As a multiple of a rounding. Flash attention takes the sum over a row from its stored result.
-
-    So that sum errs by the `terms` of the product that gave the gradient, however those cancel.
+    None for any other call.
     """
-    weights = arguments[1]
-    return weights * (weights * terms).sum(_axes(step, weights), keepdim=True)
+    if step.name in ("addmm", "addmv", "baddbmm"):
+        return (result - step.argument("beta", 1) * arguments[0]).abs()
+    if step.name == "_softmax_backward_data":
+        return (arguments[0] * arguments[1]).abs()
+    if step.name == "native_layer_norm_backward" and step.argument("output_mask")[0]:
+        grad, rstd, weight = arguments[0], arguments[4], arguments[5]
+        return (grad * rstd * (1 if weight is None else weight)).abs()
+    return None
+
+
+def uncancelled(step: Step, arguments: list[Any], exact_gradient: torch.Tensor) -> torch.Tensor:
+    """What a softmax's backward step gains if its row's sum does not share the gradient's error.
+
+    Flash attention takes that sum from its stored result.
+    """
+    gradient, weights = arguments[:2]
+    return weights * (weights * (gradient - exact_gradient)).sum(_axes(step, weights), keepdim=True)
 
 
 def softmax_error(

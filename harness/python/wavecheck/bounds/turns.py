@@ -38,8 +38,11 @@ class Turns:
         self._tape, self._inputs = tape, inputs
         zeros = {n: torch.zeros(v.shape, dtype=torch.float64) for n, v in tape.values.items()}
         self.of = {name: Turned(zero, zero, zero) for name, zero in zeros.items()}
-        if jumps := {n: d for n, d in decisions.items() if isinstance(d, Jump) and d.is_open}:
-            self._push(jumps)
+        jumps = {n: d for n, d in decisions.items() if isinstance(d, Jump)}
+        if opened := [n for n, jump in jumps.items() if jump.is_open]:
+            # A later cast is pushed too, so that it saturates.
+            casts = [n for n in jumps if n > opened[0] and jumps[n].step.name == "_to_copy"]
+            self._push({n: jumps[n] for n in opened + casts})
         for number, decision in decisions.items():
             if isinstance(decision, Choice) and decision.outcomes > 1:
                 self._choose(number, decision)

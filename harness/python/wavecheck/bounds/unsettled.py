@@ -11,8 +11,9 @@ from wavecheck.bounds.tape import Call, Tape
 from wavecheck.passes import Tensors
 
 _LARGEST_TAME_IN_FP16 = 2.0**4
-_LARGEST_FP16_FACTOR = 255
-"""Backward kernels arrange their products in many ways, and may store any of them."""
+_LARGEST_FP16_FACTOR = 2.0**5
+"""Backward kernels arrange their products in many ways, and may store any of them. Among wide
+values, the product of three of this size, or of its inverse, just about fits."""
 
 
 def whole_rows(elements: torch.Tensor, leading: torch.Size) -> torch.Tensor:
@@ -37,8 +38,10 @@ def _is_safe(reference: Reference, name: str) -> torch.Tensor:
     is_safe = is_tame(tensor)
     if reference.arithmetic == torch.float16:
         is_safe &= tensor.abs() <= _LARGEST_TAME_IN_FP16
-    elif reference.of.gradients and reference.stored[name].dtype == torch.float16:
-        is_safe &= tensor.abs() <= _LARGEST_FP16_FACTOR
+    is_fp16 = reference.stored[name].dtype == torch.float16
+    if is_fp16 and reference.of.gradients and reference.terms.has_wide_values:
+        size = tensor.abs()
+        is_safe &= (size.maximum(1 / size) <= _LARGEST_FP16_FACTOR) | (size == 0)
     return is_safe | _is_mask(reference, name)
 
 
