@@ -136,9 +136,10 @@ class Comparer {
     pairing_->describe(before_.plan, after.plan, result);
     if (judged_otherwise_ > 0) {
       result.warnings.push_back(
-          fmt::format("{} of the old run did not count or run under release list {}, and are not "
+          fmt::format("{} of the old run did not count or run under the new run's version of "
+                      "wavecheck, and are not "
                       "listed as lost",
-                      counted(judged_otherwise_, "check"), after.plan.release_list));
+                      counted(judged_otherwise_, "check")));
     }
     return result;
   }
@@ -173,7 +174,7 @@ class Comparer {
     ++common_;
     if (is_waived && now.outcome == Outcome::skipped) return;
     for (const LostCheck& lost : lost_checks(*record->verdict, now, plan)) {
-      if (is_due_to_the_lists(lost, entry)) {
+      if (is_due_to_the_rules(lost, plan, entry)) {
         ++judged_otherwise_;
       } else {
         losses_.add(plan, entry.task, lost);
@@ -187,10 +188,12 @@ class Comparer {
     }
   }
 
-  /// A later list asks more of a check before it counts, and checks the values of timed cases.
-  [[nodiscard]] bool is_due_to_the_lists(const LostCheck& lost, const Entry& entry) const {
+  /// A later floor asks more of a check before it counts, and a later list checks the values of
+  /// timed cases.
+  [[nodiscard]] bool is_due_to_the_rules(const LostCheck& lost, const Plan& plan,
+                                         const Entry& entry) const {
     if (lost.hides_failure || !pairing_ || entry.verdict.outcome == Outcome::skipped) return false;
-    if (pairing_->new_list_is_later()) return lost.is_inconclusive;
+    if (plan.floor_rule > before_.plan.floor_rule) return lost.is_inconclusive;
     return pairing_->new_list_is_earlier() && !entry.verdict.costs.empty();
   }
 
@@ -295,7 +298,7 @@ class Comparer {
   std::vector<Waiver> waivers_;
   std::vector<std::uint64_t> covered_;  ///< For each waiver, the failures that it speaks of.
   std::uint64_t common_ = 0;
-  std::uint64_t judged_otherwise_ = 0;  ///< Checks that are lost only for the lists' differences.
+  std::uint64_t judged_otherwise_ = 0;  ///< Checks that are lost only because the rules differ.
   FailureGroups new_failures_;
   FailureGroups old_failures_;
   Losses losses_;

@@ -26,7 +26,7 @@ PROGRAM = os.environ.get("WAVECHECK_PROGRAM", ROOT / "wavecheck")
 CASES = 40
 RUN = (
     "run --target fault:rope-expanded-grad --op rope_cached --device emu:gfx942 --no-fixtures "
-    f"--seed 1 --cases {CASES} --jobs 2 --shard 1/1"
+    f"--seed 1 --cases {CASES} --model-cases 0 --jobs 2 --shard 1/1"
 ).split()
 INCOMPLETE = 3
 PATIENCE_SECONDS = 300

@@ -132,8 +132,11 @@ TEST(CompareLists, WhatOnlyTheirRulesChangeIsNoLoss) {
   Verdict unsure = passing();
   unsure.properties["reference"] = unsure.outcome = Outcome::inconclusive;
   const auto losses = [](int list, const Verdict& was, int new_list, const Verdict& now) {
-    return compared(of_list(list, {was, passing()}), of_list(new_list, {now, passing()}))
-        .losses.size();
+    MadeRun before = of_list(list, {was, passing()});
+    MadeRun after = of_list(new_list, {now, passing()});
+    before.run.plan.floor_rule = list - 1;
+    after.run.plan.floor_rule = new_list - 1;
+    return compared(before, after).losses.size();
   };
   EXPECT_EQ(losses(1, passing(), 2, unsure), 0);
   EXPECT_EQ(losses(2, passing(), 2, unsure), 1);

@@ -9,7 +9,8 @@ using CompareCommand = Program;
 
 TEST_F(CompareCommand, APlantedFaultIsNewOneWayAndFixedTheOther) {
   const std::string run =
-      "./wavecheck run --op rope_cached --seed 1 --cases 4 --no-fixtures --shrink-budget 5 --jobs "
+      "./wavecheck run --op rope_cached --seed 1 --cases 4 --model-cases 0 --no-fixtures "
+      "--shrink-budget 5 --jobs "
       "1" +
       amd_like();
   ASSERT_EQ(shell(run + "--out old").status, 0);

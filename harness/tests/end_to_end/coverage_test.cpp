@@ -18,7 +18,8 @@ class Coverage : public Program {
 };
 
 TEST_F(Coverage, JobsShardsKillsAndResumingChangeNothing) {
-  const std::string options = kRoll + std::string("--cases 12 --coverage-at-least 99 ");
+  const std::string options =
+      kRoll + std::string("--cases 12 --model-cases 0 --coverage-at-least 99 ");
   const Ended whole = run(options + "--jobs 1; status=$?; cp -r out cut; exit $status");
   EXPECT_EQ(whole.status, 3) << whole.err;
   EXPECT_THAT(whole.out, HasSubstr("and --coverage-at-least is 99"));
@@ -49,7 +50,7 @@ TEST_F(Coverage, JobsShardsKillsAndResumingChangeNothing) {
 }
 
 TEST_F(Coverage, ItChangesNoVerdictAndLeavesNoFileToALaterRun) {
-  const std::string options = kRoll + std::string("--cases 6 --jobs 1");
+  const std::string options = kRoll + std::string("--cases 6 --model-cases 0 --jobs 1");
   const Ended counted = run(options + " --coverage; cp -r out first");
   EXPECT_THAT(counted.out, HasSubstr("kernels never launched: "));
   const Ended plain = shell("mv first out; ./wavecheck run --out out" + options);
@@ -61,7 +62,8 @@ TEST_F(Coverage, ItChangesNoVerdictAndLeavesNoFileToALaterRun) {
 }
 
 TEST_F(Coverage, ATimedCaseReachesNothing) {
-  const Ended ended = run(kRoll + std::string("--cases 1 --jobs 1 --property perf --coverage"));
+  const Ended ended =
+      run(kRoll + std::string("--cases 1 --model-cases 0 --jobs 1 --property perf --coverage"));
   EXPECT_EQ(ended.report["summary"]["passed"], 1) << ended.out << ended.err;
   EXPECT_EQ(ended.report["block_coverage"]["reached"], 0);
   EXPECT_GT(ended.report["block_coverage"]["blocks"], 0);

@@ -24,7 +24,9 @@ class Misbehaving : public Program {
 
   /// Of a run whose cases are so small that several go to the worker at once, by each case's place.
   std::multimap<int, nlohmann::json> outcomes_as(const std::string& how) {
-    run_as(how, "--cases 24 --jobs 1 --max-rank 1 --max-extent 5 --timeout 1 --shrink-budget 0");
+    run_as(how,
+           "--cases 24 --model-cases 0 --jobs 1 --max-rank 1 --max-extent 5 --timeout 1 "
+           "--shrink-budget 0");
     std::multimap<int, nlohmann::json> outcomes;
     std::istringstream journal(scratch.read("out/journal.jsonl"));
     for (std::string text; std::getline(journal, text);) {
@@ -36,7 +38,7 @@ class Misbehaving : public Program {
 };
 
 TEST_F(Misbehaving, ACrashIsAFindingAndTheRunGoesOn) {
-  const Ended ended = run_as("crash", "--cases 20");
+  const Ended ended = run_as("crash", "--cases 20 --model-cases 0");
   ASSERT_EQ(ended.status, 1) << ended.err;
   EXPECT_EQ(ended.report["summary"]["cases"], 20);
   EXPECT_GT(ended.report["summary"]["passed"], 0);
@@ -77,21 +79,21 @@ TEST_F(Misbehaving, ACrashQuotesOnlyWhatItsOwnCasePrinted) {
 }
 
 TEST_F(Misbehaving, AKillCostsOneWorkerAndNoCase) {
-  const Ended ended = run_as("killed-once", "--cases 8");
+  const Ended ended = run_as("killed-once", "--cases 8 --model-cases 0");
   EXPECT_EQ(ended.status, 0) << ended.out;
   EXPECT_EQ(ended.report["summary"]["passed"], 8);
   EXPECT_EQ(ended.report["workers_killed"], 1);
 }
 
 TEST_F(Misbehaving, ACaseThatGetsItsWorkerKilledEachTimeIsAFinding) {
-  const Ended ended = run_as("killed", "--cases 2 --shrink-budget 0");
+  const Ended ended = run_as("killed", "--cases 2 --model-cases 0 --shrink-budget 0");
   EXPECT_EQ(ended.status, 1);
   EXPECT_THAT(ended.out,
               HasSubstr("crash: the worker ended with SIGKILL, as when memory runs out"));
 }
 
 TEST_F(Misbehaving, FailingEveryCaseInItsOwnWordsGivesShortReports) {
-  const Ended ended = run_as("always", "--cases 300 --shrink-budget 20");
+  const Ended ended = run_as("always", "--cases 300 --model-cases 0 --shrink-budget 20");
   EXPECT_EQ(ended.report["summary"]["failed"], 300);
   EXPECT_LT(ended.report["findings"].size(), 10);
   EXPECT_LT(ended.out.size() + ended.err.size(), 40'000);
@@ -102,13 +104,13 @@ TEST_F(Misbehaving, FailingEveryCaseInItsOwnWordsGivesShortReports) {
 }
 
 TEST_F(Misbehaving, ACleanExitIsACrashToo) {
-  const Ended ended = run_as("exit", "--cases 4 --shrink-budget 0");
+  const Ended ended = run_as("exit", "--cases 4 --model-cases 0 --shrink-budget 0");
   EXPECT_EQ(ended.status, 1);
   EXPECT_THAT(ended.out, HasSubstr("crash: the worker ended with exit status 0"));
 }
 
 TEST_F(Misbehaving, AHangIsAFindingAndFiveEndThatOperator) {
-  const Ended ended = run_as("hang", "--cases 40 --timeout 2 --shrink-budget 0");
+  const Ended ended = run_as("hang", "--cases 40 --model-cases 0 --timeout 2 --shrink-budget 0");
   ASSERT_EQ(ended.status, 1) << ended.err;
   EXPECT_EQ(ended.report["findings"][0]["kind"], "hang");
   EXPECT_EQ(ended.report["summary"]["cases"], 40);
@@ -118,14 +120,14 @@ TEST_F(Misbehaving, AHangIsAFindingAndFiveEndThatOperator) {
 }
 
 TEST_F(Misbehaving, AnErrorMessageStaysText) {
-  const Ended ended = run_as("throw", "--cases 8");
+  const Ended ended = run_as("throw", "--cases 8 --model-cases 0");
   EXPECT_EQ(ended.report["findings"][0]["kind"], "exception");
   EXPECT_THAT(ended.report["findings"][0]["message"].get<std::string>(), HasSubstr("<b>bad\x1b"));
   EXPECT_THAT(ended.out, Not(HasSubstr("\x1b")));
 }
 
 TEST_F(Misbehaving, AFailureThatDoesNotRepeatIsFlakyAndStillFails) {
-  const Ended ended = run_as("once", "--cases 8 --jobs 1");
+  const Ended ended = run_as("once", "--cases 8 --model-cases 0 --jobs 1");
   EXPECT_EQ(ended.status, 1);
   EXPECT_EQ(ended.report["findings"][0]["flaky"], true);
 }
@@ -134,7 +136,8 @@ TEST_F(Misbehaving, ASteadyFaultHidesNoFlakyOneWhetherWaivedOrNot) {
   scratch.write("w.toml", "[[waiver]]\nkind = 'exception'\nreason = 'known'");
   for (const char* waivers : {"", "--waivers w.toml"}) {
     shell("rm -rf crashed raced it*.so");
-    const Ended ended = run_as("steady-and-once", std::string("--cases 60 --jobs 1 ") + waivers);
+    const Ended ended =
+        run_as("steady-and-once", std::string("--cases 60 --model-cases 0 --jobs 1 ") + waivers);
     std::vector<std::string> flaky;
     for (const auto& finding : ended.report["findings"]) {
       if (finding["flaky"]) flaky.push_back(finding["kind"]);
@@ -166,7 +169,7 @@ TEST_F(Misbehaving, ASampledResultThatNothingWroteFails) {
 }
 
 TEST_F(Misbehaving, TwoCausesOfOneSymptomAreTwoFindings) {
-  const Ended ended = run_as("two-causes", "--cases 100");
+  const Ended ended = run_as("two-causes", "--cases 100 --model-cases 0");
   std::vector<std::vector<std::string>> cures;
   for (const auto& finding : ended.report["findings"]) cures.push_back(finding["passes_when"]);
   EXPECT_THAT(cures,

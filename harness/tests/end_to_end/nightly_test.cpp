@@ -24,8 +24,9 @@ class Nightly : public Program {
 };
 
 TEST_F(Nightly, FourShardsMergedEqualTheWholeRun) {
-  for (const std::string& options : {faulty("rope-expanded-grad", "rope_cached") + "--cases 40",
-                                     faulty("roll-flat-backward", "roll") + "--cases 30"}) {
+  for (const std::string& options :
+       {faulty("rope-expanded-grad", "rope_cached") + "--cases 40 --model-cases 0",
+        faulty("roll-flat-backward", "roll") + "--cases 30 --model-cases 0"}) {
     const Ended whole = run(options);
     ASSERT_EQ(whole.status, 1) << whole.err;
     const Ended merged =
@@ -39,7 +40,8 @@ TEST_F(Nightly, FourShardsMergedEqualTheWholeRun) {
 }
 
 TEST_F(Nightly, MergeNamesWhatIsWrongWithItsShards) {
-  const std::string start = "./wavecheck run --op rope --cases 3 --jobs 1 --device " + device();
+  const std::string start =
+      "./wavecheck run --op rope --cases 3 --model-cases 0 --jobs 1 --device " + device();
   shell(start + " --seed 1 --shard 1/3 --out a; " + start + " --seed 1 --shard 2/3 --out b; " +
         start + " --seed 2 --shard 3/3 --out c; cp -r a twin; mkdir empty");
   expect_refusal("merge a --out out", "shards 2/3, 3/3 are missing");
@@ -59,7 +61,7 @@ TEST_F(Nightly, MergeNamesWhatIsWrongWithItsShards) {
 }
 
 TEST_F(Nightly, AResumedRunEqualsAnUndisturbedOne) {
-  const std::string options = faulty("rope-last-stride", "rope") + "--cases 30";
+  const std::string options = faulty("rope-last-stride", "rope") + "--cases 30 --model-cases 0";
   const Ended whole = shell("./wavecheck run --out out --resume" + options + "; cp -r out cut");
   ASSERT_GT(whole.report["findings"].size(), 0) << whole.err;
   const Ended cut = shell(
@@ -80,7 +82,7 @@ TEST_F(Nightly, AResumedRunEqualsAnUndisturbedOne) {
 }
 
 TEST_F(Nightly, AnotherBuildCannotCompleteARun) {
-  shell("./wavecheck run --op rope --cases 1 --out old --device " + device() +
+  shell("./wavecheck run --op rope --cases 1 --model-cases 0 --out old --device " + device() +
         R"(; sed -i 's/"name":"PyTorch","version":"/&9/' old/journal.jsonl)");
   expect_refusal("run --resume old", "cannot resume the run in 'old': PyTorch: 9");
 }
@@ -92,7 +94,8 @@ TEST_F(Nightly, TwoRunsCannotShareAFolder) {
 }
 
 TEST_F(Nightly, AKeptFindingRunsFirstOnLaterNights) {
-  const std::string options = faulty("rope-last-stride", "rope") + "--keep kept --cases ";
+  const std::string options =
+      faulty("rope-last-stride", "rope") + "--keep kept --model-cases 0 --cases ";
   EXPECT_THAT(run(options + "20").out, HasSubstr("findings added to kept"));
   const Ended later = run(options + "0");
   EXPECT_EQ(later.status, 1);
@@ -105,7 +108,7 @@ TEST_F(Nightly, AWaiverCoversOnlyTheCasesThatItNames) {
   const auto run_with = [&](const std::string& lines) {
     scratch.write("w.toml", "[[waiver]]\nop = 'rope_cached'\nreason = 'known'\n" + lines);
     return run(faulty("rope-expanded-grad", "rope_cached") +
-               "--cases 30 --shrink-budget 0 --waivers w.toml");
+               "--cases 30 --model-cases 0 --shrink-budget 0 --waivers w.toml");
   };
   const Ended all = run_with("when = 'grad is not dense'");
   EXPECT_EQ(all.status, 0) << all.out << all.err;

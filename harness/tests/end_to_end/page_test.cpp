@@ -14,7 +14,8 @@ class Pages : public Program {
   Ended run_as(const std::string& how, const std::string& property) {
     std::filesystem::copy_file(MISBEHAVING_MODULE, scratch / "<i>.so");
     return shell("MISBEHAVE=" + how + " ./wavecheck run --target '<i>.so' --op roll --property " +
-                 property + " --no-fixtures --seed 1 --cases 4 --jobs 1 --out out --device " +
+                 property +
+                 " --no-fixtures --seed 1 --cases 4 --model-cases 0 --jobs 1 --out out --device " +
                  device());
   }
   StoredTensors tensors_of(const nlohmann::json& finding) {

@@ -49,32 +49,35 @@ TEST_F(Running, OneJobAndTwoGiveTheSameReport) {
 }
 
 TEST_F(Running, AFilterChangesNoCase) {
-  const std::string common = "--seed 2 --cases 8 --device " + device();
+  const std::string common = "--seed 2 --cases 8 --model-cases 0 --device " + device();
   EXPECT_EQ(run(common + " --op rope").report["results"][0],
             run(common + " --op 'rope' --op curope").report["results"][1]);
 }
 
 TEST_F(Running, EachShardGetsEveryOperator) {
-  const Ended ended = run("--op 'rope_[2t]*' --cases 12 --seed 1 --shard 2/2 --device " + device());
+  const Ended ended =
+      run("--op 'rope_[2t]*' --cases 12 --model-cases 0 --seed 1 --shard 2/2 --device " + device());
   for (const auto& result : ended.report["results"]) EXPECT_GT(result["cases"], 0);
 }
 
 TEST_F(Running, AClosedOutputCostsNoReport) {
-  const std::string command = "./wavecheck run --op rope --cases 2 --out out --device " + device();
+  const std::string command =
+      "./wavecheck run --op rope --cases 2 --model-cases 0 --out out --device " + device();
   EXPECT_EQ(shell(command + " | true").report["summary"]["cases"], 2);
   EXPECT_EQ(shell(command + " <&- >&- 2>&-").status, 0);
 }
 
 TEST_F(Running, AnOperatorIsNotHeldToAPropertyItCannotHave) {
-  const Ended ended =
-      run("--op 'index*' --op rope --property gradient --cases 3 --device " + device());
+  const Ended ended = run(
+      "--op 'index*' --op rope --property gradient --cases 3 --model-cases 0 --device " + device());
   EXPECT_EQ(ended.status, 0);
   EXPECT_EQ(ended.report["results"].size(), 1);
   EXPECT_EQ(run("--op 'index*' --property gradient").status, 3);
 }
 
 TEST_F(Running, AnEarlierReportIsKept) {
-  const std::string command = "./wavecheck run --op rope --cases 1 --out out --device " + device();
+  const std::string command =
+      "./wavecheck run --op rope --cases 1 --model-cases 0 --out out --device " + device();
   const Ended ended = shell(command + " --seed 1 && " + command + " --seed 2");
   EXPECT_EQ(ended.report["seed"], 2);
   EXPECT_THAT(scratch.read("out/earlier-1/report.json"), HasSubstr("\"seed\": 1,"));
@@ -100,7 +103,8 @@ TEST_F(Running, AnInterruptedRunReportsWhatItHas) {
 TEST_F(Running, NothingCheckedNeverPasses) {
   EXPECT_EQ(run("--op rope --cases 0").status, 3);
   EXPECT_EQ(run("--op roll --target fault:rope-last-stride").status, 3);
-  const Ended declined = run("--op curope --cases 5 --target " + shell_word(MISBEHAVING_MODULE));
+  const Ended declined =
+      run("--op curope --cases 5 --model-cases 0 --target " + shell_word(MISBEHAVING_MODULE));
   EXPECT_EQ(declined.status, 3);
   EXPECT_THAT(declined.out, HasSubstr("had only 0 of its 5 cases checked"));
 }

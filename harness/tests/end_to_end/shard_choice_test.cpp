@@ -76,7 +76,8 @@ TEST(ShardChoice, TwoSourcesMustAgree) {
 TEST_F(Program, TakesItsShardFromTheEnvironmentUnlessGivenOne) {
   const std::string command =
       "GTEST_SHARD_INDEX=1 GTEST_TOTAL_SHARDS=4 GTEST_SHARD_STATUS_FILE=heeded ./wavecheck run "
-      "--op roll --property launch --no-fixtures --seed 1 --cases 4 --jobs 1 --out out --device " +
+      "--op roll --property launch --no-fixtures --seed 1 --cases 4 --model-cases 0 --jobs 1 --out "
+      "out --device " +
       device();
   EXPECT_EQ(shell(command).report["summary"]["cases"], 1);
   EXPECT_TRUE(std::filesystem::exists(scratch / "heeded"));

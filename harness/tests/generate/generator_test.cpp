@@ -60,7 +60,7 @@ TEST(Data, IsTheSameAsEver) {
   const auto add = [&](const std::string& op, const std::string& keys,
                        const std::vector<std::string>& dtypes) {
     for (const std::string& dtype : dtypes) {
-      for (const std::string& mode : value_mode_names()) {
+      for (const std::string mode : {"normal", "integers", "wide", "nonfinite"}) {
         Case subject = case_of(op, keys + R"(,"data_seed":5)");
         subject.values = static_cast<ValueMode>(index_of_name("mode", mode, value_mode_names()));
         subject.types["T"] = dtype_named(dtype);
@@ -187,7 +187,8 @@ TEST(Generator, ReachesBoundariesValueModesAndBothKindsOfExpandedGradient) {
       if (expanded > 0) wholly_expanded.insert(expanded == std::ssize(last.shape));
     }
     EXPECT_THAT(extents, IsSupersetOf({0, 1, 7, 8, 9, 31, 32, 33, 63, 64, 65, 255, 256, 257}));
-    EXPECT_EQ(modes.size(), value_mode_names().size());
+    EXPECT_THAT(modes, testing::ElementsAre(ValueMode::normal, ValueMode::integers, ValueMode::wide,
+                                            ValueMode::nonfinite));
     EXPECT_EQ(wholly_expanded.size(), 2);
   });
 }

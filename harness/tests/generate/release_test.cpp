@@ -12,14 +12,14 @@ namespace {
 TEST(ReleaseList, IsTheSameAsEver) {
   Plan plan{.setup = {}, .tier = Tier::release, .cases = kReleaseCases, .timing = Timing::some};
   for (const Operator& op : operators())
-    plan.lanes.push_back({op.signature.name, "amd", 25, op.signature.streams});
+    plan.lanes.push_back({op.signature.name, "amd", 25, op.signature.streams, kLongModelCases});
   std::uint64_t digest = 0;
   Schedule schedule(plan);
   while (const std::optional<Task> task = schedule.next()) {
     const Seed seed = task->origin(plan).seed.value();
     digest += hash_text(json_text(to_json(generate_case(operator_named(seed.op).signature, seed))));
   }
-  EXPECT_EQ(kReleaseList, 1);
+  EXPECT_EQ(kReleaseList, 2);
   EXPECT_EQ(digest, 0xabf879ac558ca50cU);
 }
 

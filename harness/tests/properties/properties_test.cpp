@@ -60,9 +60,9 @@ TEST_F(Properties, AFewRoundoffsPastTheBoundAreCaughtInEveryDtype) {
 TEST_F(Properties, ACopiedChannelMustBeExact) {
   spoil(Pass::forward, [](Answer& y) { y.values[19] *= 1 + 2 * unit_roundoff(DType::f32); });
   EXPECT_EQ(failure(rope()), "reference/mismatch");
-  EXPECT_THAT(
-      last.message,
-      testing::MatchesRegex(R"(y\[0,0,1,9\] is .*, expected [-.0-9]*; 1 of 120 elements is off)"));
+  EXPECT_THAT(last.message, testing::MatchesRegex(
+                                R"(y\[0,0,1,9\] is .*, expected [-.0-9]*; 1 of 120 elements is off)"
+                                "\nt\\[0,0,1,4:10\\] is .*"));
 }
 
 TEST_F(Properties, ShapeDtypeAndPromisedStridesAreChecked) {
