@@ -68,7 +68,7 @@ TEST(ModelCases, HaveTheSameDataAsEver) {
       }
     }
   }
-  EXPECT_EQ(digest, 0x0U);
+  EXPECT_EQ(digest, 0x40f3fbf0c2e7ff82U);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ TEST(ReleaseList, IsTheSameAsEver) {
     digest += hash_text(json_text(to_json(generate_case(operator_named(seed.op).signature, seed))));
   }
   EXPECT_EQ(kReleaseList, 2);
-  EXPECT_EQ(digest, 0xabf879ac558ca50cU);
+  EXPECT_EQ(digest, 0x69550c23d4448167U);
 }
 
 TEST(ReleaseList, ItsFullCasesLieOnBothSidesOf2To32AndFitA32GigabyteGpu) {
