@@ -26,8 +26,9 @@ std::string layout_text(const TensorSpec& tensor) {
 }  // namespace
 
 const std::vector<std::string>& value_mode_names() {
-  static const std::vector<std::string> names{"normal", "integers", "wide",   "nonfinite", "masked",
-                                              "zeros",  "constant", "offset", "large"};
+  static const std::vector<std::string> names{"normal", "integers", "wide",     "nonfinite",
+                                              "masked", "zeros",    "constant", "offset",
+                                              "large",  "peaked"};
   return names;
 }
 

@@ -28,6 +28,7 @@ enum class ValueMode : std::uint8_t {
   constant,  ///< Rows of one value.
   offset,    ///< A large mean with a small spread.
   large,     ///< Magnitudes of 10 to 100.
+  peaked,    ///< Rows in which one value stands out, as a chosen token's logit does.
 };
 
 enum class Strength : std::uint8_t {

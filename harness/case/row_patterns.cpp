@@ -41,18 +41,25 @@ double mean_for(std::uint64_t row, DType dtype) {
   return std::ldexp(row / 4 % 2 == 0 ? 0.9 : -0.7, lessened);
 }
 
+/// It is far above the largest normal value.
+constexpr double kPeak = 12;
+
 void add_to_row(ValueMode mode, const TensorSpec& spec, std::uint64_t key, std::uint64_t row,
                 std::span<double> values) {
   const bool is_themed = row % 2 == 0;
+  const bool is_one_value = !spec.shape.empty() && spec.layout.axis(spec.shape.size() - 1).expanded;
   if (mode == ValueMode::masked) {
     const std::uint64_t row_key = mix(key, row);
-    const bool is_one_value =
-        !spec.shape.empty() && spec.layout.axis(spec.shape.size() - 1).expanded;
     for (std::int64_t i = 0; i < std::ssize(values); ++i) {
       if (is_masked(static_cast<Mask>(row % kMasks), row_key, is_one_value ? 0 : i,
                     std::ssize(values)))
         values[i] = -std::numeric_limits<double>::infinity();
     }
+    if (static_cast<Mask>(row % kMasks) == Mask::none && !is_one_value) values.back() = kPeak;
+  } else if (mode == ValueMode::peaked && is_themed && !is_one_value) {
+    // The last, the first, and then any two.
+    const std::uint64_t turn = row / 2 % 4;
+    values[turn > 1 ? mix(key, row) % values.size() : (1 - turn) * (values.size() - 1)] = kPeak;
   } else if (mode == ValueMode::zeros && is_themed) {
     std::ranges::fill(values, 0.0);
   } else if (mode == ValueMode::constant && is_themed) {

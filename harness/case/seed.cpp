@@ -26,17 +26,17 @@ constexpr std::uint64_t kSampledPlace = 9;
 /// A full case takes minutes, as long as thousands of the others.
 constexpr std::uint64_t kFullPeriod = 5000;
 
-constexpr std::array kThemeSuffixes{"",         "-masked", "-zeros",    "-constant",
-                                    "-offset",  "-large",  "-hidden",   "-vocabulary",
-                                    "-typical", "-batch",  "-sequence", "-context"};
+constexpr std::array kThemeSuffixes{"",          "-masked",  "-zeros",      "-constant", "-offset",
+                                    "-large",    "-hidden",  "-vocabulary", "-typical",  "-batch",
+                                    "-sequence", "-context", "-tall"};
 
 /// The cheap ones come first, and any stretch from the start is a fair mix.
 constexpr std::array<Theme, kLongModelCases> kThemeOrder = [] {
   using enum Theme;
-  return std::array{masked, zeros,      constant, offset,   large,    hidden, typical,
-                    masked, zeros,      constant, offset,   large,    hidden, vocabulary,
-                    masked, zeros,      constant, offset,   large,    hidden, batch,
-                    hidden, vocabulary, sequence, sequence, sequence, context};
+  return std::array{masked,     zeros,    constant, offset,   large,  hidden,     typical, masked,
+                    zeros,      constant, offset,   large,    hidden, vocabulary, masked,  zeros,
+                    constant,   offset,   large,    tall,     tall,   hidden,     batch,   hidden,
+                    vocabulary, sequence, sequence, sequence, context};
 }();
 
 bool is_of_size(Theme theme) {

@@ -62,6 +62,7 @@ enum class Theme : std::uint8_t {
   batch,       ///< Thousands of rows of a hidden size.
   sequence,    ///< One extent of 8,000 or so.
   context,     ///< The same, with the lists that run beside it as long.
+  tall,        ///< Thousands of short rows, so that a sum over them is checked too.
 };
 
 /// The top byte of `bits` holds the tier, the strength and the size; the rest is random.
@@ -96,10 +97,10 @@ Seed seed_for(std::uint64_t run_seed, const std::string& op, std::uint64_t index
 
 /// How many model cases a run has for each operator. Each list begins with the one before it.
 inline constexpr std::uint64_t kBroadModelCases = 7;  ///< In a quick run of very many operators.
-inline constexpr std::uint64_t kQuickEmulatedModelCases = 19;
-inline constexpr std::uint64_t kQuickModelCases = 23;
-inline constexpr std::uint64_t kLongEmulatedModelCases = 26;
-inline constexpr std::uint64_t kLongModelCases = 27;
+inline constexpr std::uint64_t kQuickEmulatedModelCases = 20;
+inline constexpr std::uint64_t kQuickModelCases = 25;
+inline constexpr std::uint64_t kLongEmulatedModelCases = 28;
+inline constexpr std::uint64_t kLongModelCases = 29;
 /// Where there is a cap, and so none of a model's size.
 inline constexpr std::uint64_t kCappedModelCases = 15;
 

@@ -59,6 +59,7 @@ constexpr auto kTraits = std::to_array<Trait>({
     {"values", "constant"},
     {"values", "offset"},
     {"values", "large"},
+    {"values", "peaked"},
 });
 static_assert(kTraits.size() <= 8 * sizeof(Traits));
 

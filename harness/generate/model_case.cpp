@@ -78,6 +78,14 @@ class Extents {
     }
   }
 
+  /// The first axis takes all the rows.
+  void tall() {
+    const std::size_t rank = main_shape().size();
+    if (rank > 0) fill_axis(0, between(4096, 4200));
+    if (rank > 1) fill_axis(rank - 1, rank > 2 ? 8 : kSide / 2);
+    others(4);
+  }
+
   /// Each starts at the least of its typical extents, the last axis first, and then grows.
   void typical() {
     std::vector<Slot> declared = left_;
@@ -212,7 +220,8 @@ ValueMode values_for(Theme theme, int variant) {
     case Theme::constant: return ValueMode::constant;
     case Theme::offset: return ValueMode::offset;
     case Theme::large: return ValueMode::large;
-    case Theme::vocabulary: return variant % 2 == 0 ? ValueMode::masked : ValueMode::normal;
+    case Theme::vocabulary: return variant % 2 == 0 ? ValueMode::masked : ValueMode::peaked;
+    case Theme::hidden: return variant % 3 == 1 ? ValueMode::peaked : ValueMode::normal;
     default: return ValueMode::normal;
   }
 }
@@ -226,7 +235,11 @@ void choose_types(const Signature& signature, const Seed& seed, Case& subject) {
     const auto is_usual = [](DType dtype) { return is_floating(dtype) && size_of(dtype) <= 4; };
     if (std::ranges::any_of(choices, is_usual)) std::erase_if(choices, std::not_fn(is_usual));
     const bool is_main = &variable == signature.types.data();
-    const DType dtype = is_main ? choices[turn % choices.size()] : one_of(choices);
+    // A sum that is kept in the storage type shows only in a half one, and those come last.
+    const std::size_t place = seed.theme == Theme::tall
+                                  ? choices.size() - 1 - seed.size() % choices.size()
+                                  : turn % choices.size();
+    const DType dtype = is_main ? choices[place] : one_of(choices);
     subject.types[variable.name] = dtype;
   }
 }
@@ -283,6 +296,8 @@ Case model_case(const Signature& signature, const Seed& seed) {
     Extents extents(signature, subject, 1 << 24);
     extents.typical();
     extents.others(kSide);
+  } else if (seed.theme == Theme::tall) {
+    Extents(signature, subject, 1 << 18).tall();
   } else if (seed.theme == Theme::sequence || seed.theme == Theme::context) {
     const auto is_twin = [](const Dimension& dim) { return !dim.beside.empty(); };
     const bool with_twins =

@@ -58,6 +58,13 @@ bool could_tell(const Entry& entry) {
          has_strength(entry, Strength::ordinary);
 }
 
+/// Whether its values may leave nothing but zeros to compare, which any scale gets right.
+bool may_be_all_zeros(const Entry& entry) {
+  const std::string_view values = trait_in(entry, "values");
+  return values == name_of(ValueMode::zeros) || values == name_of(ValueMode::masked) ||
+         values == name_of(ValueMode::nonfinite);
+}
+
 Outcome outcome_of(const Verdict& verdict, const std::string& property) {
   const auto found = verdict.properties.find(property);
   return found == verdict.properties.end() ? Outcome::skipped : found->second;
@@ -262,6 +269,8 @@ void Floor::add(const Plan& plan, const Entry& entry, bool is_waived,
     const Yield yield = yield_of(duty, entry, pass, is_waived);
     if (yield == Yield::nothing_due) continue;
     was_compared |= yield == Yield::compared;
+    if (yield == Yield::compared && verdict.outcome != Outcome::failed && may_be_all_zeros(entry))
+      continue;
     const bool is_excused =
         pass == Pass::forward ? std::ranges::any_of(excused, is_forward) : !excused.empty();
     const bool is_counted = is_miss(yield) && !is_excused && could_tell(entry);
@@ -316,7 +325,7 @@ void Floor::add_special(const Plan& plan, const Entry& entry, bool is_excused) {
   }
 }
 
-void Floor::judge(const Plan& plan, std::size_t lane, Result& result) const {
+void Floor::judge(const Plan& plan, std::size_t lane, bool target_launches, Result& result) const {
   result.compared = compared_;
   result.excused = excused_;
   if (plan.floor_rule == 0) return;
@@ -329,10 +338,17 @@ void Floor::judge(const Plan& plan, std::size_t lane, Result& result) const {
   for (const auto& [index, cell] : saved_)
     gaps.push_back({"the saved case " + plan.saved[index].file, cell.why, cell.refused > 0});
   if (launches_.compared == 0 && !launches_.why.empty())
-    gaps.push_back({"kernels", launches_.why, launches_.refused >= (is_shard ? kMany : kSeveral)});
+    gaps.push_back({"kernels", launches_.why,
+                    !target_launches && launches_.refused >= (is_shard ? kMany : kSeveral)});
 
   const Gaps forward(passes_[0], duty.forward.empty() ? "calls" : "values", true, is_shard);
   if (forward.list(duty.dtypes, gaps) && !duty.backward.empty()) {
+    const auto is_short_of_size = [](const Unchecked& gap) {
+      return gap.is_required && gap.what.starts_with("values from");
+    };
+    // The gradients have that gap too.
+    if (std::ranges::any_of(gaps, is_short_of_size))
+      return list_oversized(plan, duty, oversized_, gaps);
     const auto has_forward_gap = [&](const std::string& dtype) {
       const auto found = passes_[0].find(dtype);
       return found == passes_[0].end() || found->second.front().compared == 0;

@@ -25,7 +25,10 @@ class Floor {
            const std::vector<std::string>& excused);
 
   /// Fills in `compared`, `excused` and `unchecked`.
-  void judge(const Plan& plan, std::size_t lane, Result& result) const;
+  /// `target_launches` says that some operator launched a kernel on this lane's device.
+  void judge(const Plan& plan, std::size_t lane, bool target_launches, Result& result) const;
+
+  [[nodiscard]] bool has_launched() const { return launches_.compared > 0; }
 
   /// Counted like elements: anything, more than a vector, more than a wave, and many blocks.
   static constexpr std::array<std::int64_t, 4> kSizeSteps{1, 16, 256, 1 << 16};

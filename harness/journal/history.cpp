@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "harness/case/names.hpp"
 
 namespace wavecheck {
@@ -209,12 +211,17 @@ WaiverUse History::use_of(std::size_t waiver) const {
 Report History::report() const {
   Report report = report_;
   report.stopped = why_unfinished();
+  std::set<std::string> launching;
+  for (std::size_t lane = 0; lane < floors_.size(); ++lane) {
+    if (floors_[lane].has_launched()) launching.insert(plan_.lanes[lane].device);
+  }
   for (std::size_t lane = 0; lane < ledgers_.size(); ++lane) {
     Ledger ledger = ledgers_[lane];
     for (const auto& [place, entry] : unmet_) {
       if (entry.task.lane == lane) ledger.add(plan_, entry, /*is_waived=*/false);
     }
-    floors_[lane].judge(plan_, lane, report.results.emplace_back(ledger.result(plan_.lanes[lane])));
+    floors_[lane].judge(plan_, lane, launching.contains(plan_.lanes[lane].device),
+                        report.results.emplace_back(ledger.result(plan_.lanes[lane])));
     const std::vector<Symptom> symptoms = ledger.symptoms();
     Examiner examiner(examinations(symptoms));
     for (Cause& cause : diagnose(plan_, symptoms, examiner))

@@ -149,6 +149,8 @@ Outcome agrees_with_reference(Trial& trial, Pass pass) {
   for (const ResultParameter& parameter : trial.results(pass)) {
     try {
       outcome = std::max(outcome, result_agrees_with_reference(trial, pass, parameter));
+    } catch (const TooDear&) {
+      throw;
     } catch (const Unsupported&) {
       left_out = std::current_exception();
     }

@@ -35,6 +35,8 @@ bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) 
   Outcome outcome = Outcome::failed;
   try {
     outcome = property.check(trial, pass);
+  } catch (const TooDear&) {
+    throw;
   } catch (const Unsupported& reason) {
     verdict.message = verdict.left_out_because = reason.what();
     if (!contains(verdict.left_out, property.name)) verdict.left_out.push_back(property.name);
@@ -64,41 +66,11 @@ void shorten(std::string& text, std::size_t most) {
   text = text.substr(0, most / 2) + " [...] " + text.substr(text.size() - most / 2);
 }
 
-/// A kernel that is fast because it is wrong must not pass.
-Verdict check_values_of_timed(const Bench& bench, const Operator& op, Case subject,
-                              const std::vector<std::string>& selected,
-                              const std::function<void(const std::string&, Pass)>& announce) {
-  subject.strength = Strength::model;
-  subject.against.clear();
-  if (subject.largest_count() > kLargestModelCount) return {};
-  return check_case(bench, op, subject, selected, announce);
-}
-
-}  // namespace
-
-PropertyRegistration::PropertyRegistration(Property property) {
-  const auto place = std::ranges::upper_bound(registry(), property.rank, {}, &Property::rank);
-  registry().insert(place, std::move(property));
-}
-
-const std::vector<Property>& properties() {
-  return registry();
-}
-
-Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
-                   const std::vector<std::string>& selected,
-                   const std::function<void(const std::string&, Pass)>& announce) {
-  const DType dtype = subject.tensors.front().dtype;
-  const Support& support = bench.target.operators().at(subject.op);
-  if (!supports(support, dtype)) {
-    return {.message = "the target does not support " + std::string(name_of(dtype))};
-  }
-  if (!fits_demands(support, subject)) return {.message = "the target needs offsets below 2^31"};
-  Verdict verdict;
-  if (subject.strength == Strength::timed) {
-    verdict = check_values_of_timed(bench, op, subject, selected, announce);
-    if (verdict.outcome == Outcome::failed) return verdict;
-  }
+/// Adds to `verdict`.
+Verdict run_properties(const Bench& bench, const Operator& op, const Case& subject,
+                       const std::vector<std::string>& selected,
+                       const std::function<void(const std::string&, Pass)>& announce,
+                       Verdict verdict) {
   Trial trial(bench, op, subject);
   const auto is_due = [&](const Property& property, Pass pass) {
     return (selected.empty() || contains(selected, property.name)) &&
@@ -133,6 +105,44 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
   verdict.rival = trial.rival;
   verdict.costs = trial.costs;
   return verdict;
+}
+
+}  // namespace
+
+PropertyRegistration::PropertyRegistration(Property property) {
+  const auto place = std::ranges::upper_bound(registry(), property.rank, {}, &Property::rank);
+  registry().insert(place, std::move(property));
+}
+
+const std::vector<Property>& properties() {
+  return registry();
+}
+
+Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
+                   const std::vector<std::string>& selected,
+                   const std::function<void(const std::string&, Pass)>& announce) {
+  const DType dtype = subject.tensors.front().dtype;
+  const Support& support = bench.target.operators().at(subject.op);
+  if (!supports(support, dtype)) {
+    return {.message = "the target does not support " + std::string(name_of(dtype))};
+  }
+  if (!fits_demands(support, subject)) return {.message = "the target needs offsets below 2^31"};
+  const auto check_as_of_a_model = [&] {
+    Case model = subject;
+    model.strength = Strength::model;
+    model.against.clear();
+    return run_properties(bench, op, model, selected, announce, {});
+  };
+  Verdict values;
+  // A kernel that is fast because it is wrong must not pass.
+  if (subject.strength == Strength::timed && subject.largest_count() <= kLargestModelCount)
+    values = check_as_of_a_model();
+  if (values.outcome == Outcome::failed) return values;
+  try {
+    return run_properties(bench, op, subject, selected, announce, values);
+  } catch (const TooDear&) {
+    return check_as_of_a_model();
+  }
 }
 
 }  // namespace wavecheck

@@ -138,6 +138,7 @@ class PythonOracle final : public Oracle {
                        {"accepts_parts", question.accepts_parts()},
                        {"has_wide_values", question.subject.values == ValueMode::wide}};
     HostTensors parts = ask("estimate", std::move(fields), inputs).tensors;
+    if (parts.empty()) throw TooDear();
     std::vector<Estimate> estimates;
     for (const ResultParameter& result : question.signature.results_of(question.pass))
       estimates.push_back(read_estimate(question, result, parts));

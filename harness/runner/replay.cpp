@@ -214,7 +214,7 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   report.results = {ledger.result(plan.lanes.front())};
   Floor floor;
   floor.add(plan, entry, /*is_waived=*/false, {});
-  floor.judge(plan, 0, report.results.front());
+  floor.judge(plan, 0, /*target_launches=*/false, report.results.front());
   if (checked.verdict.kind == kBeyondEmulatorKind) report.stopped = checked.verdict.message;
   if (folder != nullptr) {
     folder->set_aside_earlier_run();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 
 #include "harness/case/case_json.hpp"
@@ -18,6 +19,8 @@ struct Bench {
   /// Calls are made as a hand-written test makes them: on the null stream, with zeros in place of
   /// poison, and with nothing watching.
   bool conventional = false;
+  /// Is told when a reference starts and when it has ended, since its time is not the target's.
+  std::function<void(bool is_running)> on_reference = [](bool /*is_running*/) {};
 };
 
 /// A call can be made twice with other poison, another schedule and another stream. Nothing in a

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/case/errors.hpp"
 #include "harness/case/host_tensor.hpp"
 #include "harness/case/signature.hpp"
 
@@ -73,6 +74,13 @@ struct Selection {
 
 /// `count` coordinates below `extent`, ascending: the first, the last, and others by `key`.
 Integers some_of(std::int64_t extent, std::int64_t count, std::uint64_t key);
+
+/// The whole reference would take far longer than the case's size suggests. Only a question that
+/// accepts parts has an answer.
+class TooDear : public Unsupported {
+ public:
+  TooDear() : Unsupported("the reference is too dear to run whole") {}
+};
 
 class Oracle {
  public:

@@ -81,7 +81,10 @@ std::vector<Expected> Trial::answer(const Question& asked) const {
   // A bound may look at every tensor, but copies have no bound.
   const HostTensors& given = signature().moves_data ? inputs_of(asked.pass) : inputs();
   std::vector<Expected> all;
-  for (Estimate& estimate : op_.oracle->estimate(asked, given)) {
+  bench_.on_reference(true);
+  std::vector<Estimate> estimates = op_.oracle->estimate(asked, given);
+  bench_.on_reference(false);
+  for (Estimate& estimate : estimates) {
     const DType storage = dtype_of(results.at(all.size()).type, subject_);
     all.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
   }

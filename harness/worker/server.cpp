@@ -244,13 +244,20 @@ protocol::Checked Server::check_one(const protocol::Source& source,
         {.message = "a sampled case tests launches, and the target makes none"}};
   }
   const std::int64_t weight = weight_of(op.signature, subject);
+  StepBoard::Step step;
+  Bench bench = bench_.value();
+  bench.on_reference = [&](bool is_running) {
+    constexpr std::int64_t kReferenceWeight = 20;
+    step.weight = std::min<std::int64_t>(weight * (is_running ? kReferenceWeight : 1), UINT32_MAX);
+    board_.post(step);
+  };
   const auto announce = [&](const std::string& property, Pass pass) {
-    const auto place = &find_named(properties(), "property", property) - properties().data();
-    board_.post({static_cast<std::uint32_t>(std::min<std::int64_t>(weight, UINT32_MAX)),
-                 static_cast<std::uint16_t>(place), pass});
+    step.property = &find_named(properties(), "property", property) - properties().data();
+    step.pass = pass;
+    bench.on_reference(false);
   };
   if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
-  Verdict verdict = check_case(*bench_, op, subject, selected, announce);
+  Verdict verdict = check_case(bench, op, subject, selected, announce);
   if (verdict.kind == kBeyondEmulatorKind) withdraw_failure(verdict);
   protocol::Checked checked{.verdict = {},
                             .traits = traits_of(op.signature, subject, verdict.most_blocks),

@@ -98,7 +98,10 @@ def slipped(shared_shop):
 @pytest.mark.parametrize("op", CATCHES)
 def test_a_right_implementation_passes(right, op):
     assert right.findings_of(op) == []
-    assert right.result(op)["properties"]["reference"]["passed"] == CASES
+    reference = right.result(op)["properties"]["reference"]
+    # A case of extreme values may constrain too few elements.
+    assert reference["passed"] + reference["inconclusive"] == CASES
+    assert reference["passed"] >= CASES - 2
 
 
 @pytest.mark.parametrize(("op", "catcher"), CATCHES.items())

@@ -193,7 +193,7 @@ ON_THE_EMULATOR = """
         return wavecheck.supports(layouts="contiguous", default_stream=True)(declare(function))
 
     on_host = doubles("on_host", lambda x: 2 * x)
-    exotic = doubles("exotic", lambda x: launch(x, exotic=x.numel() > 100))
+    exotic = doubles("exotic", lambda x: launch(x.clone(), exotic=x.numel() > 100))
     long_rows = doubles("long_rows", lambda x: launch(x.clone()), least=4200)
 """
 
@@ -210,9 +210,12 @@ def emulated(shared_shop):
 
 
 @needs_emulator
-def test_gpu_source_must_launch_a_kernel(emulated):
-    assert required(emulated, "on_host") == ["kernels"]
-    assert required(emulated, "long_rows") == []
+def test_gpu_source_must_launch_a_kernel(emulated, shared_shop, monkeypatch):
+    assert "not checked in on_host on emu:gfx942: kernels" in emulated.out
+    assert required(emulated, "on_host") == required(emulated, "long_rows") == []
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(shared_shop.folder))
+    alone = shared_shop.run("twice.py", *QUICK, "--op", "on_host", device=EMULATED, cases=10)
+    assert (alone.status, required(alone, "on_host")) == (3, ["kernels"])
 
 
 @needs_emulator

@@ -152,7 +152,8 @@ KERNELS = r"""
       }
     }
 
-    extern "C" void launch(const float* x, float* y, long count, long step) {
+    extern "C" __attribute__((visibility("default")))
+    void launch(const float* x, float* y, long count, long step) {
       copy<<<1, step > 1 ? 2048 : 64>>>(x, y, count, step);
     }
 """

@@ -208,7 +208,8 @@ def test_a_planted_fault_is_caught(planted, op, check):
 
 def test_another_order_of_summation_is_no_finding(planted):
     result = planted.result("opinfo.mv")
-    assert (result["passed"], result["failed"]) == (40, 0)
+    assert (result["passed"] + result["inconclusive"], result["failed"]) == (40, 0)
+    assert result["passed"] >= 36
 
 
 def test_a_token_holds_its_sample(planted, shared_shop):

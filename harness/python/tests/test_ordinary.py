@@ -26,7 +26,7 @@ def test_right_versions_raise_no_alarm(shop):
     ],
 )
 def test_spoilt_versions_are_found(shop, ops, cases, models):
-    words = "--property", "reference", "--shrink-budget", 0, *selecting(ops)
+    words = "--property", "reference", "--property", "bias", "--shrink-budget", 0, *selecting(ops)
     ran = shop.run(TARGET, *words, cases=cases, models=models)
     assert len(ran.report["results"]) >= 5
     assert [result["op"] for result in ran.report["results"] if not result["failed"]] == []

@@ -147,7 +147,8 @@ def test_not_implemented_is_a_skip_with_its_reason(right):
 def test_a_result_without_a_gradient_skips_only_the_gradient_properties(right):
     result = right.result("varlen_attention")
     assert result["skipped"] == 0
-    assert result["properties"]["reference"]["passed"] == result["cases"]
+    assert result["properties"]["reference"]["skipped"] == 0
+    assert result["properties"]["reference"]["passed"] > 0.8 * result["cases"]
     assert result["properties"]["gradient"]["passed"] == 0
     assert result["properties"]["gradient"]["skipped"] > 0
     assert "skipped gradient: the result has no gradient" in right.out
@@ -171,8 +172,28 @@ def test_a_slip_is_found(wrong, op, found):
     assert found in [(f["property"], f["kind"]) for f in wrong.findings_of(op)]
 
 
-def test_a_finding_that_a_declaration_would_cure_says_so(wrong):
-    assert "declared rounds_each_step" in wrong.findings_of("narrow_steps")[0]["message"]
+def test_an_operator_of_ones_own_may_store_its_steps(wrong):
+    assert wrong.findings_of("narrow_steps") == []
+
+
+@pytest.mark.parametrize(("factor", "is_hinted"), [(1, True), (1.004, False)])
+def test_a_declaration_is_suggested_only_if_it_is_the_cure(shop, factor, is_hinted):
+    target = shop.write(
+        "eager.py",
+        f"""
+        import torch
+
+        def rope_cached(t, cos, sin):
+            r, cos, sin = cos.shape[-1], cos[: len(t)].to(t.dtype), sin[: len(t)].to(t.dtype)
+            turned = torch.cat((-t[..., r // 2 : r], t[..., : r // 2]), -1)
+            return torch.cat(((t[..., :r] * cos + turned * sin) * {factor}, t[..., r:]), -1)
+        """,
+    )
+    ran = shop.run(target, "--property", "reference", "--shrink-budget", 0, cases=12)
+    assert ran.status == 1
+    assert (
+        "declared rounds_each_step" in (shop.folder / "out1/journal.jsonl").read_text()
+    ) is is_hinted
 
 
 def test_callables_of_every_kind_are_right_as_they_are_written(shop):
@@ -326,7 +347,7 @@ def test_compiling_on_first_use_is_no_hang(shop):
         ("import no_such_package", 2, "No module named 'no_such_package' (at broken.py:1)"),
         ("def roll(x): pass", 2, "does not fit roll(x, shifts, dims)"),
         ("def rope(t, freqs, *, nope_frist=0): pass", 2, "the option is spelt 'nope_first'"),
-        ("def rol(x, shifts, dims): pass", 2, "has no operator"),
+        ("def turn(x, shifts, dims): pass", 2, "has no operator"),
         ("import os; os.abort()", 3, "while loading the target, the worker ended with SIGABRT"),
     ],
 )

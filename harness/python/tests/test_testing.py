@@ -78,7 +78,7 @@ def test_absent_device_skips_with_the_reason(outcomes):
 def test_checking_nothing_is_no_pass(outcomes):
     failure = outcomes["test_it[declining-cpu]"]
     assert failure.tag == "failure"
-    assert "only 0 of its 4 cases checked" in failure.text
+    assert "INCOMPLETE  not checked in declining on cpu: values" in failure.text
 
 
 @pytest.mark.parametrize(

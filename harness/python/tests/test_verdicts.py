@@ -140,6 +140,10 @@ WRONG = """
     declare("no_epsilon", SAME, lambda x: F.normalize(x, dim=-1),
             lambda x: x / x.norm(dim=-1, keepdim=True), dtypes=["fp32"], dims={"n": Dim(least=16)})
 
+    declare("whole_blocks_only", "x[rows, n]: const -> y[rows]: int64", lambda x: x.argmax(-1),
+            lambda x: x[:, : x.shape[1] // 4096 * 4096 if x.shape[1] > 5120 else None].argmax(-1),
+            **ROWS)
+
     cache = {}
 
     def cached(x, w):
@@ -170,13 +174,19 @@ def wrong(shared_shop):
 @pytest.mark.parametrize(
     "op",
     [
-        *("zeros", "tenth_more", "short_vocabulary", "twice_rounded", "half_accumulator"),
+        *("zeros", "short_vocabulary", "twice_rounded", "half_accumulator"),
         *("truncating", "second_best", "one_expert_twice", "last_maximum"),
+        "whole_blocks_only",
         *("drops_nan", "stale", "one_pass_variance", "no_peak", "no_epsilon", "small_only"),
     ],
 )
 def test_a_wrong_kernel_is_a_mismatch(wrong, op):
     assert "mismatch" in [finding["kind"] for finding in wrong.findings_of(op)], wrong.out
+
+
+def test_a_tenth_too_much_is_no_pass_under_the_loosest_declaration(wrong):
+    gaps = wrong.result("tenth_more")["unchecked"]
+    assert [gap["what"] for gap in gaps if gap["required"]] == ["values"]
 
 
 def test_a_failure_under_a_mask_has_its_own_kind_and_shows_the_mask(wrong):
@@ -198,6 +208,62 @@ def test_a_bound_that_sees_nothing_is_no_pass(shop):
     ran = shop.run(target, "--property", "reference", cases=30)
     assert (ran.status, ran.findings) == (3, []), ran.out + ran.err
     assert "values (inconclusive" in ran.out
+
+
+def test_a_weights_gradient_is_checked_over_thousands_of_rows(shop):
+    text = """
+    class Scaled(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x, w):
+            context.save_for_backward(x, w)
+            return x * w
+
+        @staticmethod
+        def backward(context, grad):
+            x, w = context.saved_tensors
+            terms = (grad.float() * x).sum(1)
+            parts = terms.to(x.dtype) if len(x) > 2048 else [terms.sum(0)]
+            return grad * w, sum(parts, 0 * w).to(w.dtype)
+
+    declare("scaled", "x[b, s, n], w[n] -> y[b, s, n]", lambda x, w: x * w,
+            lambda x, w: Scaled.apply(x, w), batch="b")
+    """
+    words = "--property", "gradient", "--shrink-budget", 0
+    ran = shop.run(shop.write("tall.py", HEAD + text), *words, cases=1, models=20)
+    assert "-tall" in ran.findings[0]["seed"]
+    assert ran.findings[0]["message"].startswith("dw[")
+
+
+def test_a_case_with_a_dear_reference_is_checked_in_part(shop):
+    text = """
+    def nearest(x, w):
+        return (x @ w.T).logsumexp(-1)
+
+    for name, last in ("right", 1), ("wrong", 0):
+        def kernel(x, w, last=last):
+            return nearest(x, w) * torch.ones(len(x)).index_fill(0, torch.tensor(len(x) - 1), last)
+        declare(name, "x[m, 2]: const, w[n, 2]: const -> y[m]", nearest, kernel, dtypes=["fp32"],
+                dims=dict.fromkeys("mn", Dim(least=3000, most=3100)), batch="m")
+    """
+    words = "--property", "reference", "--property", "layout", "--shrink-budget", 0
+    ran = shop.run(shop.write("dear.py", HEAD + text), *words, cases=3)
+    assert [finding["op"] for finding in ran.findings] == ["wrong"], ran.out + ran.err
+    assert ran.result("right")["compared"] > 0
+
+
+def test_a_slow_reference_is_no_hang(shop):
+    text = """
+    import time
+    delays = [3]
+
+    def slow(x):
+        time.sleep(delays.pop() if delays else 0)
+        return x.clone()
+
+    declare("copy", SAME, slow, lambda x: x.clone(), moves_data=True)
+    """
+    ran = shop.run(shop.write("slow.py", HEAD + text), "--timeout", 2, "--max-extent", 4, cases=2)
+    assert ran.status == 0, ran.out + ran.err
 
 
 def test_a_timed_case_checks_values(shop):

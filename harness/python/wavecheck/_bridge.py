@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from wavecheck import bounds, catalog, device, ending, errors, gpu, provenance, targets
-from wavecheck.bounds.estimate import estimate
+from wavecheck.bounds.estimate import Unaffordable, estimate
 from wavecheck.dtypes import TORCH_NAMES
 from wavecheck.errors import Failure, NoGradient, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
@@ -138,6 +138,8 @@ def _estimate(fields: Fields, tensors: Tensors) -> Answer:
     try:
         operator, terms = _operator(of.op, of.literal), bounds.Terms(**fields["terms"])
         return {}, estimate(bounds.Reference(operator, of, tensors, arithmetic, terms))
+    except Unaffordable as error:
+        raise Unsupported(str(error)) from None
     except Exception as error:
         raise _reference_failed(of, error) from None
 

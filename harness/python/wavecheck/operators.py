@@ -184,9 +184,10 @@ class Operator:
         for name, choices in (*types.items(), *self._attributes.items()):
             if choices in ([], Attribute()):
                 raise UsageError(f"'{name}' of {self.name} has no choices")
-        if self.batch is not None and (
-            self.batch not in self._dims or self._dims[self.batch].entries
-        ):
+        if self.batch is not None and self.batch not in self._dims:
+            known = ", ".join(self._dims)
+            raise UsageError(f"the batch of {self.name} is '{self.batch}', and not one of {known}")
+        if self.batch is not None and self._dims[self.batch].entries:
             raise UsageError(f"the batch of {self.name} must be a dimension, and not a list")
         used = {tensor.type for tensor in self.tensors}
         return self._tensor_declarations(types) | {

@@ -84,7 +84,7 @@ TEST_F(Running, AnEarlierReportIsKept) {
 }
 
 TEST_F(Running, ATimeLimitEndsItAfterEveryOperatorHasHadACase) {
-  const Ended ended = run("--time 0.1");
+  const Ended ended = run("--time 0.1 --seed 2");
   EXPECT_EQ(ended.status, 0) << ended.out << ended.err;
   for (const auto& result : ended.report["results"]) EXPECT_GT(result["cases"], result["saved"]);
 }

@@ -20,7 +20,7 @@ TEST(ReleaseList, IsTheSameAsEver) {
     digest += hash_text(json_text(to_json(generate_case(operator_named(seed.op).signature, seed))));
   }
   EXPECT_EQ(kReleaseList, 2);
-  EXPECT_EQ(digest, 0x69550c23d4448167U);
+  EXPECT_EQ(digest, 0xee52765d41c08063U);
 }
 
 TEST(ReleaseList, ItsFullCasesLieOnBothSidesOf2To32AndFitA32GigabyteGpu) {

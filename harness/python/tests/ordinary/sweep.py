@@ -23,8 +23,8 @@ PROGRAM = os.environ.get("WAVECHECK_PROGRAM", str(HERE.parents[3] / "build/curre
 STAGES = (
     ("--property", "reference", "--cases", 8, "--model-cases", 0),
     ("--property", "reference", "--cases", 0, "--model-cases", 6),
-    ("--property", "reference", "--cases", 40, "--model-cases", 19),
-    ("--cases", 200, "--model-cases", 23),
+    ("--property", "reference", "--cases", 40, "--model-cases", 20),
+    ("--cases", 200, "--model-cases", 25),
 )
 
 
@@ -45,7 +45,7 @@ def run(ops, device, seed, *words):
 
 
 def right(ops, options):
-    words = "--cases", options.cases, "--model-cases", 23, "--shrink-budget", options.shrink_budget
+    words = "--cases", options.cases, "--model-cases", 25, "--shrink-budget", options.shrink_budget
     done, _ = run(ops, options.device, options.seed, *words)
     print(done.stdout)
     return done.returncode == 0

@@ -1,10 +1,11 @@
 """What the harness is told of a pass's results. harness/python/declared_operator.cpp reads it."""
 
+import dataclasses
 from contextlib import suppress
 
 import torch
 
-from wavecheck.bounds.items import few_items
+from wavecheck.bounds.items import Items, few_items
 from wavecheck.bounds.measure import measured
 from wavecheck.bounds.reference import Reference
 from wavecheck.bounds.tape import TooDear
@@ -13,31 +14,52 @@ from wavecheck.passes import Tensors
 
 _MOST_WHOLE = 2**19
 """Elements of an input, where a part of the case would do."""
+_ROOM_FOR_EACH = 64
+_LEAST_ROOM = 2**23
+"""The steps of a reference may make so many elements for each of an input's, or so many in all."""
+_LAST_ROOM = 3 * 2**24
+"""The same where nothing cheaper will do."""
+_ITEM_ELEMENTS = (2**17, 2**12)
+"""Of the main tensor in a part of the case. They are tried in turn."""
+
+
+class Unaffordable(Unsupported):
+    """It is the harness that declines the case, and not the reference."""
 
 
 def estimate(reference: Reference) -> Tensors:
     """Each result by its name and, unless it is exact, the parts of its `Error` as "name.part".
 
-    If only some of its elements are given, "name.places" says which.
+    If only some of its elements are given, "name.places" says which. There is nothing at all if
+    only a part is affordable, and the terms accept none.
     """
     if reference.operator.moves_data and not reference.of.gradients:
         return reference.run(reference.stored)
+    largest = max(tensor.numel() for tensor in reference.stored.values())
+    is_small = largest <= _MOST_WHOLE
+    if is_small or not reference.terms.accepts_parts:
+        with suppress(TooDear):
+            room = max(_LEAST_ROOM, _ROOM_FOR_EACH * largest)
+            return _whole(dataclasses.replace(reference, room=room))
     if not reference.terms.accepts_parts:
-        return _whole(reference)
-    with suppress(TooDear):
-        if all(tensor.numel() <= _MOST_WHOLE for tensor in reference.stored.values()):
-            return _whole(reference)
-    with suppress(TooDear):
-        if (items := few_items(reference)) is not None:
-            few = items.reference()
-            parts = _whole(few)
-            for name, value in few.values.items():
-                is_summed = items.axis_of(name) is None
-                parts[f"{name}.places"] = (
-                    torch.empty(0) if is_summed else items.places(name, value.shape)
-                )
-            return parts
-    raise Unsupported("it is too large to check whole, and has no rows that can be checked alone")
+        return {}
+    for elements in _ITEM_ELEMENTS:
+        with suppress(TooDear):
+            if (items := few_items(reference, elements)) is not None:
+                return _part(items)
+    if largest <= _LAST_ROOM // _ROOM_FOR_EACH:
+        with suppress(TooDear):
+            return _whole(dataclasses.replace(reference, room=_LAST_ROOM))
+    raise Unaffordable("the case is too large to check whole, and has no rows to check alone")
+
+
+def _part(items: Items) -> Tensors:
+    few = dataclasses.replace(items.reference(), room=2 * _LEAST_ROOM)
+    parts = _whole(few)
+    for name, value in few.values.items():
+        is_summed = items.axis_of(name) is None
+        parts[f"{name}.places"] = torch.empty(0) if is_summed else items.places(name, value.shape)
+    return parts
 
 
 def _whole(reference: Reference) -> Tensors:

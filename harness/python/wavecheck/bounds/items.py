@@ -11,8 +11,6 @@ import torch
 from wavecheck.bounds.reference import Reference
 from wavecheck.signature import Tensor
 
-_ENOUGH_ELEMENTS = 2**17
-
 
 @dataclass(frozen=True)
 class Items:
@@ -86,12 +84,12 @@ def _axes(tensor: Tensor, reference: Reference) -> Iterator[tuple[str, int | Non
             yield extent, None
 
 
-def few_items(reference: Reference) -> Items | None:
+def few_items(reference: Reference, elements: int) -> Items | None:
     """Along the main tensor's first axis that has many, if they do not depend on each other."""
     main = reference.operator.tensors[0]
     tensor = reference.stored[main.name]
     for (dim, entry), extent in zip(_axes(main, reference), tensor.shape, strict=True):
-        count = max(_ENOUGH_ELEMENTS * extent // max(tensor.numel(), 1), 2)
+        count = max(elements * extent // max(tensor.numel(), 1), 2)
         is_free = dim in reference.of.values and dim not in reference.operator.attributes
         if not is_free or count >= extent:
             continue

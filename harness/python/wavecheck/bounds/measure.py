@@ -14,8 +14,6 @@ from wavecheck.bounds.turns import Turned, Turns
 from wavecheck.bounds.unsettled import owed_nans, unsettled
 from wavecheck.passes import Tensors
 
-_MOST_ELEMENTS = 3 * 2**24
-"""That the steps of a reference may make, where a part of the case would do."""
 _LINEAR_SHARE = 1 / 8
 """Past this share of a value, a disturbance may saturate, and its largest effect counts."""
 _FP32_MARGIN = 4
@@ -29,8 +27,7 @@ def measured(reference: Reference) -> dict[str, Error]:
     names = [tensor.name for tensor in reference.operator.tensors]
     names += reference.of.upstream.values()
     inputs = {name: reference.inputs[name] for name in names}
-    most = _MOST_ELEMENTS if reference.terms.accepts_parts else torch.inf
-    tape = Tape(reference.run, inputs, most)
+    tape = Tape(reference.run, inputs, reference.room)
     vars(reference)["values"] = values = tape.values
     rounding = Rounding(reference, tape, {name: reference.stored[name] for name in names})
     free = unsettled(reference, tape, rounding)

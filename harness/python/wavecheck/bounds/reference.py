@@ -49,6 +49,8 @@ class Reference:
     """The inputs, in the dtypes that the target gets."""
     arithmetic: torch.dtype
     terms: Terms = field(default_factory=Terms)
+    room: float = torch.inf
+    """The most elements that its steps may make while they are recorded."""
 
     @cached_property
     def inputs(self) -> Tensors:

@@ -37,7 +37,11 @@ _CANCELLING_IN_FP32: dict[str, Callable[[list[Any]], torch.Tensor]] = {
         ("tanh", "softplus", "log_sigmoid_forward", "elu", "celu"),
         lambda arguments: (arguments[0] != 0).double(),
     ),
-    "mish": lambda arguments: arguments[0].abs(),
+    **dict.fromkeys(
+        ("mish", "softplus_backward", "log_sigmoid_backward", "elu_backward"),
+        lambda arguments: arguments[0].abs(),
+    ),
+    "logaddexp": lambda arguments: 1 + arguments[0].maximum(arguments[1]).abs(),
 }
 """The same for those that kernels build from exp and log, which they do not do in a half type."""
 
