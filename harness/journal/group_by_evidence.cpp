@@ -89,10 +89,12 @@ using Family = std::vector<const Strain*>;
 
 /// Those that have one cause, directly or through others, in the order of their first members.
 std::vector<Family> families_of(const std::vector<Strain>& strains) {
-  // Two that look alike were told apart by their cures, and no third may join them again.
+  // Two that look alike were told apart by their cures, and no third may join them again. But a
+  // wrong layout may show only when other data line up with it.
   const auto are_apart = [](const Strain* a, const Strain* b) {
     return a->shrunk.verdict.fails_like(b->shrunk.verdict) &&
-           !have_same_cures(a->shrunk, b->shrunk);
+           !have_same_cures(a->shrunk, b->shrunk) && !needs_the_layout_of(a->shrunk, b->shrunk) &&
+           !needs_the_layout_of(b->shrunk, a->shrunk);
   };
   const auto are_kin = [](const Strain* a, const Strain* b) { return have_one_cause(*a, *b); };
   const auto any_pair = [](const Family& a, const Family& b, const auto& holds) {

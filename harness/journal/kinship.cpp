@@ -82,6 +82,11 @@ bool have_same_cures(const Shrunk& a, const Shrunk& b) {
          (std::ranges::includes(of_a, of_b) || std::ranges::includes(of_b, of_a));
 }
 
+bool needs_the_layout_of(const Shrunk& effect, const Shrunk& root) {
+  const Conditions own = conditions_on(root, Aspect::layout);
+  return !own.empty() && std::ranges::includes(conditions_on(effect, Aspect::layout), own);
+}
+
 bool follows_from(const Strain& effect, const Strain& root) {
   const Verdict& verdict = root.shrunk.verdict;
   // What gets past a check by luck is rarer than what does not.

@@ -24,6 +24,9 @@ bool is_wrong_data(const std::string& kind);
 /// A dtype or values that only one of them needs besides do not set them apart.
 bool have_same_cures(const Shrunk& a, const Shrunk& b);
 
+/// Whether `root` needs some layout, and `effect` needs that too.
+bool needs_the_layout_of(const Shrunk& effect, const Shrunk& root);
+
 /// Whether `effect` is how the fault of `root` shows where luck or a wide bound lets it by.
 bool follows_from(const Strain& effect, const Strain& root);
 

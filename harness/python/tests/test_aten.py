@@ -143,10 +143,12 @@ BOTH_MASKS = """
 def test_every_declaration_runs_and_its_formulas_are_the_operator(shop):
     names = [word for operator in OPERATORS for word in ("--op", operator.name)]
     ran = shop.run(shop.write("once.py", ROUNDED_ONCE), *names, *VALUES, cases=3)
-    assert ran.status == 0, ran.out + ran.err
+    # Three cases are too few for each operator to meet the floor.
+    assert (ran.report["complete"], ran.findings) == (True, []), ran.out + ran.err
     assert len(ran.report["results"]) == len(OPERATORS)
     assert all(result["cases"] == 3 for result in ran.report["results"])
-    assert sum(result["passed"] for result in ran.report["results"]) > 2.5 * len(OPERATORS)
+    compared = [result["properties"]["reference"]["passed"] for result in ran.report["results"]]
+    assert sum(compared) > 2.5 * len(OPERATORS)
 
 
 def test_right_kernels_pass_and_use_a_fair_share_of_their_bounds(shop):

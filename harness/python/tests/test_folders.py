@@ -16,7 +16,8 @@ TARGET = """
         y = torch.roll(x, shifts, dims)
         return y + 1 if x.dtype == torch.float32 else y
 """
-CASE = '{"format":1,"op":"roll","dims":{"n":[2]},"attributes":{"dims":[0],"shifts":[1]}}'
+CASE = """{"format": 1, "op": "roll", "dims": {"n": [2]}, "types": {"T": "bf16"},
+  "attributes": {"dims": [0], "shifts": [1]}}"""
 QUICK = ("--device", "cpu", "--seed", 1, "--jobs", 1, "--no-fixtures", "--shrink-budget", 5)
 BROKEN_CACHE = """
 import sys

@@ -165,10 +165,11 @@ CALLER = """
     library = ctypes.CDLL(wavecheck.load("copy", "copy.hip", is_python_module=False))
     library.launch.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_long, ctypes.c_long]
 
-    @wavecheck.supports(dtypes=[torch.float32], default_stream=True)
+    @wavecheck.supports(default_stream=True)
     @wavecheck.operator(
         "x[n]: const -> y[n]",
         reference=lambda x: x.clone(),
+        dtypes=["fp32"],
         dims={"n": wavecheck.Dim(least=1, most=64)},
     )
     def copy(x):

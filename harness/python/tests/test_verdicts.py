@@ -223,7 +223,7 @@ def test_a_weights_gradient_is_checked_over_thousands_of_rows(shop):
             x, w = context.saved_tensors
             terms = (grad.float() * x).sum(1)
             parts = terms.to(x.dtype) if len(x) > 2048 else [terms.sum(0)]
-            return grad * w, sum(parts, 0 * w).to(w.dtype)
+            return grad * w, sum(parts, torch.zeros_like(w)).to(w.dtype)
 
     declare("scaled", "x[b, s, n], w[n] -> y[b, s, n]", lambda x, w: x * w,
             lambda x, w: Scaled.apply(x, w), batch="b")
