@@ -73,6 +73,9 @@ Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
     if (i % width == 0) end_row();
     const double tolerance = expected.tolerance[i];
     if (tolerance == 0 || std::isinf(tolerance) || !std::isfinite(actual[i] - best[i])) continue;
+    // What should be 0 may be the reference's own rounding error, which an exact 0 always
+    // undercuts.
+    if (actual[i] == 0 && best[i] != 0 && std::abs(best[i]) < tolerance) continue;
     const double error = std::clamp((actual[i] - best[i]) / tolerance, -1.0, 1.0);
     leans.upward.add(error);
     leans.outward.add(expected.value[i] < 0 ? -error : error);

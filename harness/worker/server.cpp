@@ -28,12 +28,14 @@ using protocol::Refusal;
 namespace {
 
 /// A property's time goes with the elements that it holds, or makes and checks.
-std::int64_t weight_of(const Signature& signature, const Case& subject) {
+std::int64_t weight_of(const Signature& signature, const Case& subject, const Device& device) {
   constexpr std::int64_t kElementsPerTimeout = 1 << 18;
   constexpr std::int64_t kFullWeight = 100;
   constexpr std::int64_t kTimedWeight = 10;  // Several large cases, which may wait for their turn.
   if (subject.strength == Strength::full) return kFullWeight;
-  if (subject.strength == Strength::sampled) return 1;
+  // A GPU runs every block of a sampled case, in turns with the other workers.
+  if (subject.strength == Strength::sampled)
+    return device.info().runs_samples ? 1 : 4 + (subject.largest_count() >> 31);
   const std::int64_t size = std::max(subject.largest_count(), work_of(signature, subject));
   return (subject.strength == Strength::timed ? kTimedWeight : 1) + size / kElementsPerTimeout;
 }
@@ -243,7 +245,7 @@ protocol::Checked Server::check_one(const protocol::Source& source,
     return protocol::Checked{
         {.message = "a sampled case tests launches, and the target makes none"}};
   }
-  const std::int64_t weight = weight_of(op.signature, subject);
+  const std::int64_t weight = weight_of(op.signature, subject, *device_);
   StepBoard::Step step;
   Bench bench = bench_.value();
   bench.on_reference = [&](bool is_running) {
@@ -326,7 +328,8 @@ protocol::Response Server::answer(const protocol::Weigh& weigh) {
 
 protocol::Response Server::answer(const protocol::Witness& witness) {
   const Operator& op = implemented(witness.subject.op, witness.subject.literal);
-  send_(protocol::Progress{"", witness.verdict.pass, weight_of(op.signature, witness.subject)});
+  send_(protocol::Progress{"", witness.verdict.pass,
+                           weight_of(op.signature, witness.subject, *device_)});
   Trial trial(bench_.value(), op, witness.subject);
   return gather_evidence(trial, witness.verdict, witness.file, witness.calls_target);
 }

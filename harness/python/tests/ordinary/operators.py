@@ -69,6 +69,11 @@ def online_logsumexp(x):
     return top + total.log()
 
 
+def shifted_log_softmax(x):
+    shifted = (x - x.detach().amax(-1, keepdim=True)).float()
+    return (shifted - online_logsumexp(shifted)[:, None]).to(x.dtype)
+
+
 def logsumexp(z):
     peak, weights = weights_of(z)
     return peak + summed(weights).sum(-1, keepdim=True).log()
@@ -317,7 +322,7 @@ OPERATORS = {
         {"dims": {"n": SOME}, "attributes": {"scale": [1.0, 0.3]}}, takes_masks=True),
     "log_softmax": Ordinary(
         SAME, lambda x: x.log_softmax(-1), lambda x: (x.float() - logsumexp(x.float())).to(x.dtype),
-        lambda x: x - online_logsumexp(x)[:, None].to(x.dtype), ROWS, takes_masks=True),
+        shifted_log_softmax, ROWS, takes_masks=True),
     "logsumexp": Ordinary(
         "x[rows, n] -> y[rows]", lambda x: x.logsumexp(-1),
         lambda x: logsumexp(x.float())[:, 0].to(x.dtype),

@@ -65,7 +65,7 @@ def _rounding_errors(reference: Reference, tape: Tape, rounding: Rounding) -> Te
     """Of each result, with every decision held at its exact outcome."""
     values = tape.values
     with torch.inference_mode():  # It takes a third less time.
-        spread = _spread(values, rounding.trial, rounding.effort.trials)
+        spread = _spread(reference, rounding.trial, rounding.effort.trials)
         eager = _eager_errors(values, rounding)
     spread = {name: spread[name].maximum(eager.get(name, spread[name])) for name in values}
     for name in reference.of.gradients.keys() & values:
@@ -76,7 +76,7 @@ def _rounding_errors(reference: Reference, tape: Tape, rounding: Rounding) -> Te
                 spread[name] = decision.shared_among_ties(spread[name])
     if not _is_complete(reference, tape, rounding):
         rerun = _spread(
-            values,
+            reference,
             lambda noise: reference.run(rounding.disturbed_inputs(noise)),
             rounding.effort.trials,
         )
@@ -111,8 +111,9 @@ def _is_exact(error: Error) -> bool:
     return not torch.as_tensor(error.slack + 0 * error.magnitude).any()
 
 
-def _spread(values: Tensors, trial: Callable[[Noise], Tensors], trials: int) -> Tensors:
+def _spread(reference: Reference, trial: Callable[[Noise], Tensors], trials: int) -> Tensors:
     """The root mean square of each element's moves. It is NaN if no trial gave a number."""
+    values, is_wide = reference.values, reference.terms.has_wide_values
     moves = {
         name: torch.full((trials, *v.shape), torch.nan, dtype=torch.float64)
         for name, v in values.items()
@@ -130,9 +131,10 @@ def _spread(values: Tensors, trial: Callable[[Noise], Tensors], trials: int) -> 
         counted = trials - (~move.isfinite()).sum(0) if not move.sum().isfinite() else trials
         largest = move.nan_to_num_(0, 0, 0).abs_().amax(0)
         usual = (move.square_().sum(0) / counted).sqrt_().maximum(largest / 3)
-        size = exact[name].abs() + _typical(exact[name])
+        # Among wide values none is typical, and whole rows may saturate.
+        size = exact[name].abs() + (0 if is_wide else _typical(exact[name]))
         is_linear = (usual <= _LINEAR_SHARE * size) & values[name].is_floating_point()
-        spread[name] = usual.where(is_linear, usual.maximum(2 * largest))
+        spread[name] = usual.where(is_linear, largest * (4 if is_wide else 2))
     return spread
 
 
