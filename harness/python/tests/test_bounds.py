@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from wavecheck.bounds import Reference, measured
+from wavecheck.bounds import Reference, Terms, measured
 from wavecheck.operators import Operator
 from wavecheck.passes import Pass
 from wavecheck.rounded import Rounded
@@ -60,10 +60,12 @@ def test_a_nan_or_an_overflow_frees_its_own_row_alone():
     assert exact(x).sum(1).error.isfinite().flatten().tolist() == [True, False, False, True]
 
 
-def measure(reference, x, arithmetic=torch.float32):
+def measure(reference, x, arithmetic=torch.float32, terms=None):
     """The exact value and the tolerance, as harness/trial/expected.cpp makes it."""
     operator = Operator("op", "x[m, n] -> y[m, n]", reference)
-    case = Reference(operator, Pass("op", "", 0, {}, {"y": ""}), {"x": x}, arithmetic)
+    case = Reference(
+        operator, Pass("op", "", 0, {}, {"y": ""}), {"x": x}, arithmetic, terms or Terms()
+    )
     error = measured(case)["y"]
     value = case.values["y"] + error.shift
     roundoff = torch.finfo(arithmetic).eps / 2
@@ -103,6 +105,17 @@ def test_the_measured_bound_allows_for_a_reference_that_casts_to_fp32():
     x = normal(200, 32).double() / 3
     value, tolerance = measure(lambda x: centred(x.float()), x, torch.float64)
     assert ((centred(x) - value).abs() <= tolerance).all()
+
+
+def test_the_measured_bound_allows_for_a_norm_that_saturates():
+    def reference(x):
+        return 100 + rms_norm(centred(x))
+
+    x = (normal(200, 1) * 2**24).expand(200, 18).clone()
+    value, tolerance = measure(reference, x, terms=Terms(has_wide_values=True))
+    assert (reference(x) != value).any()
+    assert ((reference(x) - value).abs() <= tolerance).all()
+    assert tolerance.median() > 2
 
 
 def test_the_measured_bound_lets_a_near_tie_go_either_way():

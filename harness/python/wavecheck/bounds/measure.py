@@ -16,6 +16,11 @@ from wavecheck.passes import Tensors
 
 _LINEAR_SHARE = 1 / 8
 """Past this share of a value, a disturbance may saturate, and its largest effect counts."""
+_WEAK = 1 / 16
+"""A norm of a huge constant row saturates inside the reference, however little its result moves.
+That shows in trials with this share of the noise, whose moves are then no smaller."""
+_WEAK_TRIALS = 3
+_SATURATED_MARGIN = 8
 _FP32_MARGIN = 4
 _EAGER_MARGIN = 2
 _UNDERFLOW = 2.0**-100
@@ -113,7 +118,7 @@ def _is_exact(error: Error) -> bool:
 
 def _spread(reference: Reference, trial: Callable[[Noise], Tensors], trials: int) -> Tensors:
     """The root mean square of each element's moves. It is NaN if no trial gave a number."""
-    values, is_wide = reference.values, reference.terms.has_wide_values
+    values = reference.values
     moves = {
         name: torch.full((trials, *v.shape), torch.nan, dtype=torch.float64)
         for name, v in values.items()
@@ -124,6 +129,12 @@ def _spread(reference: Reference, trial: Callable[[Noise], Tensors], trials: int
         with suppress(RuntimeError, IndexError):  # It may leave a function's domain.
             for name, made in trial(Noise(number)).items():
                 rows[name][number].copy_(made)
+    saturated = {name: torch.tensor(False) for name in values}
+    for number in range(1, 1 + _WEAK_TRIALS * reference.terms.has_wide_values):
+        with suppress(RuntimeError, IndexError):
+            for name, made in trial(Noise(number, _WEAK)).items():
+                weak, full = ((t - exact[name]).abs() for t in (made, rows[name][number]))
+                saturated[name] = saturated[name] | (weak > 2 * _WEAK * full)
     spread = {}
     for name, move in moves.items():
         move -= exact[name]
@@ -131,10 +142,10 @@ def _spread(reference: Reference, trial: Callable[[Noise], Tensors], trials: int
         counted = trials - (~move.isfinite()).sum(0) if not move.sum().isfinite() else trials
         largest = move.nan_to_num_(0, 0, 0).abs_().amax(0)
         usual = (move.square_().sum(0) / counted).sqrt_().maximum(largest / 3)
-        # Among wide values none is typical, and whole rows may saturate.
-        size = exact[name].abs() + (0 if is_wide else _typical(exact[name]))
+        size = exact[name].abs() + _typical(exact[name])
         is_linear = (usual <= _LINEAR_SHARE * size) & values[name].is_floating_point()
-        spread[name] = usual.where(is_linear, largest * (4 if is_wide else 2))
+        spread[name] = usual.where(is_linear, usual.maximum(2 * largest))
+        spread[name] = (_SATURATED_MARGIN * largest).where(saturated[name], spread[name])
     return spread
 
 

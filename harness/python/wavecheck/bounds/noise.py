@@ -45,12 +45,13 @@ def _stretch(scale: float, mean: float, shape: torch.Size, start: int) -> torch.
 class Noise:
     """That of one trial. Trial 0 mirrors trial 1, so that a kink is seen from both sides."""
 
-    def __init__(self, trial: int) -> None:
+    def __init__(self, trial: int, share: float = 1) -> None:
+        """With a `share` below 1, it is the trial's own noise, but weaker."""
         self._trial, self._drawn = max(trial, 1), 0
-        self._sign = -1 if trial == 0 else 1
+        self._factor = -share if trial == 0 else share
 
     def _cut(self, scale: float, mean: float, like: torch.Tensor) -> torch.Tensor:
-        return _stretch(self._sign * scale, mean, like.shape, self._draw()[0])
+        return _stretch(self._factor * scale, mean, like.shape, self._draw()[0])
 
     def _draw(self) -> tuple[int, float]:
         self._drawn += 1
@@ -62,7 +63,7 @@ class Noise:
     def scale(self, tensor: torch.Tensor, size: float, *, is_half: bool) -> torch.Tensor:
         """In place, by a share `size` of each element. Infinities stay as they are."""
         if is_half:
-            tensor.mul_(1 + self._sign * _COMMON * size * self._draw()[1])
+            tensor.mul_(1 + self._factor * _COMMON * size * self._draw()[1])
             size *= (1 - _COMMON**2) ** 0.5
         return tensor.mul_(self._cut(size, 1, tensor))
 

@@ -152,7 +152,8 @@ def uncancelled(step: Step, arguments: list[Any], exact_gradient: torch.Tensor) 
     Flash attention takes that sum from its stored result.
     """
     gradient, weights = arguments[:2]
-    return weights * (weights * (gradient - exact_gradient)).sum(_axes(step, weights), keepdim=True)
+    error: torch.Tensor = weights * (gradient - exact_gradient)
+    return error.sum(_axes(step, weights), keepdim=True).mul(weights)
 
 
 def softmax_error(
