@@ -96,6 +96,14 @@ RIGHT = """
     declare("fp8_codes", "x[rows, n]: const -> q[rows, n]: fp32, scale[rows]: fp32", fp8_reference,
             fp8_kernel, dtypes=["fp16", "bf16"], attributes={"n": [64, 128]}, batch="rows")
 
+    def future(x):
+        return torch.ones(len(x), len(x), dtype=torch.bool).triu(1)
+
+    declare("added_mask", "q[s, d], k[s, d] -> p[s, s]",
+            lambda q, k: (q @ k.T).masked_fill(future(q), -torch.inf).softmax(-1),
+            lambda q, k: ((q[:, None] * k).sum(-1) + (~future(q)).log()).softmax(-1),
+            {"finite_inputs": True}, dtypes=["fp32"], dims={"s": Dim(most=40), "d": Dim(most=4)})
+
     def one_by_one(x):
         return torch.from_numpy(x.contiguous().numpy().cumsum(-1)[:, -1].copy())
 

@@ -35,6 +35,7 @@ _FUNCTION_SPREAD = 3
 """That of a step in fp32, where a function is good to a few ulp and no better."""
 _NEAR_ZERO = 2.0**-18
 _NEAR_OVERFLOW = 0.9
+_LARGEST_SCALE = 128
 
 
 class Depth(IntEnum):
@@ -273,7 +274,11 @@ class Rounding:
     def least_error(self, gradient: str, typical: torch.Tensor) -> torch.Tensor:
         """Backward kernels arrange their terms in many ways, and each cancels in other elements."""
         dtype = self._dtypes[self._reference.of.gradients[gradient]]
-        return _size_in(dtype) * typical.clamp_min(torch.finfo(dtype).tiny)
+        # One that saves the gradient in its forward pass scales that, underflow and all.
+        upstream = [self._inputs[name].abs() for name in self._reference.of.upstream.values()]
+        scales = [float(t.nan_to_num(0, 0).max()) for t in upstream if t.numel() > 0]
+        scale = min(max([1, *scales]), _LARGEST_SCALE)
+        return _size_in(dtype) * typical.clamp_min(scale * torch.finfo(dtype).tiny)
 
     def trial(self, noise: Noise) -> Tensors:
         def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:

@@ -7,9 +7,11 @@ import torch
 from wavecheck.bounds.decisions import Ranked
 from wavecheck.bounds.reference import Reference, is_tame
 from wavecheck.bounds.rounding import Rounding
+from wavecheck.bounds.steps import floating
 from wavecheck.bounds.tape import Call, Tape
 from wavecheck.passes import Tensors
 
+_SELECTIONS = ("masked_fill", "where", "tril", "triu")
 _LARGEST_TAME_IN_FP16 = 2.0**4
 _LARGEST_FP16_FACTOR = 2.0**5
 """Backward kernels arrange their products in many ways, and may store any of them. Among wide
@@ -62,10 +64,21 @@ def unsettled(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
         for elements in free.values():
             if is_special.shape == elements.shape:
                 elements |= is_special
-    if rounding.overflowing or (unsafe and rounding.decisions):
+    selects = any(step.name in _SELECTIONS for step in tape.steps)
+    # A forward pass may well select 0 for a row that is wholly masked, and must be held to it.
+    masks = bool(reference.of.gradients) and any(_is_mask(reference, name).any() for name in safe)
+    if rounding.overflowing or (unsafe and rounding.decisions) or (selects and (unsafe or masks)):
         for name, elements in _past_decisions(tape, rounding, inputs).items():
             free[name] |= elements
     return free
+
+
+def _keeping_nan(call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+    where = [operand.isnan() for operand in floating(arguments)]
+    (made,) = call(arguments)
+    for is_nan in where if made.is_floating_point() else ():
+        made.masked_fill_(is_nan, torch.nan)
+    return [made]
 
 
 def _past_decisions(tape: Tape, rounding: Rounding, inputs: Tensors) -> Tensors:
@@ -76,6 +89,8 @@ def _past_decisions(tape: Tape, rounding: Rounding, inputs: Tensors) -> Tensors:
         def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
             if number in decisions:
                 return decisions[number].tainted(call, arguments, way)
+            if tape.steps[number].name in _SELECTIONS:
+                return _keeping_nan(call, arguments)
             return (
                 rounding.overflowed(call(arguments)) if number in overflowing else call(arguments)
             )
