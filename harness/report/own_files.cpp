@@ -21,7 +21,7 @@ struct Mark {
 };
 
 constexpr const char* kJsonOpening = R"({*"format": *"wavecheck": "*)";
-constexpr auto kMarks = std::to_array<Mark>({
+constexpr auto kFileMarks = std::to_array<Mark>({
     {"compare.md", "## Test plan*"},
     {"summary.md", "## wavecheck on *"},
     {"junit.xml", R"(<?xml*<testsuites name="wavecheck *)"},
@@ -96,8 +96,9 @@ bool is_own_file(const fs::path& folder, const std::string& name) {
     std::getline(journal, plan);
     return plan.find(R"("coverage":true)") != std::string::npos;
   }
-  const auto* mark = std::ranges::find(kMarks, name, &Mark::file);
-  return mark != kMarks.end() && fnmatch(mark->opening, opening_of(folder / name).c_str(), 0) == 0;
+  const auto* mark = std::ranges::find(kFileMarks, name, &Mark::file);
+  return mark != kFileMarks.end() &&
+         fnmatch(mark->opening, opening_of(folder / name).c_str(), 0) == 0;
 }
 
 std::vector<std::string> own_case_files(const fs::path& folder) {
@@ -122,7 +123,7 @@ std::vector<std::string> own_run_files(const fs::path& folder) {
   std::vector<std::string> files = own_case_files(folder);
   std::ranges::move(own_tensor_files(folder), std::back_inserter(files));
   if (is_own_file(folder, kCoverageFile)) files.emplace_back(kCoverageFile);
-  for (const Mark& mark : kMarks) {
+  for (const Mark& mark : kFileMarks) {
     if (mark.file != std::string_view(kFaultsFile) && is_own_file(folder, mark.file))
       files.emplace_back(mark.file);
   }

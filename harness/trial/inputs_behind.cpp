@@ -61,9 +61,10 @@ HostTensor stretch_of(const Trial& trial, const TensorSpec& spec, Line line, std
   std::vector<std::uint64_t> counters(count);
   for (std::size_t i = 0; i < counters.size(); ++i) counters[i] = i * weights[line.axis];
   HostTensor stretch(spec.dtype, {count});
-  data.generate(
-      counters, stretch.bytes.data(),
-      std::inner_product(weights.begin(), weights.end(), line.at.begin(), std::uint64_t{0}));
+  std::uint64_t first = 0;
+  for (std::size_t axis = 0; axis < weights.size(); ++axis)
+    first += weights[axis] * static_cast<std::uint64_t>(line.at[axis]);
+  data.generate(counters, stretch.bytes.data(), first);
   return stretch;
 }
 
@@ -86,10 +87,11 @@ std::string text_of(const Trial& trial, const TensorSpec& spec, const Line& line
   const std::int64_t begin = std::min(line.at[line.axis], length - count);
   const HostTensor stretch = stretch_of(trial, spec, line, begin, count);
   std::vector<std::string> place;
+  place.reserve(line.at.size());
   for (const std::int64_t coordinate : line.at) place.push_back(std::to_string(coordinate));
   if (count > 1) place[line.axis] = fmt::format("{}:{}", begin, begin + count);
-  std::vector<std::string> values;
-  for (std::size_t i = 0; i < stretch.count(); ++i) values.push_back(stretch.element_text(i));
+  std::vector<std::string> values(stretch.count());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = stretch.element_text(i);
   const bool is_cut = count < length && !trial.subject().is_streamed();
   return fmt::format("{}[{}] is {}{}", spec.name, fmt::join(place, ","), fmt::join(values, ", "),
                      is_cut ? summary_of(stretch_of(trial, spec, line, 0, length)) : "");

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <vector>
 
 #include "harness/devices/gpu/launch_watch.hpp"
@@ -94,7 +93,7 @@ struct Replacement {
   static inline Launches (*read)(Arguments...) = nullptr;
 
   static hipError_t call(Arguments... arguments) {
-    const hipError_t status = std::bit_cast<decltype(&call)>(original)(arguments...);
+    const hipError_t status = reinterpret_cast<decltype(&call)>(original)(arguments...);
     for (const auto& [grid, block] : read(arguments...)) {
       note_amd_launch({grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, status);
     }

@@ -135,8 +135,8 @@ class DynamicSection {
       std::uint32_t buckets, first_symbol, filter_words, filter_shift;
     };
     const auto* header = table<Header>(DT_GNU_HASH);
-    const auto* filter = std::bit_cast<const Address*>(header + 1);
-    const auto* buckets = std::bit_cast<const std::uint32_t*>(filter + header->filter_words);
+    const auto* filter = reinterpret_cast<const Address*>(header + 1);
+    const auto* buckets = reinterpret_cast<const std::uint32_t*>(filter + header->filter_words);
     const std::uint32_t* chains = buckets + header->buckets;
     std::uint32_t last = *std::max_element(buckets, chains);
     while ((chains[last - header->first_symbol] & 1U) == 0) ++last;

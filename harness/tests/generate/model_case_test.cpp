@@ -13,6 +13,7 @@ namespace {
 std::vector<Case> model_cases(const Signature& signature, std::uint64_t run_seed,
                               std::uint64_t count = kLongModelCases) {
   std::vector<Case> cases;
+  cases.reserve(count);
   for (std::uint64_t turn = 0; turn < count; ++turn)
     cases.push_back(
         generate_case(signature, model_seed(run_seed, signature.name, turn, Tier::quick)));
