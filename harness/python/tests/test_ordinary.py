@@ -20,13 +20,13 @@ def test_right_versions_raise_no_alarm(shop):
 @pytest.mark.parametrize(
     ("ops", "cases", "models"),
     [
-        (["*.zeros", "*.last_row", "*.last_column", "*.large_in_*"], 20, 0),
+        (["*.zeros", "*_norm.l*", "*softmax.l*", "to_*.l*", "*gate.l*"], 20, 0),
         (["*.masked"], 1, 8),
         (["*_norm.short_sum", "*softmax.short_sum", "rms_norm.model_sizes"], 1, 20),
     ],
 )
 def test_spoilt_versions_are_found(shop, ops, cases, models):
-    words = "--property", "reference", "--property", "bias", "--shrink-budget", 0, *selecting(ops)
+    words = "--property", "reference", "--shrink-budget", 0, *selecting(ops)
     ran = shop.run(TARGET, *words, cases=cases, models=models)
     assert len(ran.report["results"]) >= 5
     assert [result["op"] for result in ran.report["results"] if not result["failed"]] == []
