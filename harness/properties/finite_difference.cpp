@@ -107,10 +107,6 @@ Outcome check_directions(Trial& trial) {
 
 Outcome check(Trial& trial, Pass /*pass*/) {
   if (work_of(trial.signature(), trial.subject()) == 0) return Outcome::skipped;
-  // The tolerance of stored halves, summed over all elements, is more than any step's change.
-  if (trial.support().stores_halves &&
-      size_of(trial.smoothed().subject().tensors.front().dtype) == 2)
-    return Outcome::skipped;
   if (check_directions(trial.smoothed()) == Outcome::passed) return Outcome::passed;
   // An extreme real attribute, such as a scale that saturates a softmax, leaves no slope to
   // measure.

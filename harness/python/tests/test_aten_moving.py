@@ -101,7 +101,7 @@ def test_a_right_implementation_passes(right, op):
     reference = right.result(op)["properties"]["reference"]
     # A case of extreme values may constrain too few elements.
     assert reference["passed"] + reference["inconclusive"] == CASES
-    assert reference["passed"] >= CASES - 2
+    assert reference["passed"] == CASES - (op == "aten.index_add")
 
 
 @pytest.mark.parametrize(("op", "catcher"), CATCHES.items())

@@ -148,7 +148,8 @@ def test_a_result_without_a_gradient_skips_only_the_gradient_properties(right):
     result = right.result("varlen_attention")
     assert result["skipped"] == 0
     assert result["properties"]["reference"]["skipped"] == 0
-    assert result["properties"]["reference"]["passed"] > 0.8 * result["cases"]
+    reference = result["properties"]["reference"]
+    assert (reference["passed"], reference["inconclusive"]) == (21, 3)
     assert result["properties"]["gradient"]["passed"] == 0
     assert result["properties"]["gradient"]["skipped"] > 0
     assert "skipped gradient: the result has no gradient" in right.out

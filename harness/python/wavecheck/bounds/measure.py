@@ -69,7 +69,7 @@ def measured(reference: Reference) -> dict[str, Error]:
 def _rounding_errors(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
     """Of each result, with every decision held at its exact outcome."""
     values = tape.values
-    with torch.inference_mode():  # It takes a third less time.
+    with torch.inference_mode():  # These runs need no autograd.
         spread = _spread(reference, rounding.trial, rounding.effort.trials)
         eager = _eager_errors(values, rounding)
     spread = {name: spread[name].maximum(eager.get(name, spread[name])) for name in values}
