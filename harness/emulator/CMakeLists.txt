@@ -9,7 +9,7 @@ if(WAVECHECK_EMULATOR)
   # product is fused into a sum behind the kernel's back.
   file(GLOB_RECURSE checkers CONFIGURE_DEPENDS checkers/*.cpp)
   add_library(wavecheck_emulator_execution OBJECT
-    ${checkers} element_map.cpp cost/cost_model.cpp
+    ${checkers} element_map.cpp instructions/permute_ops.cpp cost/cost_model.cpp
     execution/access.cpp execution/atomic_ops.cpp execution/conversion_ops.cpp
     execution/executor.cpp execution/float_ops.cpp execution/integer_ops.cpp
     execution/math_functions.cpp execution/matrix_ops.cpp execution/memory_ops.cpp

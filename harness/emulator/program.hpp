@@ -13,12 +13,10 @@
 #include "harness/emulator/diagnostic.hpp"
 #include "harness/emulator/matrix.hpp"
 #include "harness/emulator/memory/region.hpp"
+#include "harness/emulator/opcodes.hpp"
 #include "harness/emulator/source_blocks.hpp"
 
 namespace wavecheck::emulator {
-
-struct Op;
-struct Wave;
 
 using Reg = std::uint32_t;
 inline constexpr Reg kNoReg = std::numeric_limits<Reg>::max();
@@ -32,47 +30,6 @@ constexpr bool is_wide(Type type) {
 }
 
 // clang-format off
-enum class Opcode : std::uint8_t {
-  // The same for a whole launch. kConstant is `immediate`; so is kUndefined, which stands for a
-  // variable that was never set. kArgument reads `size` bytes of the arguments at `immediate`.
-  kConstant, kUndefined, kArgument, kBlockSize, kGridSize,
-  // Positions, on axis `immediate`.
-  kThreadId, kBlockId, kLaneId,
-
-  kMove, kSelect,
-  kAdd, kSub, kMul, kUMulHigh, kSMulHigh, kUDiv, kSDiv, kURem, kSRem,
-  kShl, kLShr, kAShr, kAnd, kOr, kXor, kUMin, kUMax, kSMin, kSMax,
-  kPopCount, kLeadingZeros, kTrailingZeros, kBitReverse, kByteSwap, kBytePermute,
-  kEqual, kNotEqual, kULess, kULessEqual, kSLess, kSLessEqual,
-  // in[0] + (in[1] << immediate), for an index of 64 bits, or a signed or unsigned one of 32.
-  kIndex, kIndexSigned, kIndexUnsigned,
-
-  kFAdd, kFSub, kFMul, kFDiv, kFma, kFMin, kFMax, kSqrt,
-  kFEqual, kFLess, kFLessEqual, kFUnordered,
-  kMath,  // Function number `immediate` of math_functions.hpp.
-
-  // Conversions; `type` is the source's. kDoubleToOddFloat rounds so that a second rounding, to a
-  // 16-bit type, is correct.
-  kZeroExtend, kSignExtend, kTruncate,
-  kFloatToDouble, kDoubleToFloat, kDoubleToOddFloat, kHalfToFloat, kFloatToHalf, kFloatToBFloat,
-  kSignedToFloat, kSignedToDouble, kUnsignedToFloat, kUnsignedToDouble,
-  kToSigned32, kToSigned64, kToUnsigned32, kToUnsigned64,
-
-  // From here on an operation depends on the execution mask or has an effect.
-  kBallot,
-  kShuffle,     // in[0] of lane in[1].
-  kMatrix,      // Number `immediate` of matrix.hpp, on `parts`. See `MatrixOperands`.
-  kVote,        // Adds in[0] to the block's vote, which the next barrier closes.
-  kVoteResult,  // The VoteKind `immediate` of the last closed vote.
-  // in[0] is the address and in[1] the pointer that it was derived from. kLoad and kStore move
-  // `parts` at in[0] + immediate. kCopy reads at in[2], derived from in[3]; kFill writes the byte
-  // in[2]; both cover in[4] bytes. kAtomic applies the AtomicKind `immediate` to in[2]; a compare
-  // and swap expects in[3].
-  kLoad, kStore, kCopy, kFill, kAtomic, kFence,
-  // Both stop the launch with message number `immediate`.
-  kTrap, kRefuse,
-};
-
 enum class AtomicKind : std::uint8_t {
   kExchange, kCompareSwap, kAdd, kSub, kAnd, kNand, kOr, kXor, kSMin, kSMax, kUMin, kUMax,
   kIncrement, kDecrement, kFAdd, kFSub, kFMin, kFMax, kHalfAdd, kBFloatAdd,
@@ -80,11 +37,6 @@ enum class AtomicKind : std::uint8_t {
 // clang-format on
 
 enum class VoteKind : std::uint8_t { kSum, kAnd, kOr };
-
-/// A pure operation's result depends on its inputs and its position alone.
-constexpr bool is_pure(Opcode code) {
-  return code < Opcode::kBallot;
-}
 
 /// The other waves that something concerns.
 enum class Scope : std::uint8_t { kNone, kBlock, kDevice };
@@ -111,8 +63,6 @@ struct Part {
   std::uint32_t size = 0;  ///< 1 to 8 bytes; over 4, the register is a wide one.
 };
 
-using Handler = void (*)(Wave&, const Op&);
-
 /// The result's register is never that of an input.
 struct Op {
   Handler run = nullptr;
@@ -129,6 +79,8 @@ struct Op {
   std::vector<Part> parts = {};
   std::uint32_t source_alignment = 1;  ///< What a kCopy claims of the address that it reads.
   Scope releases = Scope::kNone;       ///< To whom a fence or an atomic shows earlier accesses.
+
+  [[nodiscard]] const OpcodeRow& row() const { return row_of(code); }
 };
 
 /// A kMatrix. Its parts are the items of A, B, C and D, in that order.
@@ -149,8 +101,8 @@ struct MatrixOperands {
 
 /// The parts that are results of an operation.
 inline std::span<const Part> parts_written(const Op& op) {
-  if (op.code == Opcode::kMatrix) return MatrixOperands(op).d;
-  return op.code == Opcode::kLoad ? op.parts : std::span<const Part>();
+  if (op.row().result == ResultBits::kTile) return MatrixOperands(op).d;
+  return op.row().result == ResultBits::kParts ? op.parts : std::span<const Part>();
 }
 
 /// The others, which are inputs.

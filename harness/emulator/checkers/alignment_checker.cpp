@@ -46,7 +46,7 @@ class AlignmentChecker final : public Observer {
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
-    const bool is_source = op.code == Opcode::kCopy && access.kind == AccessKind::kRead;
+    const bool is_source = op.row().addresses == 2 && access.kind == AccessKind::kRead;
     const std::uint64_t claimed = is_source ? op.source_alignment : op.alignment;
     if (claimed > 1 && (address_bits(wave, access) & (claimed - 1)) != 0) {
       check_lanes(wave, op, access, claimed);

@@ -18,8 +18,7 @@ namespace {
 constexpr const char* kKind = "divergent-barrier";
 
 bool writes(const Op& op) {
-  return op.code == Opcode::kStore || op.code == Opcode::kCopy || op.code == Opcode::kFill ||
-         op.code == Opcode::kAtomic;
+  return op.row().writes_memory();
 }
 
 /// The last block of the outermost loop around block `at`, or `at` if there is none.

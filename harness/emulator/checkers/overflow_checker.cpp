@@ -56,7 +56,7 @@ class OverflowChecker final : public Observer {
 
   void on_fault(const Wave& wave, const Op& op, const Diagnostic& fault) override {
     if (fault.kind != "out-of-bounds" || !fault.thread) return;
-    const bool reads_source = op.code == Opcode::kCopy && fault.what.starts_with("read");
+    const bool reads_source = op.row().addresses == 2 && fault.what.starts_with("read");
     const Overflow overflow = mark(wave, op.in[reads_source ? 2 : 0], fault.thread->lane);
     if (overflow.cause == nullptr) return;
     Diagnostic better = fault;
@@ -79,19 +79,20 @@ class OverflowChecker final : public Observer {
   /// Marks the lanes of the result that have overflowed, and gives them.
   [[gnu::noinline]] LaneMask examine(const Wave& wave, const Op& op, LaneMask doubtful) {
     if (marks_.size() < marked_.size()) marks_.resize(marked_.size());
-    if (op.code == Opcode::kShuffle) doubtful = wave.active;
-    if (op.code == Opcode::kSelect) {
+    const OverflowRule rule = op.row().overflow;
+    if (rule == OverflowRule::kFetches) doubtful = wave.active;
+    if (rule == OverflowRule::kPicks) {
       const LaneMask first = true_lanes(wave[op.in[0]], wave.width);
       doubtful &= (first & marked_[at(wave, op.in[1])]) | (~first & marked_[at(wave, op.in[2])]);
     }
     auto& marks = marks_[at(wave, op.result)];
     LaneMask marked = 0;
     for_each_lane(doubtful, [&](int lane) {
-      if (op.code == Opcode::kShuffle) {
+      if (rule == OverflowRule::kFetches) {
         const int source = wave[op.in[1]].get<int>(lane) & (wave.width - 1);
         marks[lane] =
             (wave.active & lane_bit(source)) != 0 ? mark(wave, op.in[0], source) : Overflow();
-      } else if (op.code == Opcode::kSelect) {
+      } else if (rule == OverflowRule::kPicks) {
         marks[lane] = mark(wave, op.in[wave[op.in[0]].get<int>(lane) != 0 ? 1 : 2], lane);
       } else {
         marks[lane] =
@@ -122,7 +123,8 @@ class OverflowChecker final : public Observer {
   static std::string describe(const Wave& wave, const Overflow& overflow) {
     const Op& cause = *overflow.cause;
     const std::string where = wave.launch->program.sites[cause.site].text();
-    if (cause.code == Opcode::kTruncate) return "an index is cut to 32 bits at " + where;
+    if (cause.row().overflow == OverflowRule::kCuts)
+      return "an index is cut to 32 bits at " + where;
     const char* result = cause.code == Opcode::kSub ? "difference" : "product";
     if (cause.code == Opcode::kAdd) result = "sum";
     if (cause.code == Opcode::kShl) result = "shift";

@@ -1,6 +1,7 @@
 #include "harness/emulator/checkers/overflow_rules.hpp"
 
-#include <array>
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -15,7 +16,10 @@ using std::int32_t;
 using std::int64_t;
 using std::uint32_t;
 using std::uint64_t;
-using enum Opcode;
+using enum OverflowRule;
+
+static_assert(std::ranges::count(kOpcodes, kGrows, &OpcodeRow::overflow) == 4,
+              "`may_overflow_in`, `exact_result` and the checker's report need a case for each");
 
 /// The lanes in which `test(a, b)` has its top bit set. There nearly never is one.
 template <typename U, typename Test>
@@ -50,23 +54,23 @@ LaneMask may_overflow_in(const Wave& wave, const Op& op) {
   const Register& second = wave[op.in[1]];
   // Without a promise, a negative result is in doubt too.
   const U negative = op.promises.no_signed_wrap ? 0 : ~U{0};
-  if (op.code == kAdd) {
+  if (op.code == Opcode::kAdd) {
     return lanes_where<U>(wave, first, second, [=](U a, U b) {
       return ((a ^ (a + b)) & (b ^ (a + b))) | ((a + b) & negative);
     });
   }
-  if (op.code == kSub) {
+  if (op.code == Opcode::kSub) {
     return lanes_where<U>(wave, first, second, [=](U a, U b) {
       return ((a ^ b) & (a ^ (a - b))) | ((a - b) & negative);
     });
   }
   if constexpr (std::is_same_v<U, uint64_t>) {
-    if (op.code == kShl) return ~LaneMask{0};
+    if (op.code == Opcode::kShl) return ~LaneMask{0};
     // Factors that fit 32 bits are safe.
     constexpr U kHalf = U{1} << 31;
     return lanes_where<U>(wave, first, second,
                           [](U a, U b) { return -(((a + kHalf) | (b + kHalf)) >> 32); });
-  } else if (op.code == kShl) {
+  } else if (op.code == Opcode::kShl) {
     return lanes_where<U>(wave, first, second, [](U a, U b) { return -(a >> (~b % 32)) | a; });
   } else {
     return lanes_where<U>(wave, first, second, [=](U a, U b) {
@@ -79,24 +83,16 @@ LaneMask may_overflow_in(const Wave& wave, const Op& op) {
   }
 }
 
-bool grows(Opcode code) {
-  return code == kAdd || code == kSub || code == kMul || code == kShl;
-}
-
 /// In 64 bits. None if that overflows too, or for an operation such as a mask or a remainder, which
 /// makes a wrap deliberate.
-std::optional<int64_t> exact_result(Opcode code, int64_t a, int64_t b) {
+std::optional<int64_t> exact_result(const Op& op, int64_t a, int64_t b) {
+  if (op.row().overflow == kMasks) return std::nullopt;
   int64_t result = a;
   bool lost = false;
-  switch (code) {
-    case kMove:
-    case kTruncate: break;
-    case kAdd: lost = __builtin_add_overflow(a, b, &result); break;
-    case kSub: lost = __builtin_sub_overflow(a, b, &result); break;
-    case kMul: lost = __builtin_mul_overflow(a, b, &result); break;
-    case kShl: lost = __builtin_mul_overflow(a, uint64_t{1} << (b & 63), &result); break;
-    default: return std::nullopt;
-  }
+  if (op.code == Opcode::kAdd) lost = __builtin_add_overflow(a, b, &result);
+  if (op.code == Opcode::kSub) lost = __builtin_sub_overflow(a, b, &result);
+  if (op.code == Opcode::kMul) lost = __builtin_mul_overflow(a, b, &result);
+  if (op.code == Opcode::kShl) lost = __builtin_mul_overflow(a, uint64_t{1} << (b & 63), &result);
   return lost ? std::nullopt : std::optional(result);
 }
 
@@ -109,12 +105,12 @@ Overflow widened(Overflow narrow, int32_t held, bool is_signed) {
 }  // namespace
 
 LaneMask may_overflow(const Wave& wave, const Op& op) {
-  if (op.code == kTruncate) {
+  if (op.row().overflow == kCuts) {
     const Register& input = wave[op.in[0]];
     return lanes_where<uint64_t>(wave, input, input,
                                  [](uint64_t a, uint64_t /*same*/) { return -(a >> 31); });
   }
-  if (!grows(op.code)) return 0;
+  if (op.row().overflow != kGrows) return 0;
   if (!is_wide(op.type)) return may_overflow_in<uint32_t>(wave, op);
   return op.promises.no_signed_wrap ? may_overflow_in<uint64_t>(wave, op) : 0;
 }
@@ -127,23 +123,19 @@ Overflow overflow_of(const Wave& wave, const Op& op, int lane, Overflow a, Overf
     if (op.in[input] == kNoReg) return 0;
     return is_wide(op.type) ? wave[op.in[input]].get<int64_t>(lane) : narrow(input);
   };
-  if (op.code == kZeroExtend || op.code == kSignExtend) {
-    return widened(a, narrow(0), op.code == kSignExtend);
-  }
-  if (op.code == kIndexSigned || op.code == kIndexUnsigned) {
-    return a.cause != nullptr ? a : widened(b, narrow(1), op.code == kIndexSigned);
-  }
+  const OverflowRule rule = op.row().overflow;
+  const bool extends_sign = op.row().signs == Signs::kSigned;
+  if (rule == kWidens) return widened(a, narrow(0), extends_sign);
+  if (rule == kScales) return a.cause != nullptr ? a : widened(b, narrow(1), extends_sign);
   if (op.promises.no_signed_wrap) {
-    const auto result = exact_result(op.code, held(0), held(1));
+    const auto result = exact_result(op, held(0), held(1));
     if (!result || (!is_wide(op.type) && *result != static_cast<int32_t>(*result))) return {&op};
   }
   const Overflow& inherited = a.cause != nullptr ? a : b;
-  if (is_wide(op.type) && op.code != kTruncate) {
-    return grows(op.code) || op.code == kMove || op.code == kIndex ? inherited : Overflow();
-  }
-  const bool a_is_followed = a.cause != nullptr && op.code != kTruncate;
-  const auto exact = exact_result(op.code, a_is_followed ? a.exact : held(0),
-                                  b.cause != nullptr ? b.exact : held(1));
+  if (is_wide(op.type) && rule != kCuts) return rule == kMasks ? Overflow() : inherited;
+  const bool a_is_followed = a.cause != nullptr && rule != kCuts;
+  const auto exact =
+      exact_result(op, a_is_followed ? a.exact : held(0), b.cause != nullptr ? b.exact : held(1));
   if (!exact || (*exact >= 0 && *exact <= std::numeric_limits<int32_t>::max())) return {};
   if (inherited.cause != nullptr) return {inherited.cause, *exact};
   // Signed arithmetic has every right to a negative result.

@@ -75,16 +75,17 @@ class UnsetChecker final : public Observer {
 
   void on_operation(const Wave& wave, const Op& op) override {
     const UnsetRegisters shadows = shadows_of(wave);
-    if (op.code == Opcode::kVote) {
+    const UnsetRule rule = op.row().unset;
+    if (rule == UnsetRule::kNeeded) {
       require_set(wave, op.in[0], wave.active, op.site, "a vote of the block");
       return;
     }
-    if (op.code == Opcode::kMatrix) {
+    if (rule == UnsetRule::kProduct) {
       propagate_product(wave, op, shadows, origins_);
       return;
     }
     shadows[op.result].set();
-    if (op.code == Opcode::kShuffle || op.code == Opcode::kUndefined) [[unlikely]] {
+    if (rule == UnsetRule::kCrosses || rule == UnsetRule::kStarts) [[unlikely]] {
       originate(wave, op);
       return;
     }
@@ -100,7 +101,7 @@ class UnsetChecker final : public Observer {
 
   /// An unset address seldom stays in bounds.
   void on_fault(const Wave& wave, const Op& op, const Diagnostic& /*fault*/) override {
-    if (op.code >= Opcode::kLoad && op.code <= Opcode::kAtomic) require_address(wave, op);
+    if (op.row().addresses != 0) require_address(wave, op);
   }
 
   void on_decision(const Wave& wave, const BasicBlock& block) override {
@@ -159,15 +160,14 @@ class UnsetChecker final : public Observer {
 
   void require_address(const Wave& wave, const Op& op) {
     require_set(wave, op.in[0], wave.active, op.site, "an address");
-    if (op.code != Opcode::kCopy && op.code != Opcode::kFill) return;
-    if (op.code == Opcode::kCopy) require_set(wave, op.in[2], wave.active, op.site, "an address");
+    if (op.row().addresses == 2) require_set(wave, op.in[2], wave.active, op.site, "an address");
     require_set(wave, op.in[4], wave.active, op.site, "the length of a copy or fill");
   }
 
   [[gnu::noinline]] void originate(const Wave& wave, const Op& op) {
     const UnsetRegisters shadows = shadows_of(wave);
     UnsetLanes& result = shadows[op.result];
-    if (op.code == Opcode::kUndefined) {
+    if (op.row().unset == UnsetRule::kStarts) {
       const Origin origin = origins_.of(wave, op);
       for_each_lane(wave.active, [&](int lane) { result.add(lane, op.immediate, origin); });
       return;

@@ -20,52 +20,23 @@ constexpr std::uint32_t kWidestAccess = 16;
 constexpr std::uint32_t kCyclesPerInstruction = 4;
 
 std::uint32_t instructions(const Op& op, bool by_constant) {
-  using enum Opcode;
+  using enum CostClass;
   const std::uint32_t words = is_wide(op.type) ? 2 : 1;
-  switch (op.code) {
+  switch (op.row().cost) {
     // These name a register, or a half of one, or fold into the instruction that uses them.
-    case kConstant:
-    case kUndefined:
-    case kArgument:
-    case kBlockSize:
-    case kGridSize:
-    case kThreadId:
-    case kBlockId:
-    case kLaneId:
-    case kMove:
-    case kZeroExtend:
-    case kSignExtend:
-    case kTruncate: return 0;
-    case kMul:
-    case kUMulHigh:
-    case kSMulHigh: return words * words;
-    case kUDiv:
-    case kSDiv:
-    case kURem:
-    case kSRem: return words * (by_constant ? kConstantDivision : kIntegerDivision);
-    case kFDiv: return words * kFloatDivision;
-    case kSqrt: return words * kQuarterRate;
-    case kMath: return words * kMathFunction;
-    case kMatrix: return MatrixOperands(op).instruction.cycles / kCyclesPerInstruction;
-    case kIndex:
-    case kIndexSigned:
-    case kIndexUnsigned:
-    case kAtomic:
-    case kFill: return 1;
-    case kCopy: return 2;
-    case kLoad:
-    case kStore: return (op.size + kWidestAccess - 1) / kWidestAccess;
-    default: return words;
+    case kFree: return 0;
+    case kOne: return 1;
+    case kTwo: return 2;
+    case kWords: break;
+    case kSquare: return words * words;
+    case kDivision: return words * (by_constant ? kConstantDivision : kIntegerDivision);
+    case kRatio: return words * kFloatDivision;
+    case kRoot: return words * kQuarterRate;
+    case kLibrary: return words * kMathFunction;
+    case kCycles: return MatrixOperands(op).instruction.cycles / kCyclesPerInstruction;
+    case kBytes: return (op.size + kWidestAccess - 1) / kWidestAccess;
   }
-}
-
-bool reads_memory(Opcode code) {
-  return code == Opcode::kLoad || code == Opcode::kCopy || code == Opcode::kAtomic;
-}
-
-bool writes_memory(Opcode code) {
-  return code == Opcode::kStore || code == Opcode::kCopy || code == Opcode::kFill ||
-         code == Opcode::kAtomic;
+  return words;
 }
 
 bool differs_by_lane(const Op& op) {
@@ -73,14 +44,15 @@ bool differs_by_lane(const Op& op) {
   const bool is_private =
       op.code == Opcode::kConstant &&
       op.immediate >> kLocalSpaceShift == static_cast<std::int64_t>(Space::kPrivate);
-  return is_private || op.code == Opcode::kThreadId || op.code == Opcode::kLaneId ||
-         op.code == Opcode::kAtomic || op.code == Opcode::kMatrix;
+  const OpcodeRow& row = op.row();
+  return is_private || row.effect == Effect::kByLane || row.effect == Effect::kUpdates ||
+         row.result == ResultBits::kTile;
 }
 
 /// The scalar unit has no floating point, and does not store.
 bool suits_scalar_unit(const Op& op) {
-  return op.code == Opcode::kLoad ||
-         (is_pure(op.code) && (op.type == Type::kI32 || op.type == Type::kI64));
+  return op.row().effect == Effect::kReads ||
+         (op.row().is_pure() && (op.type == Type::kI32 || op.type == Type::kI64));
 }
 
 struct Value {
@@ -159,12 +131,12 @@ class Weigher {
     (!value.varying && suits_scalar_unit(op) ? weight.scalar : weight.vector) +=
         instructions(op, by_constant);
 
-    if (reads_memory(op.code)) value.depth = std::max(value.depth, floor_) + 1;
-    weight.depths.push_back(reads_memory(op.code) ? value.depth : 0);
+    if (op.row().reads_memory()) value.depth = std::max(value.depth, floor_) + 1;
+    weight.depths.push_back(op.row().reads_memory() ? value.depth : 0);
     deepest_ = std::max(deepest_, value.depth);
-    if (writes_memory(op.code)) floor_ = std::max(floor_, value.depth);
+    if (op.row().writes_memory()) floor_ = std::max(floor_, value.depth);
 
-    if (op.code == Opcode::kBallot) value.varying = false;
+    if (op.row().result == ResultBits::kMask) value.varying = false;
     if (op.result != kNoReg) values_[op.result] = value;
     for (const Part& part : parts_written(op)) values_[part.reg] = value;
   }

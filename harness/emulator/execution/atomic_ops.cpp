@@ -6,8 +6,8 @@
 #include <type_traits>
 
 #include "harness/emulator/execution/access.hpp"
-#include "harness/emulator/execution/handlers.hpp"
 #include "harness/emulator/execution/small_floats.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -70,7 +70,7 @@ void atomic(Wave& wave, const Op& op) {
 
 }  // namespace
 
-Handler atomic_handler(const Op& op) {
+Handler atomic_ops(const Op& op) {
   if (op.code != Opcode::kAtomic) return nullptr;
   return is_wide(op.type) ? atomic<std::uint64_t> : atomic<std::uint32_t>;
 }

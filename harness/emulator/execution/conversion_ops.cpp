@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "harness/emulator/execution/handlers.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/execution/small_floats.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -51,7 +51,7 @@ Handler to_integer(const Op& op) {
 
 }  // namespace
 
-Handler conversion_handler(const Op& op) {
+Handler conversion_ops(const Op& op) {
   switch (op.code) {
     case Opcode::kZeroExtend: return lanewise<convert<uint64_t, uint32_t>>;
     case Opcode::kSignExtend: return lanewise<convert<int64_t, int32_t>>;

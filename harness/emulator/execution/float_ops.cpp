@@ -1,9 +1,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "harness/emulator/execution/handlers.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/execution/math_functions.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -62,7 +62,7 @@ Handler handler_of_type(Opcode code) {
 
 }  // namespace
 
-Handler float_handler(const Op& op) {
+Handler float_ops(const Op& op) {
   if (op.code == Opcode::kMath) return math;
   return is_wide(op.type) ? handler_of_type<double>(op.code) : handler_of_type<float>(op.code);
 }

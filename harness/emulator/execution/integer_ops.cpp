@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "harness/emulator/execution/handlers.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -93,23 +93,6 @@ struct Ordered {
   static uint32_t less_equal(T a, T b) { return a <= b ? 1 : 0; }
 };
 
-/// V_PERM_B32: each byte of `selectors` picks a byte of the pair, a sign, or a constant.
-uint32_t byte_permute(uint32_t high, uint32_t low, uint32_t selectors) {
-  const uint64_t pair = (uint64_t{high} << 32) | low;
-  uint32_t result = 0;
-  for (int shift = 0; shift < 32; shift += 8) {
-    const uint32_t selector = (selectors >> shift) & 0xff;
-    uint64_t byte = selector == 12 ? 0 : 0xff;
-    if (selector < 8) {
-      byte = (pair >> (selector * 8)) & 0xff;
-    } else if (selector < 12) {
-      byte = ((pair >> (((selector - 8) * 16) + 15)) & 1) * 0xff;
-    }
-    result |= static_cast<uint32_t>(byte) << shift;
-  }
-  return result;
-}
-
 template <typename Index>
 void index(Wave& wave, const Op& op) {
   Register& base = wave[op.in[0]];
@@ -175,9 +158,8 @@ Handler handler_of_width(Opcode code) {
 
 }  // namespace
 
-Handler integer_handler(const Op& op) {
+Handler integer_ops(const Op& op) {
   switch (op.code) {
-    case Opcode::kBytePermute: return active_lanewise<byte_permute>;
     case Opcode::kIndex: return index<uint64_t>;
     case Opcode::kIndexSigned: return index<std::int32_t>;
     case Opcode::kIndexUnsigned: return index<uint32_t>;

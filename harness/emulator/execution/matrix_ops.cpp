@@ -7,9 +7,9 @@
 #include <limits>
 #include <span>
 
-#include "harness/emulator/execution/handlers.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/execution/small_floats.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -92,7 +92,7 @@ static_assert(std::ranges::all_of(kMatrixInstructions, [](const MatrixInstructio
 
 }  // namespace
 
-Handler matrix_handler(const Op& op) {
+Handler matrix_ops(const Op& op) {
   if (op.code != Opcode::kMatrix) return nullptr;
   return MatrixOperands(op).instruction.size == 16 ? multiply<16> : multiply<32>;
 }

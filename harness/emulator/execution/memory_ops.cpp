@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "harness/emulator/execution/access.hpp"
-#include "harness/emulator/execution/handlers.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -217,7 +217,7 @@ void fill(Wave& wave, const Op& op) {
 
 }  // namespace
 
-Handler memory_handler(const Op& op) {
+Handler memory_ops(const Op& op) {
   switch (op.code) {
     case Opcode::kLoad: return load_or_store<AccessKind::kRead>;
     case Opcode::kStore: return load_or_store<AccessKind::kWrite>;

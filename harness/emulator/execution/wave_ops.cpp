@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <cstring>
 
-#include "harness/emulator/execution/handlers.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/observer.hpp"
+#include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -105,7 +105,7 @@ void stop(Wave& wave, const Op& op) {
 
 }  // namespace
 
-Handler wave_handler(const Op& op) {
+Handler wave_ops(const Op& op) {
   switch (op.code) {
     case Opcode::kConstant:
     case Opcode::kUndefined: return constant;

@@ -7,12 +7,9 @@
 #include <limits>
 #include <queue>
 #include <ranges>
+#include <stdexcept>
 #include <utility>
 #include <vector>
-
-#include "harness/emulator/execution/handlers.hpp"
-#include "harness/emulator/lowering/flows.hpp"
-#include "harness/emulator/lowering/waiting_loops.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -53,7 +50,7 @@ void drop_unused(Program& program) {
   std::vector<bool> used(program.register_count);
   const auto use = [&](Reg reg) { used[reg] = true; };
   const auto sweep = [&](std::vector<Op>& ops) {
-    const auto unused = [&](const Op& op) { return is_pure(op.code) && !used[op.result]; };
+    const auto unused = [&](const Op& op) { return op.row().is_pure() && !used[op.result]; };
     for (Op& op : std::views::reverse(ops)) {
       if (!unused(op)) for_each_register(op, use);
     }
@@ -139,11 +136,8 @@ void pack_registers(Program& program, const std::vector<Flows>& flows) {
 
   const auto rename = [&](Reg& reg) { reg = assigned[reg]; };
   std::ranges::for_each(program.outputs, rename);
-  for (Op& op : program.prologue) for_each_register(op, rename);
-  for (BasicBlock& block : program.blocks) {
-    for (Op& op : block.ops) for_each_register(op, rename);
-    for_each_register(block.exits, rename);
-  }
+  for_each_op(program, [&](Op& op) { for_each_register(op, rename); });
+  for (BasicBlock& block : program.blocks) for_each_register(block.exits, rename);
 }
 
 }  // namespace
@@ -153,10 +147,10 @@ void finalize(Program& program) {
   drop_jumps_to_returns(program);
   drop_unused(program);
   pack_registers(program, mark_flows(program));
-  for (Op& op : program.prologue) op.run = find_handler(op);
-  for (BasicBlock& block : program.blocks) {
-    for (Op& op : block.ops) op.run = find_handler(op);
-  }
+  for_each_op(program, [](Op& op) {
+    op.run = op.row().family(op);
+    if (op.run == nullptr) throw std::logic_error("an opcode's family has no handler for it");
+  });
 }
 
 }  // namespace wavecheck::emulator

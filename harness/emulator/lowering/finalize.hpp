@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <vector>
+
 #include "harness/emulator/program.hpp"
 
 namespace wavecheck::emulator {
@@ -7,5 +10,22 @@ namespace wavecheck::emulator {
 /// Readies a program whose every value has a register of its own: drops unused arithmetic, packs
 /// the values into few registers so that a wave stays in the host's cache, and sets the handlers.
 void finalize(Program& program);
+
+// Two of its steps.
+
+/// Sets `BasicBlock::yields` and `Program::waits_for`. A loop may wait for another thread if its
+/// end depends on an atomic or volatile read that it makes. Volatile accesses to what it polls
+/// become atomic. Registers must not be packed yet.
+void find_waiting_loops(Program& program);
+
+/// Sets what operations, carries and blocks say of flows, and gives the flows of each register.
+/// Call it while each value still has a register of its own.
+std::vector<Flows> mark_flows(Program& program);
+
+template <typename Visit>
+void for_each_op(Program& program, const Visit& visit) {
+  std::ranges::for_each(program.prologue, visit);
+  for (BasicBlock& block : program.blocks) std::ranges::for_each(block.ops, visit);
+}
 
 }  // namespace wavecheck::emulator

@@ -1,15 +1,15 @@
-#include "harness/emulator/lowering/flows.hpp"
-
+// Where bad values can travel, as far as the code shows. Checkers that follow values look only
+// there.
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
-#include <utility>
+#include <vector>
+
+#include "harness/emulator/lowering/finalize.hpp"
 
 namespace wavecheck::emulator {
 namespace {
-
-using enum Opcode;
 
 /// Edges from a register to those that are computed from it, or the reverse.
 class Graph {
@@ -39,15 +39,11 @@ class Graph {
   std::vector<Reg> starts_;
 };
 
-template <typename Visit>
-void for_each_op(Program& program, const Visit& visit) {
-  std::ranges::for_each(program.prologue, visit);
-  for (BasicBlock& block : program.blocks) std::ranges::for_each(block.ops, visit);
-}
-
 /// The block in which all the ways out of block `from` meet, if none has an effect before it.
 std::optional<std::uint32_t> find_rejoin(const Program& program, std::uint32_t from) {
-  const auto harmless = [](const Op& op) { return is_pure(op.code) || op.code == kLoad; };
+  const auto harmless = [](const Op& op) {
+    return op.row().is_pure() || op.row().effect == Effect::kReads;
+  };
   std::set<std::uint32_t> ahead = {from};
   do {
     const std::uint32_t at = ahead.extract(ahead.begin()).value();
@@ -65,9 +61,9 @@ std::optional<std::uint32_t> find_rejoin(const Program& program, std::uint32_t f
 std::vector<bool> may_be_unset(Program& program) {
   Graph graph(program);
   for_each_op(program, [&](const Op& op) {
-    if (op.code == kUndefined || op.code == kShuffle || op.code == kAtomic) {
-      graph.start_at(op.result);
-    }
+    using enum UnsetRule;
+    const UnsetRule rule = op.row().unset;
+    if (rule == kStarts || rule == kCrosses || rule == kTraffic) graph.start_at(op.result);
     for (const Part& part : parts_written(op)) graph.start_at(part.reg);
     for (const Reg input : op.in) graph.connect(input, op.result);
   });
@@ -89,23 +85,11 @@ std::vector<bool> may_be_unset(Program& program) {
   return graph.reached();
 }
 
-/// Whether an operation makes an integer of integers. A comparison only chooses between them.
-bool computes_index(Opcode code) {
-  return (code >= kMove && code <= kBytePermute) || (code >= kIndex && code <= kIndexUnsigned) ||
-         (code >= kZeroExtend && code <= kTruncate) || code == kShuffle;
-}
-
 /// Unsigned 64-bit arithmetic is as wide as an address, so its wrap loses nothing.
 bool can_overflow(const Op& op) {
-  const bool grows = op.code == kAdd || op.code == kSub || op.code == kMul || op.code == kShl;
-  return op.code == kTruncate || (grows && (op.promises.no_signed_wrap || !is_wide(op.type)));
-}
-
-/// A mask, a remainder, a right shift and their like make an unsigned wrap deliberate.
-bool passes_wrap(Opcode code) {
-  return (code >= kMove && code <= kMul) || code == kShl ||
-         (code >= kIndex && code <= kIndexUnsigned) || (code >= kZeroExtend && code <= kTruncate) ||
-         code == kShuffle;
+  const OverflowRule rule = op.row().overflow;
+  return rule == OverflowRule::kCuts ||
+         (rule == OverflowRule::kGrows && (op.promises.no_signed_wrap || !is_wide(op.type)));
 }
 
 /// The two kinds are followed apart, so that the wraps of a hash cost nothing.
@@ -118,11 +102,11 @@ std::vector<bool> between_overflow_and_address(Program& program, bool is_signed)
   };
   for_each_op(program, [&](const Op& op) {
     if (can_overflow(op) && op.promises.no_signed_wrap == is_signed) forward.start_at(op.result);
-    if (op.code >= kLoad && op.code <= kAtomic) backward.start_at(op.in[0]);
-    if (op.code == kCopy) backward.start_at(op.in[2]);
-    if (!(is_signed ? computes_index(op.code) : passes_wrap(op.code))) return;
-    if (op.code != kSelect) connect(op.in[0], op.result);
-    if (op.code != kShuffle) connect(op.in[1], op.result);
+    for (int i = 0; i < op.row().addresses; ++i) backward.start_at(op.in[2 * i]);
+    const OverflowRule rule = op.row().overflow;
+    if (rule == OverflowRule::kStops || (rule == OverflowRule::kMasks && !is_signed)) return;
+    if (rule != OverflowRule::kPicks) connect(op.in[0], op.result);
+    if (rule != OverflowRule::kFetches) connect(op.in[1], op.result);
     connect(op.in[2], op.result);
   });
   for (const BasicBlock& block : program.blocks) {
@@ -149,9 +133,10 @@ std::vector<Flows> mark_flows(Program& program) {
   for (Reg reg = 0; reg < flows.size(); ++reg)
     flows[reg] = {data[reg], overflows[reg] || wraps[reg], wraps[reg]};
   for_each_op(program, [&](Op& op) {
-    if (op.code == kVote) op.flows.data = data[op.in[0]];
-    if (op.code == kMatrix) op.flows.data = true;
-    if (op.result != kNoReg && op.code != kAtomic) op.flows = flows[op.result];
+    const UnsetRule rule = op.row().unset;
+    if (rule == UnsetRule::kNeeded) op.flows.data = data[op.in[0]];
+    if (rule == UnsetRule::kProduct) op.flows.data = true;
+    if (op.result != kNoReg && rule != UnsetRule::kTraffic) op.flows = flows[op.result];
   });
   for (BasicBlock& block : program.blocks) {
     for (Exit& exit : block.exits) {

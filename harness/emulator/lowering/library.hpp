@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "harness/emulator/lowering/scalars.hpp"
 
@@ -16,10 +17,18 @@ struct LibraryCall {
   int wave_size = 0;
 };
 
-// Each gives nothing for a function that is not of its family.
+/// Gives nothing for a function that is not its own. No two have a function in common.
+using LibraryLowering = std::optional<Typed>(Arithmetic& arithmetic, const LibraryCall& call);
+LibraryLowering lower_math_call, lower_bit_call, lower_wave_call;
 
-std::optional<Typed> lower_math_call(Arithmetic& arithmetic, const LibraryCall& call);
-std::optional<Typed> lower_bit_call(Arithmetic& arithmetic, const LibraryCall& call);
-std::optional<Typed> lower_wave_call(Arithmetic& arithmetic, const LibraryCall& call);
+inline std::vector<LibraryLowering*>& library_lowerings() {
+  static std::vector<LibraryLowering*> all = {lower_wave_call, lower_bit_call, lower_math_call};
+  return all;
+}
+
+/// A file in instructions/ defines one at namespace scope.
+struct LibraryRegistration {
+  explicit LibraryRegistration(LibraryLowering* lower) { library_lowerings().push_back(lower); }
+};
 
 }  // namespace wavecheck::emulator

@@ -51,10 +51,6 @@ std::optional<Typed> lower_composite(Arithmetic& a, std::string_view name, const
     const Typed greater = a.integer(kUMax, in[0], in[1]);
     return a.integer(kAdd, a.integer(kSub, greater, a.integer(kUMin, in[0], in[1])), in[2]);
   }
-  if (name == "llvm.amdgcn.perm") {
-    return Typed{a.builder().pure(kBytePermute, Type::kI32, {in[0].reg, in[1].reg, in[2].reg}),
-                 kInt32};
-  }
   if (name == "llvm.amdgcn.alignbyte") {
     return funnel_shift(a, false, in[0], in[1], a.integer(kShl, in[2], 3));
   }

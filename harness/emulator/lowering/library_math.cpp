@@ -78,11 +78,11 @@ std::optional<Typed> lower_inspection(Arithmetic& a, std::string_view name,
 
 /// The functions that are one rounding of an exact result.
 std::optional<Typed> lower_exact(Arithmetic& a, std::string_view name, const Scalars& in) {
-  static const std::map<std::string_view, Opcode> kOpcodes = {
+  static const std::map<std::string_view, Opcode> kByName = {
       {"add", Opcode::kFAdd},  {"sub", Opcode::kFSub}, {"mul", Opcode::kFMul},
       {"div", Opcode::kFDiv},  {"fma", Opcode::kFma},  {"sqrt", Opcode::kSqrt},
       {"fmin", Opcode::kFMin}, {"fmax", Opcode::kFMax}};
-  if (const auto found = kOpcodes.find(name); found != kOpcodes.end()) {
+  if (const auto found = kByName.find(name); found != kByName.end()) {
     return a.floating(found->second, in);
   }
   if (name == "minimum" || name == "maximum") {

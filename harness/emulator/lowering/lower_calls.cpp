@@ -147,7 +147,7 @@ Result lower_memory_call(Lowering& lowering, const llvm::CallInst& call, std::st
 }
 
 Result lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
-  for (const auto family : {lower_wave_call, lower_bit_call, lower_math_call}) {
+  for (const auto family : library_lowerings()) {
     if (const auto result = family(arithmetic, call)) return Scalars{*result};
   }
   return std::nullopt;

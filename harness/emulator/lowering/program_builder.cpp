@@ -7,13 +7,9 @@
 namespace wavecheck::emulator {
 namespace {
 
-bool depends_on_position(Opcode code) {
-  return code == Opcode::kThreadId || code == Opcode::kBlockId || code == Opcode::kLaneId;
-}
-
-bool has_result(Opcode code) {
-  return code == Opcode::kBallot || code == Opcode::kShuffle || code == Opcode::kVoteResult ||
-         code == Opcode::kAtomic;
+bool has_result_register(const Op& op) {
+  const ResultBits bits = op.row().result;
+  return bits != ResultBits::kNone && bits != ResultBits::kParts && bits != ResultBits::kTile;
 }
 
 bool continues(const Op& last, const Op& next) {
@@ -90,9 +86,9 @@ Reg ProgramBuilder::add_pure(Op op) {
   for (const auto& [reg, scope] : results) {
     if (is_invariant(reg) || reaches_(scope)) return reg;
   }
-  const bool invariant = !depends_on_position(op.code) && std::ranges::all_of(op.in, [&](Reg reg) {
-    return reg == kNoReg || is_invariant(reg);
-  });
+  const bool invariant =
+      op.row().effect == Effect::kPure &&
+      std::ranges::all_of(op.in, [&](Reg reg) { return reg == kNoReg || is_invariant(reg); });
   const Reg result = op.result = variable();
   op.site = site_;
   values_[result] = {op.code, op.in[0], op.immediate, invariant};
@@ -133,7 +129,7 @@ void ProgramBuilder::make_loads_atomic(Reg pointer, std::uint32_t size) {
 }
 
 Reg ProgramBuilder::effect(Op op) {
-  if (has_result(op.code)) op.result = variable();
+  if (has_result_register(op)) op.result = variable();
   op.site = site_;
   return block().ops.emplace_back(std::move(op)).result;
 }
@@ -145,8 +141,8 @@ void ProgramBuilder::access(Op op) {
   }
   op.site = site_;
   std::vector<Op>& ops = block().ops;
-  const auto last =
-      std::find_if(ops.rbegin(), ops.rend(), [](const Op& other) { return !is_pure(other.code); });
+  const auto last = std::find_if(ops.rbegin(), ops.rend(),
+                                 [](const Op& other) { return !other.row().is_pure(); });
   if (last == ops.rend() || !continues(*last, op)) {
     ops.push_back(std::move(op));
     return;

@@ -7,22 +7,6 @@
 namespace wavecheck::emulator {
 namespace {
 
-bool is_comparison(Opcode code) {
-  return (code >= Opcode::kEqual && code <= Opcode::kSLessEqual) ||
-         (code >= Opcode::kFEqual && code <= Opcode::kFUnordered);
-}
-
-bool reads_signs(Opcode code) {
-  return code == Opcode::kSDiv || code == Opcode::kSRem || code == Opcode::kAShr ||
-         code == Opcode::kSMin || code == Opcode::kSMax || code == Opcode::kSLess ||
-         code == Opcode::kSLessEqual;
-}
-
-bool keeps_high_bits_clear(Opcode code) {
-  return code == Opcode::kAnd || code == Opcode::kOr || code == Opcode::kXor ||
-         code == Opcode::kLShr;
-}
-
 int fraction_bits(Format format) {
   switch (format) {
     case Format::kHalf: return 10;
@@ -66,13 +50,14 @@ Typed Arithmetic::trimmed(Reg reg, Scalar type) {
 }
 
 Typed Arithmetic::integer(Opcode code, Typed a, Typed b, Promises promises) {
-  const bool is_signed = reads_signs(code);
+  const OpcodeRow& row = row_of(code);
+  const bool is_signed = row.signs == Signs::kSigned;
   const Reg left = is_signed ? sign_filled(a) : a.reg;
   const Reg right = is_signed ? sign_filled(b) : b.reg;
   if (a.type.bits != a.type.storage_bits()) promises = {};
   const Reg result = builder_.pure(code, a.type.storage(), {left, right}, 0, promises);
-  if (is_comparison(code)) return {result, kBool};
-  return keeps_high_bits_clear(code) ? Typed{result, a.type} : trimmed(result, a.type);
+  if (row.result == ResultBits::kBit) return {result, kBool};
+  return row.signs == Signs::kLogic ? Typed{result, a.type} : trimmed(result, a.type);
 }
 
 Typed Arithmetic::floating(Opcode code, std::span<const Typed> inputs) {
@@ -84,7 +69,8 @@ Typed Arithmetic::floating(Opcode code, std::span<const Typed> inputs) {
   std::array<Reg, 3> in = {kNoReg, kNoReg, kNoReg};
   std::ranges::transform(inputs, in.begin(), [&](Typed a) { return to_float(a, working).reg; });
   const Reg result = builder_.pure(code, float_type(working), {in[0], in[1], in[2]});
-  return is_comparison(code) ? Typed{result, kBool} : to_float({result, working}, type);
+  return row_of(code).result == ResultBits::kBit ? Typed{result, kBool}
+                                                 : to_float({result, working}, type);
 }
 
 Typed Arithmetic::is_class(Typed a, unsigned classes) {

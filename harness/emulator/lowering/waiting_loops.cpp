@@ -1,10 +1,10 @@
-#include "harness/emulator/lowering/waiting_loops.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <set>
 #include <span>
 #include <vector>
+
+#include "harness/emulator/lowering/finalize.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -108,9 +108,7 @@ class PolledValues {
   void follow(const Op& op) {
     Scope scope = polled_scope(op);
     for (const Reg input : op.in) scope = std::max(scope, of(input));
-    if (op.code == Opcode::kMatrix) {
-      for (const Part& part : parts_read(op)) scope = std::max(scope, of(part.reg));
-    }
+    for (const Part& part : parts_read(op)) scope = std::max(scope, of(part.reg));
     if (op.code == Opcode::kStore || op.code == Opcode::kVote) {
       Scope handed = std::max(branches_, op.code == Opcode::kVote ? scope : Scope::kNone);
       for (const Part& part : op.parts) handed = std::max(handed, of(part.reg));

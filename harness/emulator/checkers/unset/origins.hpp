@@ -32,7 +32,7 @@ class Origins {
 
  private:
   struct Source {
-    Opcode code = Opcode::kLoad;
+    UnsetRule rule = UnsetRule::kTraffic;
     std::string kernel;
     SourceLocation location;
     std::optional<Region> region;

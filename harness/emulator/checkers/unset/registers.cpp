@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 
 #include "harness/emulator/execution/lanewise.hpp"
 
@@ -9,35 +10,22 @@ namespace wavecheck::emulator {
 namespace {
 
 using std::uint64_t;
-using enum Opcode;
-
-constexpr uint64_t all_bits(bool wide) {
-  return low_bytes(wide ? 8 : 4);
-}
 
 /// The bits that a result can have. Code relies on the others being zero when it packs values.
 uint64_t result_bits(const Op& op) {
-  if (op.code >= kEqual && op.code <= kSLessEqual) return 1;
-  if (op.code >= kFEqual && op.code <= kFUnordered) return 1;
-  switch (op.code) {
-    case kFloatToHalf:
-    case kFloatToBFloat: return low_bytes(2);
-    case kZeroExtend:
-    case kSignExtend:
-    case kFloatToDouble:
-    case kSignedToDouble:
-    case kUnsignedToDouble:
-    case kToSigned64:
-    case kToUnsigned64: return all_bits(true);
-    case kTruncate:
-    case kDoubleToFloat:
-    case kDoubleToOddFloat:
-    case kSignedToFloat:
-    case kUnsignedToFloat:
-    case kToSigned32:
-    case kToUnsigned32: return all_bits(false);
-    default: return all_bits(is_wide(op.type));
+  using enum ResultBits;
+  switch (op.row().result) {
+    case kBit: return 1;
+    case kBits16: return low_bytes(2);
+    case kBits32: return low_bytes(4);
+    case kBits64:
+    case kMask: return low_bytes(8);
+    case kTyped: return low_bytes(is_wide(op.type) ? 8 : 4);
+    case kNone:
+    case kParts:
+    case kTile: break;
   }
+  return 0;
 }
 
 /// One lane's input.
@@ -45,8 +33,8 @@ struct Operand {
   uint64_t value = 0;
   uint64_t unset = 0;
 
-  [[nodiscard]] uint64_t least() const { return value & ~unset; }
-  [[nodiscard]] uint64_t greatest() const { return value | unset; }
+  [[nodiscard]] constexpr uint64_t least() const { return value & ~unset; }
+  [[nodiscard]] constexpr uint64_t greatest() const { return value | unset; }
 };
 
 Operand operand(const Wave& wave, const Op& op, int input, UnsetRegisters shadows, int lane) {
@@ -57,24 +45,24 @@ Operand operand(const Wave& wave, const Op& op, int input, UnsetRegisters shadow
 }
 
 /// Unset bits spoil a product from the lowest that they can reach upwards.
-uint64_t product_bits(Operand a, Operand b) {
+constexpr uint64_t product_bits(Operand a, Operand b) {
   if (a.unset == 0 || b.greatest() == 0) return 0;
   return (~uint64_t{0} << std::countr_zero(a.unset)) << std::countr_zero(b.greatest());
 }
 
-bool order_is_open(Operand a, Operand b, bool or_equal) {
+constexpr bool order_is_open(Operand a, Operand b, bool or_equal) {
   const auto holds = [&](uint64_t x, uint64_t y) { return or_equal ? x <= y : x < y; };
   return holds(a.least(), b.greatest()) != holds(a.greatest(), b.least());
 }
 
-bool equality_is_open(Operand a, Operand b) {
+constexpr bool equality_is_open(Operand a, Operand b) {
   if (((a.value ^ b.value) & ~(a.unset | b.unset)) != 0) return false;
   // A loop of compare-and-swaps on half of a word compares the other half with itself.
   return a.unset != b.unset || a.value != b.value;
 }
 
 /// The bytes that V_PERM_B32 picks. The signs and constants that it can also give count as set.
-uint64_t permuted_bytes(uint64_t pair, uint64_t selectors) {
+constexpr uint64_t permuted_bytes(uint64_t pair, uint64_t selectors) {
   uint64_t result = 0;
   for (int shift = 0; shift < 32; shift += 8) {
     const uint64_t selector = (selectors >> shift) & 0xff;
@@ -83,20 +71,16 @@ uint64_t permuted_bytes(uint64_t pair, uint64_t selectors) {
   return result;
 }
 
-/// Whether the result can be partly set, or set in spite of an input.
-bool is_bitwise(Opcode code) {
-  return code == kAdd || code == kSub || code == kMul || (code >= kShl && code <= kXor) ||
-         (code >= kByteSwap && code <= kSLessEqual) || code == kSignExtend || code == kTruncate;
-}
-
-/// For an operation that `is_bitwise`. It may give bits beyond the result's.
-uint64_t unset_bits(const Op& op, Operand a, Operand b, Operand c) {
+/// For a result that can be partly set, or set in spite of an input. It may give bits beyond the
+/// result's.
+constexpr uint64_t unset_bits(Opcode code, int width, Operand a, Operand b, Operand c) {
+  using enum Opcode;
+  if (row_of(code).unset == UnsetRule::kMerges) return a.unset | b.unset;
   constexpr uint64_t kAll = ~uint64_t{0};
-  const int width = is_wide(op.type) ? 64 : 32;
   const uint64_t sign = uint64_t{1} << (width - 1);
   const uint64_t sign_filled = (a.unset & sign) != 0 ? a.unset | -sign : a.unset;
   const auto count = static_cast<int>(b.value % width);
-  switch (op.code) {
+  switch (code) {
     case kAnd: return (a.unset & b.greatest()) | (b.unset & a.greatest());
     case kOr: return (a.unset & ~b.least()) | (b.unset & ~a.least());
     case kMul: return product_bits(a, b) | product_bits(b, a);
@@ -113,13 +97,17 @@ uint64_t unset_bits(const Op& op, Operand a, Operand b, Operand c) {
     case kSLessEqual:
       a.value ^= sign;
       b.value ^= sign;
-      return order_is_open(a, b, op.code == kSLessEqual) ? 1 : 0;
+      return order_is_open(a, b, code == kSLessEqual) ? 1 : 0;
     case kULess:
-    case kULessEqual: return order_is_open(a, b, op.code == kULessEqual) ? 1 : 0;
-    // The carries of a sum are left out, since code packs values with sums too.
-    default: return a.unset | b.unset;
+    case kULessEqual: return order_is_open(a, b, code == kULessEqual) ? 1 : 0;
+    default: throw std::logic_error("an opcode whose rule is kExact has no formula");
   }
 }
+
+// Reaching that `throw` here stops the compiler.
+static_assert(std::ranges::all_of(kOpcodes, [](const OpcodeRow& row) {
+  return row.unset != UnsetRule::kExact || unset_bits(row.code, 32, {}, {}, {}) == 0;
+}));
 
 void propagate_select(const Wave& wave, const Op& op, UnsetRegisters shadows) {
   UnsetLanes& result = shadows[op.result];
@@ -161,32 +149,48 @@ void propagate_unset(const Wave& wave, const Op& op, UnsetRegisters shadows) {
   const UnsetLanes& second = shadows[op.in[1]];
   const UnsetLanes& third = shadows[op.in[2]];
   const LaneMask active = wave.active;
-  if (op.code == kMove || op.code == kZeroExtend) {
-    result.add(active, first);
-  } else if (op.code == kSelect) {
-    propagate_select(wave, op, shadows);
-  } else if (op.code == kBallot) {
-    const LaneMask voters = active & first.lanes();
-    const Origin origin = first.origin(first_lane(voters));
-    for_each_lane(active, [&](int lane) { result.add(lane, voters, origin); });
-  } else if (const uint64_t whole = result_bits(op); is_bitwise(op.code)) {
-    for_each_lane(active & (first.lanes() | second.lanes() | third.lanes()), [&](int lane) {
-      const auto input = [&](int index) { return operand(wave, op, index, shadows, lane); };
-      const Operand a = input(0);
-      const Operand b = input(1);
-      const UnsetLanes& later = b.unset != 0 ? second : third;
-      result.add(lane, unset_bits(op, a, b, input(2)) & whole,
-                 (a.unset != 0 ? first : later).origin(lane));
-    });
-  } else {
-    // The input with the most unset lanes goes first, because that one is copied whole.
-    const auto count = [&](const UnsetLanes* input) {
-      return std::popcount(input->lanes() & active);
-    };
-    result.add(active, *std::ranges::max({&first, &second, &third}, {}, count), whole);
-    for (const UnsetLanes* input : {&first, &second, &third}) {
-      result.add(active & ~result.lanes(), *input, whole);
+  using enum UnsetRule;
+  switch (op.row().unset) {
+    case kKeeps: result.add(active, first); break;
+    case kChooses: propagate_select(wave, op, shadows); break;
+    case kGathers: {
+      const LaneMask voters = active & first.lanes();
+      const Origin origin = first.origin(first_lane(voters));
+      for_each_lane(active, [&](int lane) { result.add(lane, voters, origin); });
+      break;
     }
+    case kMerges:
+    case kExact: {
+      const uint64_t whole = result_bits(op);
+      const int width = is_wide(op.type) ? 64 : 32;
+      for_each_lane(active & (first.lanes() | second.lanes() | third.lanes()), [&](int lane) {
+        const auto input = [&](int index) { return operand(wave, op, index, shadows, lane); };
+        const Operand a = input(0);
+        const Operand b = input(1);
+        const UnsetLanes& later = b.unset != 0 ? second : third;
+        result.add(lane, unset_bits(op.code, width, a, b, input(2)) & whole,
+                   (a.unset != 0 ? first : later).origin(lane));
+      });
+      break;
+    }
+    case kSpoils: {
+      const uint64_t whole = result_bits(op);
+      // The input with the most unset lanes goes first, because that one is copied whole.
+      const auto count = [&](const UnsetLanes* input) {
+        return std::popcount(input->lanes() & active);
+      };
+      result.add(active, *std::ranges::max({&first, &second, &third}, {}, count), whole);
+      for (const UnsetLanes* input : {&first, &second, &third}) {
+        result.add(active & ~result.lanes(), *input, whole);
+      }
+      break;
+    }
+    case kInert:
+    case kStarts:
+    case kCrosses:
+    case kProduct:
+    case kNeeded:
+    case kTraffic: throw std::logic_error("this rule is not one of registers alone");
   }
 }
 

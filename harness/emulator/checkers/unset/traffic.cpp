@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 
 namespace wavecheck::emulator {
 namespace {
@@ -138,7 +139,9 @@ void UnsetTraffic::follow(const Wave& wave, const Op& op, const MemoryAccess& ac
     case Opcode::kLoad: load(step); break;
     case Opcode::kStore: store(step); break;
     case Opcode::kAtomic: update(step); break;
-    default: copy(step); break;
+    case Opcode::kCopy:
+    case Opcode::kFill: copy(step); break;
+    default: throw std::logic_error("an opcode whose rule is kTraffic is not followed");
   }
 }
 
