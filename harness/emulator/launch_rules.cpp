@@ -12,8 +12,6 @@ namespace {
 /// A dispatch packet holds the threads of an axis, not its blocks, in 32 bits.
 constexpr std::uint64_t kMaxThreadsPerAxis = std::numeric_limits<std::uint32_t>::max();
 
-/// From this generation on the hardware packs a block's y and z into 16 bits each.
-constexpr int kFirstGenerationWithShortYz = 12;
 constexpr std::uint32_t kMaxShortGridExtent = 65536;
 
 constexpr std::array kAxisNames = {'x', 'y', 'z'};
@@ -33,7 +31,7 @@ std::uint32_t blocks_to_cover(std::uint32_t threads, std::uint32_t block) {
 /// The rules on the grid. What passes has no zero extent.
 LaunchVerdict check_grid(Dim3 grid, Dim3 block, const Profile& profile,
                          const RuntimeProfile& runtime) {
-  if (runtime.limits_grid_yz && profile.generation >= kFirstGenerationWithShortYz &&
+  if (runtime.limits_grid_yz && profile.has_short_grid_yz &&
       (grid.y > kMaxShortGridExtent || grid.z > kMaxShortGridExtent)) {
     return refuse(LaunchError::kInvalidConfiguration,
                   fmt::format("grid {} has more than {} blocks on y or z, the limit of {}",

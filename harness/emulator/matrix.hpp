@@ -7,10 +7,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace wavecheck::emulator {
+#include "harness/emulator/profile.hpp"
 
-/// The generations of matrix unit. They differ in speed and in subnormals, but not in layout.
-enum class MatrixCore : std::uint8_t { kCdna2, kCdna3 };
+namespace wavecheck::emulator {
 
 /// Of A and B. C and D are fp32.
 enum class FactorType : std::uint8_t { kFloat, kHalf, kBFloat };

@@ -14,7 +14,12 @@ inline constexpr std::uint32_t kMaxThreadsPerBlock = 1024;
 /// The threads that the runtime says a multiprocessor can hold at once.
 inline constexpr std::uint32_t kMaxThreadsPerMultiprocessor = 2048;
 
-/// One AMD target.
+/// The generations of matrix unit. They differ in speed and in subnormals, but not in layout.
+/// RDNA's have other instructions, and count as none.
+enum class MatrixCore : std::uint8_t { kNone, kCdna2, kCdna3 };
+
+/// One AMD target. Code asks for a feature, and never for a name. What instructions do follows the
+/// target that a kernel was built for, and limits follow the device, which may be a newer chip.
 struct Profile {
   std::string_view name;     ///< As `--offload-arch` spells it: "gfx942".
   std::string_view product;  ///< A card that has this chip: "MI300X".
@@ -23,6 +28,8 @@ struct Profile {
   int minor_version = 0;         ///< 4 for gfx942.
   int multiprocessors = 0;       ///< As the runtime reports it: RDNA counts pairs of compute units.
   std::size_t shared_bytes = 0;  ///< The most shared memory (LDS) that a block may use.
+  MatrixCore matrix_core = MatrixCore::kNone;
+  bool has_short_grid_yz = false;  ///< It packs a block's y and z into 16 bits each.
 
   // For the cost model.
   int compute_units = 0;
@@ -38,7 +45,7 @@ struct RuntimeProfile {
   /// The thread count of an axis is taken modulo 2^32, so an oversized launch reports success and
   /// runs a part of its grid. Otherwise such a launch is refused.
   bool wraps_oversized_grids = false;
-  /// From gfx12 on, a grid's y and z may not pass 65536.
+  /// A grid's y and z may not pass 65536 on a target that `has_short_grid_yz`.
   bool limits_grid_yz = false;
   /// A block of too many threads gives hipErrorInvalidValue, not hipErrorInvalidConfiguration.
   bool large_block_is_invalid_value = false;
@@ -47,6 +54,9 @@ struct RuntimeProfile {
 };
 
 std::span<const Profile> profiles();
+
+/// The device that a process has before anything says which it is.
+const Profile& default_profile();
 
 /// The first is the default.
 std::span<const RuntimeProfile> runtime_profiles();

@@ -18,13 +18,6 @@ constexpr unsigned kMatrixArguments = 3;
 /// The arguments that follow. They broadcast or rotate lanes of A and B.
 constexpr std::array kModifiers = {"cbsz", "abid", "blgp"};
 
-/// gfx950 keeps gfx942's instructions. RDNA has others, with other layouts.
-std::optional<MatrixCore> matrix_core(const Profile& profile) {
-  if (profile.name == "gfx90a") return MatrixCore::kCdna2;
-  if (profile.name == "gfx942" || profile.name == "gfx950") return MatrixCore::kCdna3;
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Scalars> lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
@@ -34,7 +27,7 @@ std::optional<Scalars> lower_matrix_call(Lowering& lowering, const llvm::CallIns
   }
   const std::string what = "a call of " + std::string(name);
   const auto* instruction = std::ranges::find_if(kMatrixInstructions, [&](const auto& row) {
-    return row.intrinsic == name && row.core == matrix_core(lowering.profile());
+    return row.intrinsic == name && row.core == lowering.profile().matrix_core;
   });
   if (instruction == kMatrixInstructions.end()) {
     throw Unsupported(what + ", which " + std::string(lowering.profile().name) + " does not have");

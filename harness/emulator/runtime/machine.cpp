@@ -32,7 +32,7 @@ const Profile& Machine::profile() {
       target = nullptr;
     }
   }
-  return target != nullptr ? *target : *find_profile("gfx942");
+  return target != nullptr ? *target : default_profile();
 }
 
 void Machine::attach_checkers() {
