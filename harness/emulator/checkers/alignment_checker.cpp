@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,8 +23,8 @@ std::uint64_t address_bits(const Wave& wave, const MemoryAccess& access) {
   return bits;
 }
 
-[[gnu::noinline]] void check_lanes(const Wave& wave, const Op& op, const MemoryAccess& access,
-                                   std::uint64_t claimed) {
+[[gnu::noinline]] void check_alignment(const Wave& wave, const Op& op, const MemoryAccess& access,
+                                       std::uint64_t claimed) {
   for_each_lane(access.lanes, [&](int lane) {
     const std::uint64_t address = access.address(lane);
     if (address % claimed == 0) return;
@@ -49,15 +48,12 @@ class AlignmentChecker final : public Observer {
     const bool is_source = op.row().addresses == 2 && access.kind == AccessKind::kRead;
     const std::uint64_t claimed = is_source ? op.source_alignment : op.alignment;
     if (claimed > 1 && (address_bits(wave, access) & (claimed - 1)) != 0) {
-      check_lanes(wave, op, access, claimed);
+      check_alignment(wave, op, access, claimed);
     }
   }
 };
 
-const CheckerRegistration registration({"alignment", 5, [](const Config&) {
-                                          return std::unique_ptr<Observer>(
-                                              std::make_unique<AlignmentChecker>());
-                                        }});
+const CheckerRegistration<AlignmentChecker> kAlignmentChecker("alignment", 5);
 
 }  // namespace
 }  // namespace wavecheck::emulator

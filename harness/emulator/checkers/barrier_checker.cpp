@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -196,10 +195,7 @@ class BarrierChecker final : public Observer {
   SkippingWaves skipping_;
 };
 
-const CheckerRegistration registration({"barriers", 6, [](const Config&) {
-                                          return std::unique_ptr<Observer>(
-                                              std::make_unique<BarrierChecker>());
-                                        }});
+const CheckerRegistration<BarrierChecker> kBarrierChecker("barriers", 6);
 
 }  // namespace
 }  // namespace wavecheck::emulator

@@ -1,9 +1,12 @@
-#include "harness/emulator/checkers/bounds_checker.hpp"
-
+// Stops any access that leaves its allocation or variable by as much as a byte, touches freed
+// memory or writes a constant.
 #include <fmt/format.h>
 
+#include <memory>
 #include <string>
+#include <vector>
 
+#include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/checkers/enclosing_word.hpp"
 #include "harness/emulator/checkers/wording.hpp"
 
@@ -33,7 +36,7 @@ bool is_forbidden(const MemoryAccess& access) {
          (region->read_only && access.kind != AccessKind::kRead);
 }
 
-[[gnu::noinline]] void check_lanes(const Wave& wave, const Op& op, const MemoryAccess& access) {
+[[gnu::noinline]] void check_bounds(const Wave& wave, const Op& op, const MemoryAccess& access) {
   const LaneMask stray = stray_lanes(wave, op, access);
   if (stray == 0 && !is_forbidden(access)) return;
   const int lane = first_lane(stray != 0 ? stray : access.lanes);
@@ -55,7 +58,6 @@ bool is_forbidden(const MemoryAccess& access) {
                 op.site, lane);
   }
 
-  const auto offset = static_cast<std::int64_t>(address - region->address);
   std::string kind = "out-of-bounds";
   std::string reason = fmt::format("has {} bytes", region->size);
   if (region->freed) {
@@ -64,20 +66,28 @@ bool is_forbidden(const MemoryAccess& access) {
   } else if (region->contains(address, access.size)) {
     reason = "is read-only";
   }
-  throw Fault(
-      kind,
-      fmt::format("{} at offset {} of {}, which {}", action, offset, name_of(*region), reason),
-      wave, op.site, lane, MemoryPosition{region->label, offset, region->size});
+  throw Fault(kind,
+              fmt::format("{} at {}, which {}", action, describe_place(*region, address), reason),
+              wave, op.site, lane, position_in(*region, address));
 }
+
+class BoundsChecker final : public Observer {
+ public:
+  [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
+
+  void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
+    const Region* region = access.region;
+    if (is_forbidden(access) || !region->contains(access.lowest, access.size) ||
+        !region->contains(access.highest, access.size)) [[unlikely]] {
+      check_bounds(wave, op, access);
+    }
+  }
+};
 
 }  // namespace
 
-void BoundsChecker::on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) {
-  const Region* region = access.region;
-  if (is_forbidden(access) || !region->contains(access.lowest, access.size) ||
-      !region->contains(access.highest, access.size)) [[unlikely]] {
-    check_lanes(wave, op, access);
-  }
+std::unique_ptr<Observer> make_bounds_checker() {
+  return std::make_unique<BoundsChecker>();
 }
 
 }  // namespace wavecheck::emulator

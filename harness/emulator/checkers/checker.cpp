@@ -17,7 +17,7 @@ const std::vector<CheckerEntry>& checkers() {
   return registered();
 }
 
-CheckerRegistration::CheckerRegistration(CheckerEntry entry) {
+void add_checker(CheckerEntry entry) {
   const auto place = std::ranges::upper_bound(registered(), entry.rank, {}, &CheckerEntry::rank);
   registered().insert(place, std::move(entry));
 }

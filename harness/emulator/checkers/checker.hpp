@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "harness/emulator/emulator.hpp"
@@ -23,9 +24,23 @@ struct CheckerEntry {
 /// Sorted by rank.
 const std::vector<CheckerEntry>& checkers();
 
-/// Define one at namespace scope for each checker.
+void add_checker(CheckerEntry entry);
+
+/// Define one at namespace scope for each checker. Its constructor may take the `Config`.
+template <typename Checker>
 struct CheckerRegistration {
-  explicit CheckerRegistration(CheckerEntry entry);
+  CheckerRegistration(const char* name, int rank) { add_checker({name, rank, make}); }
+
+  static std::unique_ptr<Observer> make([[maybe_unused]] const Config& config) {
+    if constexpr (std::is_default_constructible_v<Checker>) {
+      return std::make_unique<Checker>();
+    } else {
+      return std::make_unique<Checker>(config);
+    }
+  }
 };
+
+/// The host's safety rests on the checker of bounds, so it has no entry: it is always the first.
+std::unique_ptr<Observer> make_bounds_checker();
 
 }  // namespace wavecheck::emulator

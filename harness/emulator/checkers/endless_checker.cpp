@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -109,10 +108,7 @@ class EndlessChecker final : public Observer {
   std::optional<Loop> loop_;
 };
 
-const CheckerRegistration registration({"endless", 7, [](const Config&) {
-                                          return std::unique_ptr<Observer>(
-                                              std::make_unique<EndlessChecker>());
-                                        }});
+const CheckerRegistration<EndlessChecker> kEndlessChecker("endless", 8);
 
 }  // namespace
 }  // namespace wavecheck::emulator

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -140,11 +139,7 @@ class OverflowChecker final : public Observer {
 
 /// After the checker of unset values, which overflow too, and before those of what a wrong address
 /// does.
-const CheckerRegistration registration({.name = "index-overflow",
-                                        .rank = -10,
-                                        .make = [](const Config&) -> std::unique_ptr<Observer> {
-                                          return std::make_unique<OverflowChecker>();
-                                        }});
+const CheckerRegistration<OverflowChecker> kOverflowChecker("index-overflow", -10);
 
 }  // namespace
 }  // namespace wavecheck::emulator

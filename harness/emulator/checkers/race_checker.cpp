@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -142,10 +141,7 @@ class RaceChecker final : public Observer {
   std::unordered_set<std::uint64_t> polled_;  ///< By volatile reads, in this launch.
 };
 
-const CheckerRegistration registration({"races", 8, [](const Config& config) {
-                                          return std::unique_ptr<Observer>(
-                                              std::make_unique<RaceChecker>(config));
-                                        }});
+const CheckerRegistration<RaceChecker> kRaceChecker("races", 9);
 
 }  // namespace
 }  // namespace wavecheck::emulator::race

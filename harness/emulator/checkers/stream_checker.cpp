@@ -189,13 +189,7 @@ class StreamChecker final : public Observer {
 };
 
 /// Work that runs out of turn sees memory in any state, so this goes before the other checkers.
-const CheckerRegistration kStream({
-    .name = "stream",
-    .rank = -30,
-    .make = [](const Config&) -> std::unique_ptr<Observer> {
-      return std::make_unique<StreamChecker>();
-    },
-});
+const CheckerRegistration<StreamChecker> kStreamChecker("stream", -30);
 
 }  // namespace
 }  // namespace wavecheck::emulator

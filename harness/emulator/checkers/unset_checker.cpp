@@ -1,7 +1,6 @@
 // Follows the bits that mean nothing, from unset memory, unset variables and inactive lanes, and
 // stops a launch when one reaches an address, a branch or an output.
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -203,12 +202,7 @@ class UnsetChecker final : public Observer {
 };
 
 /// Before the checkers of what a wild address does.
-const CheckerRegistration registration({.name = "uninitialised",
-                                        .rank = -20,
-                                        .make =
-                                            [](const Config& config) -> std::unique_ptr<Observer> {
-                                          return std::make_unique<UnsetChecker>(config);
-                                        }});
+const CheckerRegistration<UnsetChecker> kUnsetChecker("uninitialised", -20);
 
 }  // namespace
 }  // namespace wavecheck::emulator

@@ -98,13 +98,7 @@ class ViewChecker final : public Observer {
   bool in_call_ = false;
 };
 
-const CheckerRegistration kView({
-    .name = "view",
-    .rank = 6,
-    .make = [](const Config&) -> std::unique_ptr<Observer> {
-      return std::make_unique<ViewChecker>();
-    },
-});
+const CheckerRegistration<ViewChecker> kViewChecker("view", 7);
 
 }  // namespace
 }  // namespace wavecheck::emulator

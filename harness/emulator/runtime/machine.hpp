@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/emulator/checkers/bounds_checker.hpp"
+#include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/emulator.hpp"
 #include "harness/emulator/execution/executor.hpp"
 #include "harness/emulator/profile.hpp"
@@ -20,7 +20,7 @@ namespace wavecheck::emulator {
 
 struct Machine {
   Machine() {
-    observers.add(bounds_checker);
+    observers.add(*bounds_checker);
     attach_checkers();
   }
 
@@ -35,7 +35,7 @@ struct Machine {
   Registry registry;
   Streams streams;
   std::map<const void*, std::unique_ptr<StreamEvent>> events;  ///< By their handles.
-  BoundsChecker bounds_checker;
+  std::unique_ptr<Observer> bounds_checker = make_bounds_checker();
   std::vector<std::unique_ptr<Observer>> other_checkers;
   std::vector<std::string> checker_names;  ///< Of those.
   Observers observers;
