@@ -34,7 +34,7 @@ if(WAVECHECK_EMULATOR)
   # Apart from the sources that read HIP's headers, so that other headers do not compile it again.
   add_library(wavecheck_emulator_core OBJECT
     block_counter.cpp diagnostic.cpp observer.cpp cost/estimate.cpp cost/weights.cpp
-    lowering/bitcode_size.cpp lowering/device_module.cpp lowering/finalize.cpp lowering/globals.cpp
+    lowering/device_module.cpp lowering/finalize.cpp lowering/globals.cpp
     lowering/buffers.cpp lowering/flows.cpp lowering/probes.cpp
     lowering/library_bits.cpp lowering/library_math.cpp lowering/library_wave.cpp
     lowering/lower.cpp lowering/lower_calls.cpp lowering/lower_matrix.cpp lowering/lower_memory.cpp

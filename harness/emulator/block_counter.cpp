@@ -1,7 +1,6 @@
 #include "harness/emulator/block_counter.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "harness/emulator/runtime/machine.hpp"
@@ -9,19 +8,17 @@
 namespace wavecheck::emulator {
 
 bool has_device_code() {
-  const std::scoped_lock lock(machine().mutex);
-  return !machine().registry.modules().empty();
+  return !Locked()->registry.modules().empty();
 }
 
 BlockCounter::BlockCounter() {
-  const std::scoped_lock lock(machine().mutex);
-  machine().registry.probe_modules();
+  Locked()->registry.probe_modules();
 }
 
 BlockNews BlockCounter::take_news() {
-  const std::scoped_lock lock(machine().mutex);
+  const Locked device;
   BlockNews news;
-  for (const auto& [number, module] : machine().registry.modules()) {
+  for (const auto& [number, module] : device->registry.modules()) {
     if (!told_modules_.insert(number).second) continue;
     try {
       const std::vector<SourceFunction>& functions = module->source_functions();

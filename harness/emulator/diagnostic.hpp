@@ -42,11 +42,11 @@ struct Diagnostic {
   /// "out-of-bounds", "use-after-free", "trap", "unsupported-instruction", "wrong-target", or the
   /// kind that another observer gives.
   std::string kind;
-  std::string what;    ///< What happened, without where: "read of 4 bytes at offset 40 of x ...".
-  std::string kernel;  ///< Demangled, without namespaces or parameters: "roll<float>".
-  SourceLocation source;
-  std::optional<ThreadPosition> thread;
-  std::optional<MemoryPosition> memory;
+  std::string what;  ///< What happened, without where: "read of 4 bytes at offset 40 of x ...".
+  std::string kernel = {};  ///< Demangled, without namespaces or parameters: "roll<float>".
+  SourceLocation source = {};
+  std::optional<ThreadPosition> thread = {};
+  std::optional<MemoryPosition> memory = {};
 
   /// All but the kind, on one line.
   [[nodiscard]] std::string message() const;

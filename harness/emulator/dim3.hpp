@@ -5,6 +5,8 @@
 
 namespace wavecheck::emulator {
 
+inline constexpr int kAxes = 3;
+
 /// The extents of a grid or a block, or a position in one.
 struct Dim3 {
   std::uint32_t x = 1;

@@ -1,6 +1,5 @@
 #include "harness/emulator/emulator.hpp"
 
-#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -10,20 +9,11 @@
 namespace wavecheck::emulator {
 namespace {
 
-/// The machine, locked for as long as this lives.
-class Locked {
- public:
-  Machine* operator->() const { return &machine(); }
-
-  [[nodiscard]] Allocation& allocation(const void* pointer) const {
-    Allocation* found = (*this)->allocation_at(pointer);
-    if (found == nullptr) throw std::invalid_argument("not the start of a live device allocation");
-    return *found;
-  }
-
- private:
-  std::scoped_lock<std::recursive_mutex> lock_{machine().mutex};
-};
+Allocation& live_allocation(const Locked& device, const void* pointer) {
+  Allocation* found = device->allocation_at(pointer);
+  if (found == nullptr) throw std::invalid_argument("not the start of a live device allocation");
+  return *found;
+}
 
 }  // namespace
 
@@ -95,13 +85,13 @@ std::vector<LaunchRecord> launches() {
 }
 
 void label_allocation(const void* allocation, std::string label) {
-  if (allocation != nullptr) Locked().allocation(allocation).label = std::move(label);
+  if (allocation != nullptr) live_allocation(Locked(), allocation).label = std::move(label);
 }
 
 void describe_allocation(const void* allocation, TensorView tensor) {
   if (allocation == nullptr) return;
   const Locked device;
-  Allocation& described = device.allocation(allocation);
+  Allocation& described = live_allocation(device, allocation);
   described.tensor = std::move(tensor);
   for (Observer* observer : device->observers.all()) observer->on_describe(described);
 }
@@ -109,13 +99,13 @@ void describe_allocation(const void* allocation, TensorView tensor) {
 void set_filler(const void* allocation, Filler fill) {
   const Locked device;
   if (allocation != nullptr)
-    device->memory.make_lazy(device.allocation(allocation), std::move(fill));
+    device->memory.make_lazy(live_allocation(device, allocation), std::move(fill));
 }
 
 std::vector<WrittenRange> written_ranges(const void* allocation) {
   if (allocation == nullptr) return {};
   const Locked device;
-  const auto& lazy = device.allocation(allocation).lazy;
+  const auto& lazy = live_allocation(device, allocation).lazy;
   return lazy ? lazy->stores() : std::vector<WrittenRange>();
 }
 

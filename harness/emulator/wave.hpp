@@ -54,6 +54,10 @@ class Register {
     return data<T>()[uniform() ? 0 : lane];
   }
 
+  [[nodiscard]] std::uint64_t bits(int lane, bool wide) const {
+    return wide ? get<std::uint64_t>(lane) : get<std::uint32_t>(lane);
+  }
+
   /// The value of a uniform register.
   template <typename T>
   [[nodiscard]] T scalar() const {
@@ -116,7 +120,6 @@ struct Launch {
   const Observers& observers;
   Dim3 grid;
   Dim3 block;
-  std::uint64_t stream = 0;  ///< The stream's number; the null stream's is 0.
   std::span<const std::byte> arguments = {};
   std::vector<Region> locals = {};  ///< One for each of the program's.
   std::size_t slots = 0;            ///< How many values `Wave::slot` takes.

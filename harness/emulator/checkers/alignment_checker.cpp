@@ -30,8 +30,8 @@ std::uint64_t address_bits(const Wave& wave, const MemoryAccess& access) {
     if (address % claimed == 0) return;
     const Region& region = *access.region;
     // Such an access is the first piece of a vector or a struct, whose size is no longer known.
-    const std::string action =
-        access.size < claimed ? std::string(verb_of(access.kind)) : describe_access(access);
+    const std::string action = access.size < claimed ? std::string(verb_of(access.kind))
+                                                     : describe_access(access.kind, access.size);
     throw Fault("misaligned",
                 fmt::format("{} at {} claims an alignment of {}, and has only {}", action,
                             describe_place(region, address), claimed,

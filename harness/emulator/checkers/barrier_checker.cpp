@@ -14,7 +14,7 @@
 namespace wavecheck::emulator {
 namespace {
 
-constexpr const char* kKind = "divergent-barrier";
+constexpr const char* kDivergentBarrier = "divergent-barrier";
 
 bool writes(const Op& op) {
   return op.row().writes_memory();
@@ -92,7 +92,7 @@ class SkippingWaves {
   }
 
   [[noreturn, gnu::noinline]] static void report(const Wave& wave, const Skip& skip) {
-    throw Fault(kKind,
+    throw Fault(kDivergentBarrier,
                 fmt::format("a wave goes on to the write at {}, {}, without the barrier that "
                             "another reached",
                             wave.launch->program.sites[skip.write_site].text(),
@@ -127,7 +127,7 @@ class BarrierChecker final : public Observer {
     if (!first_) first_ = {&at, {wave.block, wave.index, lane}};
     if (first_->at != &at) {
       const Program& program = wave.launch->program;
-      throw Fault(kKind,
+      throw Fault(kDivergentBarrier,
                   fmt::format("a wave waits at the barrier at {}, {}, and another at {}",
                               program.sites[first_->at->site].text(), first_->thread.text(),
                               first_->at->site == at.site ? "another turn or copy of that barrier"
@@ -183,7 +183,7 @@ class BarrierChecker final : public Observer {
 
   [[noreturn]] static void report(const Absence& absence, const Wave& wave, LaneMask lanes,
                                   const char* deed, std::uint32_t site) {
-    throw Fault(kKind,
+    throw Fault(kDivergentBarrier,
                 fmt::format("a lane goes on to {} at {} without the barrier that the rest of its "
                             "wave reached",
                             deed, wave.launch->program.sites[site].text()),

@@ -41,7 +41,7 @@ bool is_forbidden(const MemoryAccess& access) {
   if (stray == 0 && !is_forbidden(access)) return;
   const int lane = first_lane(stray != 0 ? stray : access.lanes);
   const std::uint64_t address = access.address(lane);
-  const std::string action = describe_access(access);
+  const std::string action = describe_access(access.kind, access.size);
 
   // A far overrun lies in another's window, or in none: blame what the pointer was derived from.
   const Region* region = access.region;

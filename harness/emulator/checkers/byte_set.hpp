@@ -18,7 +18,6 @@ class ByteSet {
   ByteSet() = default;
   ByteSet(const ByteSet&) = delete;
   ByteSet& operator=(const ByteSet&) = delete;
-  ~ByteSet() = default;
 
   void add(std::uint64_t begin, std::uint64_t end) {
     if (end - begin > kPageBytes) [[unlikely]] {

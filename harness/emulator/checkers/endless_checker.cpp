@@ -19,7 +19,7 @@ namespace {
 constexpr std::uint64_t kIdleBudget = std::uint64_t{1} << 26;
 /// More for each line that it has reached, since quadratic work passes over its data many times.
 constexpr std::uint64_t kBudgetPerLine = std::uint64_t{1} << 14;
-constexpr std::uint64_t kLineBytes = 64;
+constexpr std::uint64_t kReachedLineBytes = 64;
 /// Nearly every block ends sooner, and never pays for having its memory followed.
 constexpr std::uint64_t kUnwatched = kIdleBudget / 8;
 /// What takes the emulator longer counts for more, so that any endless loop is stopped as soon.
@@ -73,7 +73,7 @@ class EndlessChecker final : public Observer {
 
   void reach(std::uint64_t address, std::uint64_t size) {
     const std::uint64_t added =
-        lines_.insert(address / kLineBytes, (address + size - 1) / kLineBytes);
+        lines_.insert(address / kReachedLineBytes, (address + size - 1) / kReachedLineBytes);
     if (added == 0) return;
     budget_ += added * kBudgetPerLine;
     progress_at_ = spent_;

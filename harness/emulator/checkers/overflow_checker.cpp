@@ -112,10 +112,11 @@ class OverflowChecker final : public Observer {
       const std::uint64_t address = access.address(lane);
       const auto offset = static_cast<std::int64_t>(address - region.address);
       if (!overflow.is_signed() && !(elements && elements->first_stray(offset, offset + 1))) return;
-      throw Fault("index-overflow",
-                  fmt::format("{}, and leads to the {} at {}", describe(wave, overflow),
-                              describe_access(access), describe_place(region, address)),
-                  wave, op.site, lane, position_in(region, address));
+      throw Fault(
+          "index-overflow",
+          fmt::format("{}, and leads to the {} at {}", describe(wave, overflow),
+                      describe_access(access.kind, access.size), describe_place(region, address)),
+          wave, op.site, lane, position_in(region, address));
     });
   }
 

@@ -16,7 +16,7 @@
 namespace wavecheck::emulator {
 namespace {
 
-constexpr const char* kKind = "wrong-stream";
+constexpr const char* kWrongStream = "wrong-stream";
 
 /// What one line of one piece of work did to one allocation.
 struct Footprint {
@@ -55,11 +55,9 @@ class StreamChecker final : public Observer {
                    std::uint64_t size) override {
     if (!is_watched(region)) return;
     if (const auto objection = objection_to(region, kind, offset, size)) {
-      Diagnostic diagnostic;
-      diagnostic.kind = kKind;
-      diagnostic.what = what(region, kind, size, *objection);
-      diagnostic.memory = position(region, *objection);
-      throw Fault(std::move(diagnostic));
+      throw Fault({.kind = kWrongStream,
+                   .what = what(region, kind, size, *objection),
+                   .memory = position_in(region, region.address + objection->offset)});
     }
     footprint(region, 0, kind, [&] { return std::string(work_.name); }).add(offset, offset + size);
   }
@@ -117,8 +115,8 @@ class StreamChecker final : public Observer {
     for_each_lane(access.lanes, [&](int lane) {
       const std::uint64_t offset = access.address(lane) - region.address;
       if (const auto objection = objection_to(region, access.kind, offset, access.size)) {
-        throw Fault(kKind, what(region, access.kind, access.size, *objection), wave, op.site, lane,
-                    position(region, *objection));
+        throw Fault(kWrongStream, what(region, access.kind, access.size, *objection), wave, op.site,
+                    lane, position_in(region, region.address + objection->offset));
       }
     });
   }
@@ -176,10 +174,6 @@ class StreamChecker final : public Observer {
     return fmt::format("{} of {} by {}{} that {}", describe_access(kind, size), name_of(region),
                        work_.name, work_.ticket.stream == 0 ? " on the null stream" : "",
                        objection.reason);
-  }
-
-  static MemoryPosition position(const Region& region, const Objection& objection) {
-    return {region.label, static_cast<std::int64_t>(objection.offset), region.size};
   }
 
   Work work_;

@@ -9,7 +9,6 @@
 #include "harness/emulator/checkers/unset/memory.hpp"
 #include "harness/emulator/checkers/unset/origins.hpp"
 #include "harness/emulator/checkers/unset/outputs.hpp"
-#include "harness/emulator/checkers/unset/products.hpp"
 #include "harness/emulator/checkers/unset/registers.hpp"
 #include "harness/emulator/checkers/unset/traffic.hpp"
 #include "harness/emulator/execution/schedule.hpp"

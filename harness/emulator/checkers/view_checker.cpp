@@ -34,7 +34,8 @@ std::optional<Breach> breach_in(const Region& region, const ElementMap& map, Acc
   return stray ? std::optional(Breach{"stray-write", kOutside, *stray}) : std::nullopt;
 }
 
-std::string what(const Breach& breach, const Region& region, AccessKind kind, std::uint64_t size) {
+std::string describe_breach(const Breach& breach, const Region& region, AccessKind kind,
+                            std::uint64_t size) {
   return fmt::format("{} {} {}", describe_access(kind, size), breach.where, region.label);
 }
 
@@ -58,11 +59,10 @@ class ViewChecker final : public Observer {
     const auto breach = breach_in(region, map_of(region, *region.tensor), kind, begin,
                                   begin + static_cast<std::int64_t>(size));
     if (!breach) return;
-    Diagnostic diagnostic;
-    diagnostic.kind = breach->kind;
-    diagnostic.what = fmt::format("{}, by {}", what(*breach, region, kind, size), work_name_);
-    diagnostic.memory = {region.label, breach->offset, region.size};
-    throw Fault(std::move(diagnostic));
+    throw Fault(
+        {.kind = breach->kind,
+         .what = fmt::format("{}, by {}", describe_breach(*breach, region, kind, size), work_name_),
+         .memory = MemoryPosition{region.label, breach->offset, region.size}});
   }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
@@ -83,8 +83,8 @@ class ViewChecker final : public Observer {
     for_each_lane(access.lanes, [&](int lane) {
       const auto breach = breach_between(access.address(lane), access.address(lane));
       if (!breach || only_encloses(wave, op, access, lane, owns)) return;
-      throw Fault(breach->kind, what(*breach, region, access.kind, access.size), wave, op.site,
-                  lane, MemoryPosition{region.label, breach->offset, region.size});
+      throw Fault(breach->kind, describe_breach(*breach, region, access.kind, access.size), wave,
+                  op.site, lane, MemoryPosition{region.label, breach->offset, region.size});
     });
   }
 

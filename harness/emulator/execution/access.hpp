@@ -35,12 +35,6 @@ class HostView {
   std::uint64_t lane_stride_ = 0;
 };
 
-inline void announce(const Wave& wave, const Op& op, const MemoryAccess& access) {
-  for (Observer* observer : wave.launch->observers.of(Event::kMemory)) {
-    observer->on_memory(wave, op, access);
-  }
-}
-
 /// An access by the active lanes through input `pointer` of `op`, whose origin is the next input.
 inline MemoryAccess access_through(const Wave& wave, const Op& op, int pointer, AccessKind kind) {
   return {.kind = kind,
@@ -61,7 +55,9 @@ void perform_access(const Wave& wave, const Op& op, MemoryAccess& access, const 
       access.lanes = lane_bit(first_lane(remaining));
       locate(wave, access);
     }
-    announce(wave, op, access);
+    for (Observer* observer : wave.launch->observers.of(Event::kMemory)) {
+      observer->on_memory(wave, op, access);
+    }
     perform(access, HostView(wave, access));
   }
 }

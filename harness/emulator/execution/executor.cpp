@@ -4,13 +4,10 @@
 #include <cstring>
 #include <utility>
 
-#include "harness/emulator/execution/run_wave.hpp"
 #include "harness/emulator/execution/schedule.hpp"
 
 namespace wavecheck::emulator {
 namespace {
-
-constexpr int kAxes = 3;
 
 template <typename T>
 void grow(std::vector<T>& storage, std::size_t size) {
@@ -45,7 +42,6 @@ Executor::Executor(Dispatch& dispatch, const GlobalMemory& memory, const Observe
               .observers = observers,
               .grid = dispatch.grid,
               .block = dispatch.block,
-              .stream = dispatch.stream,
               .arguments = dispatch.arguments} {
   prepare_waves();
   place_locals();

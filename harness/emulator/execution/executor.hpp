@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "harness/emulator/observer.hpp"
@@ -18,7 +19,6 @@ struct Dispatch {
   std::size_t dynamic_shared_bytes = 0;
   std::vector<std::byte> arguments;
   std::uint64_t schedule_seed = 0;
-  std::uint64_t stream = 0;
 };
 
 /// Copies the values that `arguments` points at, as hipLaunchKernel must before it returns.
@@ -40,7 +40,6 @@ class Executor {
            Workspace& workspace);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
-  ~Executor() = default;
 
   void run_block(Dim3 block);
 
@@ -68,5 +67,12 @@ class Executor {
   bool wrapped_ = false;         ///< The last block of some axis is cut short.
   std::uint64_t blocks_run_ = 0;
 };
+
+/// Runs operations that have no branch between them.
+void run_ops(Wave& wave, std::span<const Op> ops);
+
+/// Runs a wave until it passes a barrier or has no live lanes left. False if it stops before that,
+/// in a loop that may be waiting for another wave.
+bool run_wave(Wave& wave);
 
 }  // namespace wavecheck::emulator

@@ -15,8 +15,10 @@ using std::uint64_t;
 
 /// Moves one part between memory, where it has `Size` bytes, and its register. The hardware takes
 /// any alignment, and so does this.
-template <typename Lane, std::size_t Size>
+template <std::size_t Size>
 struct Mover {
+  using Lane = std::conditional_t<(Size > sizeof(uint32_t)), uint64_t, uint32_t>;
+
   static Lane read(const std::byte* from) {
     if constexpr (Size == 1) {
       return static_cast<std::uint8_t>(*from);
@@ -85,15 +87,7 @@ struct Mover {
 };
 
 template <AccessKind Kind, std::size_t Size>
-void move_part(Wave& wave, const Op& op, const Part& part, const MemoryAccess& access,
-               HostView view) {
-  using Sized = Mover<std::conditional_t<(Size > sizeof(uint32_t)), uint64_t, uint32_t>, Size>;
-  if constexpr (Kind == AccessKind::kRead) {
-    Sized::load(wave, op, part, access, view);
-  } else {
-    Sized::store(wave, op, part, access, view);
-  }
-}
+constexpr auto kMover = Kind == AccessKind::kRead ? Mover<Size>::load : Mover<Size>::store;
 
 /// Four words of one lane, or one word of four lanes.
 using Quad = uint32_t __attribute__((vector_size(16)));
@@ -138,9 +132,9 @@ bool load_quads(Wave& wave, const Op& op, const MemoryAccess& access, HostView v
 
 template <AccessKind Kind>
 void load_or_store(Wave& wave, const Op& op) {
-  static constexpr std::array kBySize = {move_part<Kind, 1>, move_part<Kind, 2>, move_part<Kind, 3>,
-                                         move_part<Kind, 4>, move_part<Kind, 5>, move_part<Kind, 6>,
-                                         move_part<Kind, 7>, move_part<Kind, 8>};
+  static constexpr std::array kBySize = {kMover<Kind, 1>, kMover<Kind, 2>, kMover<Kind, 3>,
+                                         kMover<Kind, 4>, kMover<Kind, 5>, kMover<Kind, 6>,
+                                         kMover<Kind, 7>, kMover<Kind, 8>};
   MemoryAccess whole = access_through(wave, op, 0, Kind);
   whole.displacement = op.immediate;
   perform_access(wave, op, whole, [&](const MemoryAccess& access, HostView view) {

@@ -1,9 +1,8 @@
-#include "harness/emulator/execution/run_wave.hpp"
-
 #include <array>
 #include <cstdint>
 #include <utility>
 
+#include "harness/emulator/execution/executor.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/observer.hpp"
 

@@ -1,10 +1,8 @@
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <cstdint>
-#include <vector>
 
 #include "harness/emulator/lowering/pipeline.hpp"
 
@@ -30,7 +28,7 @@ llvm::Value* base_of(llvm::Value* descriptor) {
   return plain ? made->getArgOperand(0) : nullptr;
 }
 
-void expand(llvm::CallInst& call) {
+void expand_access(llvm::CallInst& call) {
   // A store's value, then the descriptor, the lane's offset, the wave's offset and cache flags.
   const bool stores = call.getType()->isVoidTy();
   const unsigned descriptor = stores ? 1 : 0;
@@ -68,17 +66,13 @@ void expand(llvm::CallInst& call) {
 }  // namespace
 
 void expand_buffer_accesses(llvm::Function& function) {
-  std::vector<llvm::CallInst*> calls;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    for (const char* name :
-         {"llvm.amdgcn.raw.ptr.buffer.load.", "llvm.amdgcn.raw.ptr.buffer.store."}) {
-      llvm::CallInst* call = call_of(&instruction, name);
-      // The other forms convert their data.
-      if (call != nullptr && !call->getCalledFunction()->getName().contains(".format."))
-        calls.push_back(call);
-    }
+  for (llvm::CallInst* call : all_of_kind<llvm::CallInst>(function)) {
+    const bool is_access = call_of(call, "llvm.amdgcn.raw.ptr.buffer.load.") != nullptr ||
+                           call_of(call, "llvm.amdgcn.raw.ptr.buffer.store.") != nullptr;
+    // The other forms convert their data.
+    if (is_access && !call->getCalledFunction()->getName().contains(".format."))
+      expand_access(*call);
   }
-  for (llvm::CallInst* call : calls) expand(*call);
 }
 
 }  // namespace wavecheck::emulator

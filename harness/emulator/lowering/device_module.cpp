@@ -4,18 +4,42 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <utility>
 
-#include "harness/emulator/lowering/bitcode_size.hpp"
 #include "harness/emulator/lowering/globals.hpp"
-#include "harness/emulator/lowering/lower.hpp"
+#include "harness/emulator/lowering/lowering.hpp"
 #include "harness/emulator/lowering/pipeline.hpp"
-#include "harness/emulator/lowering/probes.hpp"
-#include "harness/emulator/lowering/scalars.hpp"
 #include "harness/emulator/profile.hpp"
 
 namespace wavecheck::emulator {
+namespace {
+
+/// The length of the LLVM bitcode file at `image`, which the compiler embeds without one. Nothing
+/// if it is not bitcode.
+std::optional<std::size_t> bitcode_size(const std::byte* image) {
+  // After its magic number a file is a series of blocks, of which the string table is the last.
+  // Each starts with a word that gives its kind and a word that counts the words of its body.
+  constexpr std::uint32_t kMagic = 0xdec04342;
+  constexpr std::uint32_t kEnterBlock = 1;
+  constexpr std::uint32_t kStringTable = 23;
+  const auto word = [image](std::size_t index) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, image + (index * sizeof value), sizeof value);
+    return value;
+  };
+  if (image == nullptr || word(0) != kMagic) return std::nullopt;
+  for (std::size_t at = 1; (word(at) & 3) == kEnterBlock;) {
+    const std::uint32_t kind = (word(at) >> 2) & 0xff;
+    at += 2 + std::size_t{word(at + 1)};
+    if (kind == kStringTable) return at * sizeof(std::uint32_t);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 struct DeviceModule::Parsed {
   explicit Parsed(GlobalMemory& memory) : globals(memory) {}

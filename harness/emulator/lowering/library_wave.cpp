@@ -1,6 +1,7 @@
 #include <array>
 #include <map>
 
+#include "harness/emulator/dim3.hpp"
 #include "harness/emulator/lowering/library.hpp"
 
 namespace wavecheck::emulator {
@@ -14,13 +15,12 @@ Typed position(Arithmetic& a, Opcode code, int axis = 0) {
 
 /// OCKL takes the axis as a number, which need not be a constant.
 Typed position_on(Arithmetic& a, Opcode code, Typed axis) {
-  constexpr std::uint64_t kAxes = 3;
   const Typed beyond = a.constant(kInt32, code == kBlockSize || code == kGridSize ? 1 : 0);
   if (const auto known = a.builder().constant_value(axis.reg)) {
     return a.resize(*known < kAxes ? position(a, code, static_cast<int>(*known)) : beyond, kInt64);
   }
   Typed result = beyond;
-  for (int i = 0; i < static_cast<int>(kAxes); ++i) {
+  for (int i = 0; i < kAxes; ++i) {
     const Typed chosen = a.integer(kEqual, axis, i);
     result = a.select(chosen, position(a, code, i), result);
   }
@@ -51,9 +51,7 @@ std::optional<Typed> lower_position(Arithmetic& a, const LibraryCall& call) {
 }
 
 Typed ballot(Arithmetic& a, Typed condition) {
-  Op op{.code = kBallot};
-  op.in[0] = condition.reg;
-  return {a.builder().effect(std::move(op)), kInt64};
+  return {a.builder().effect(kBallot, condition.reg), kInt64};
 }
 
 Typed active_lanes(Arithmetic& a) {
@@ -81,10 +79,7 @@ Typed masked_bit_count(Arithmetic& a, bool high, Typed mask, Typed base) {
 
 Typed shuffle(Arithmetic& a, Typed value, Typed lane) {
   const auto word = [&](Typed part) {
-    Op op{.code = kShuffle};
-    op.in[0] = part.reg;
-    op.in[1] = lane.reg;
-    return Typed{a.builder().effect(std::move(op)), part.type};
+    return Typed{a.builder().effect(kShuffle, part.reg, lane.reg), part.type};
   };
   if (!value.type.wide()) return word(value);
   const Scalars halves = a.repack({{value.reg, kInt64}}, std::array{kInt32, kInt32});

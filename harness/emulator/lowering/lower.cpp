@@ -1,6 +1,4 @@
 // A kernel's parameters and control flow.
-#include "harness/emulator/lowering/lower.hpp"
-
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -40,7 +38,7 @@ class KernelLowering {
     for (const llvm::BasicBlock* block : order_) {
       current_ = block;
       starts.push_back(program_.blocks.size());
-      lowering_.begin_block(static_cast<int>(number_[block]));
+      lowering_.builder().begin_block(static_cast<int>(number_[block]));
       for (const llvm::Instruction& instruction : *block) lower_or_refuse(instruction);
     }
     // A barrier splits its block, so only now is it known where each one starts.
@@ -103,7 +101,8 @@ class KernelLowering {
         lowering_.define(&instruction, lower_instruction(instruction));
       }
     } catch (const Unsupported& what) {
-      lowering_.stop(Opcode::kRefuse, std::string("the emulator cannot execute ") + what.what());
+      lowering_.builder().stop(Opcode::kRefuse,
+                               std::string("the emulator cannot execute ") + what.what());
     }
   }
 
@@ -122,7 +121,7 @@ class KernelLowering {
     lowering_.builder().block().site = lowering_.builder().site();
     if (isa<llvm::ReturnInst>(terminator)) return;
     if (isa<llvm::UnreachableInst>(terminator)) {
-      lowering_.stop(Opcode::kTrap, "reached code that was declared unreachable");
+      lowering_.builder().stop(Opcode::kTrap, "reached code that was declared unreachable");
       return;
     }
     std::vector<Exit> exits;

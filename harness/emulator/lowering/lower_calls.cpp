@@ -22,7 +22,7 @@ namespace {
 
 using llvm::cast;
 using llvm::dyn_cast;
-using Result = std::optional<Scalars>;
+using CallResult = std::optional<Scalars>;
 
 /// Hints, and calls that order what a wave does in order here anyway.
 bool does_nothing(std::string_view name) {
@@ -44,7 +44,7 @@ bool does_nothing(std::string_view name) {
   return kNames.contains(name) || name.starts_with("llvm.dbg.");
 }
 
-Result lower_hint(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+CallResult lower_hint(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
   if (does_nothing(name)) return Scalars();
   if (const auto* probe = dyn_cast<llvm::PseudoProbeInst>(&call)) {
     lowering.builder().block().source_blocks.push_back(probe->getFuncGuid()->getZExtValue());
@@ -59,14 +59,14 @@ Result lower_hint(Lowering& lowering, const llvm::CallInst& call, std::string_vi
   return std::nullopt;
 }
 
-Result lower_stop(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+CallResult lower_stop(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
   if (name == kAssertFunction) {
     llvm::StringRef condition;
     const bool known = llvm::getConstantStringInfo(call.getArgOperand(0), condition);
-    lowering.stop(Opcode::kTrap,
-                  known ? "assert(" + condition.str() + ") failed" : "assert failed");
+    lowering.builder().stop(Opcode::kTrap,
+                            known ? "assert(" + condition.str() + ") failed" : "assert failed");
   } else if (name == "llvm.trap" || name == "llvm.debugtrap" || name == "llvm.ubsantrap") {
-    lowering.stop(Opcode::kTrap, "the kernel trapped");
+    lowering.builder().stop(Opcode::kTrap, "the kernel trapped");
   } else {
     return std::nullopt;
   }
@@ -74,7 +74,7 @@ Result lower_stop(Lowering& lowering, const llvm::CallInst& call, std::string_vi
 }
 
 /// Of HIP 5's fence, which takes OpenCL's numbers for its order and its scope.
-Scope released_scope(const llvm::CallInst& fence) {
+Scope opencl_fence_scope(const llvm::CallInst& fence) {
   constexpr std::array kByNumber = {Scope::kNone, Scope::kBlock, Scope::kDevice, Scope::kDevice,
                                     Scope::kNone};
   const auto* order = dyn_cast<llvm::ConstantInt>(fence.getArgOperand(1));
@@ -84,25 +84,23 @@ Scope released_scope(const llvm::CallInst& fence) {
   return known ? kByNumber[scope->getZExtValue()] : Scope::kDevice;
 }
 
-Result lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
-                             std::string_view name) {
+CallResult lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
+                                 std::string_view name) {
   static const std::map<std::string_view, VoteKind> kVotes = {
       {"__ockl_wgred_add_i32", VoteKind::kSum},
       {"__ockl_wgred_and_i32", VoteKind::kAnd},
       {"__ockl_wgred_or_i32", VoteKind::kOr}};
   ProgramBuilder& builder = lowering.builder();
   if (const auto vote = kVotes.find(name); vote != kVotes.end()) {
-    Op cast_vote{.code = Opcode::kVote};
-    cast_vote.in[0] = lowering.scalar(call.getArgOperand(0)).reg;
-    builder.effect(std::move(cast_vote));
-    lowering.barrier();
+    builder.effect(Opcode::kVote, lowering.scalar(call.getArgOperand(0)).reg);
+    builder.barrier();
     const auto kind = static_cast<std::int64_t>(vote->second);
     return Scalars{{builder.effect({.immediate = kind, .code = Opcode::kVoteResult}), kInt32}};
   }
   if (name == "llvm.amdgcn.s.barrier") {
-    lowering.barrier();
+    builder.barrier();
   } else if (name == "__atomic_work_item_fence") {
-    builder.effect({.code = Opcode::kFence, .releases = released_scope(call)});
+    builder.effect({.code = Opcode::kFence, .releases = opencl_fence_scope(call)});
   } else {
     return std::nullopt;
   }
@@ -110,7 +108,7 @@ Result lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
 }
 
 /// The older ways to spell a ballot.
-Result lower_ballot(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+CallResult lower_ballot(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
   Arithmetic& arithmetic = lowering.arithmetic();
   Typed condition = arithmetic.constant(kBool, 1);
   if (name == "llvm.amdgcn.icmp" || name == "llvm.amdgcn.fcmp") {
@@ -130,7 +128,8 @@ Result lower_ballot(Lowering& lowering, const llvm::CallInst& call, std::string_
   return Scalars{lower_wave_call(arithmetic, {"llvm.amdgcn.ballot", {condition}, type}).value()};
 }
 
-Result lower_memory_call(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+CallResult lower_memory_call(Lowering& lowering, const llvm::CallInst& call,
+                             std::string_view name) {
   if (name == "llvm.amdgcn.dispatch.ptr" || name == "llvm.amdgcn.implicitarg.ptr") {
     const bool hidden = name == "llvm.amdgcn.implicitarg.ptr";
     return Scalars{lowering.add_local(
@@ -146,7 +145,7 @@ Result lower_memory_call(Lowering& lowering, const llvm::CallInst& call, std::st
   return lower_atomic(lowering, AtomicKind::kFAdd, call.getArgOperand(0), call.getArgOperand(1));
 }
 
-Result lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
+CallResult lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
   for (const auto family : library_lowerings()) {
     if (const auto result = family(arithmetic, call)) return Scalars{*result};
   }
@@ -154,7 +153,8 @@ Result lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
 }
 
 /// A function of scalars, applied to each element if it is given vectors.
-Result lower_library_call(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+CallResult lower_library_call(Lowering& lowering, const llvm::CallInst& call,
+                              std::string_view name) {
   const std::vector<Scalar> types = lowering.scalar_types(call.getType());
   std::vector<Scalars> arguments;
   for (const llvm::Value* argument : call.args()) {
@@ -175,11 +175,11 @@ Result lower_library_call(Lowering& lowering, const llvm::CallInst& call, std::s
     for (const Scalars& argument : arguments) {
       element.arguments.push_back(argument[argument.size() == 1 ? 0 : result.size()]);
     }
-    const Result scalar = lower_scalar_call(lowering.arithmetic(), element);
+    const CallResult scalar = lower_scalar_call(lowering.arithmetic(), element);
     if (!scalar) return std::nullopt;
     result.push_back(scalar->front());
   }
-  return result.empty() ? std::nullopt : Result(result);
+  return result.empty() ? std::nullopt : CallResult(result);
 }
 
 Scalars lower_assembly(const llvm::CallInst& call) {
@@ -207,7 +207,7 @@ Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
   }
   for (const auto family : {lower_hint, lower_stop, lower_synchronisation, lower_ballot,
                             lower_memory_call, lower_matrix_call, lower_library_call}) {
-    if (Result result = family(lowering, call, name)) return std::move(*result);
+    if (CallResult result = family(lowering, call, name)) return std::move(*result);
   }
   if (name.starts_with("__ockl_printf")) throw Unsupported("printf");
   throw Unsupported("a call of " + short_name(name));

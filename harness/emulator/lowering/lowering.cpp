@@ -169,21 +169,4 @@ void Lowering::move_to(const llvm::Instruction& instruction) {
   builder_.set_site(site->second);
 }
 
-void Lowering::stop(Opcode code, std::string message) {
-  builder_.effect({.immediate = static_cast<std::int64_t>(program_.messages.size()), .code = code});
-  program_.messages.push_back(std::move(message));
-}
-
-void Lowering::begin_block(int scope) {
-  scope_ = scope;
-  builder_.begin_block(scope);
-}
-
-void Lowering::barrier() {
-  builder_.block().ends_in_barrier = true;
-  builder_.block().site = builder_.site();
-  program_.has_barrier = true;
-  builder_.begin_block(scope_);
-}
-
 }  // namespace wavecheck::emulator

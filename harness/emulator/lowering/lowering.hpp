@@ -54,11 +54,6 @@ class Lowering {
   Typed add_local(Local local);
   /// Later operations belong to the source line of `instruction`.
   void move_to(const llvm::Instruction& instruction);
-  /// Emits a kTrap or a kRefuse.
-  void stop(Opcode code, std::string message);
-  /// Ends the current block in a barrier, and begins the one that follows it.
-  void barrier();
-  void begin_block(int scope);
 
  private:
   Scalars constant(const llvm::Constant& value);
@@ -70,13 +65,16 @@ class Lowering {
   Globals& globals_;
   ProgramBuilder builder_;
   Arithmetic arithmetic_;
-  int scope_ = 0;
   llvm::DenseMap<const llvm::Value*, Scalars> values_;
   /// By a line's file and number, and those of the kernel function's line that leads to it.
   using Line = std::pair<llvm::StringRef, unsigned>;
   std::map<std::pair<Line, Line>, std::uint32_t> sites_;
   Typed dynamic_shared_;
 };
+
+/// Translates a kernel that has been through the Pipeline. An instruction that cannot be executed
+/// becomes a kRefuse, which stops a launch only if a lane reaches it.
+Program lower_kernel(llvm::Function& kernel, Globals& globals, const Profile& profile);
 
 /// Arithmetic, comparisons, casts, addresses, vectors and aggregates, as instruction or constant.
 Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);

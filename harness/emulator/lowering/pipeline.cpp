@@ -204,6 +204,11 @@ bool unroll_short_loops(llvm::Function& function) {
 
 }  // namespace
 
+void materialize(llvm::Function& function) {
+  if (llvm::Error error = function.materialize())
+    throw ModuleError("cannot read the device code: " + llvm::toString(std::move(error)));
+}
+
 bool fold(llvm::Function& function) {
   bool changed = fold_branches(function);
   while (fold_instructions(function) || fold_branches(function)) changed = true;
@@ -211,11 +216,7 @@ bool fold(llvm::Function& function) {
 }
 
 void Pipeline::inline_calls(llvm::Function& function) {
-  std::vector<llvm::CallBase*> calls;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
-  }
-  for (llvm::CallBase* call : calls) {
+  for (llvm::CallBase* call : all_of_kind<llvm::CallBase>(function)) {
     llvm::Function* callee = call->getCalledFunction();
     if (callee == nullptr || callee->isDeclaration() || callee->getName() == kAssertFunction)
       continue;
@@ -228,11 +229,9 @@ void Pipeline::inline_calls(llvm::Function& function) {
 }
 
 void Pipeline::prepare(llvm::Function& function) {
-  if (!started_.insert(&function).second) return;
-  if (llvm::Error error = function.materialize()) {
-    started_.erase(&function);
-    throw ModuleError("cannot read the device code: " + llvm::toString(std::move(error)));
-  }
+  if (started_.contains(&function)) return;
+  materialize(function);
+  started_.insert(&function);
   split_double_results(function);
   mark_unset_variables(function);
   inline_calls(function);

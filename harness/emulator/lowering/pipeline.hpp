@@ -3,11 +3,13 @@
 // overflow. These make the code fast to emulate and leave such faults in it.
 #pragma once
 
-#include <set>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 
-namespace llvm {
-class Function;
-}
+#include <set>
+#include <vector>
+
+#include "harness/emulator/source_blocks.hpp"
 
 namespace wavecheck::emulator {
 
@@ -25,6 +27,23 @@ class Pipeline {
   std::set<const llvm::Function*> started_;
   std::set<const llvm::Function*> finished_;
 };
+
+/// Gives a probe to each block that counts, in every kernel and in all that those may call. Its
+/// first argument is the block's id. Throws ModuleError if the bitcode is damaged.
+std::vector<SourceFunction> add_probes(llvm::Module& module);
+
+/// Reads the function's body. Throws ModuleError if the bitcode is damaged.
+void materialize(llvm::Function& function);
+
+/// A list, so that the function may be changed on the way through it.
+template <typename T>
+std::vector<T*> all_of_kind(llvm::Function& function) {
+  std::vector<T*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* match = llvm::dyn_cast<T>(&instruction)) found.push_back(match);
+  }
+  return found;
+}
 
 // The steps. Those that return a bool say whether they changed anything.
 

@@ -1,5 +1,5 @@
-#include "harness/emulator/lowering/probes.hpp"
-
+// Marks the basic blocks of the source, before the pipeline copies and merges them. A probe is a
+// call of `llvm.pseudoprobe`, which LLVM's utilities carry along and leave out of sizes.
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -16,7 +16,6 @@
 #include <string>
 #include <utility>
 
-#include "harness/emulator/lowering/device_module.hpp"
 #include "harness/emulator/lowering/globals.hpp"
 #include "harness/emulator/lowering/pipeline.hpp"
 #include "harness/emulator/lowering/source_files.hpp"
@@ -43,8 +42,7 @@ class SoundBlocks {
   const Blocks& of(llvm::Function& function) {
     const auto [known, is_new] = known_.try_emplace(&function);
     if (!is_new) return known->second;
-    if (llvm::Error error = function.materialize())
-      throw ModuleError("cannot read the device code: " + llvm::toString(std::move(error)));
+    materialize(function);
     Blocks& sound = known->second;
     sound.insert(&function.getEntryBlock());  // What a recursive call finds meanwhile.
     const Blocks doomed = doomed_blocks(function);

@@ -24,12 +24,15 @@ bool continues(const Op& last, const Op& next) {
 
 }  // namespace
 
-ProgramBuilder::ProgramBuilder(Program& program, Reaches reaches)
-    : program_(program), reaches_(std::move(reaches)) {}
-
 void ProgramBuilder::begin_block(int scope) {
   program_.blocks.emplace_back();
   scope_ = scope;
+}
+
+void ProgramBuilder::barrier() {
+  block().ends_in_barrier = program_.has_barrier = true;
+  block().site = site_;
+  begin_block(scope_);
 }
 
 Reg ProgramBuilder::variable() {
@@ -132,6 +135,11 @@ Reg ProgramBuilder::effect(Op op) {
   if (has_result_register(op)) op.result = variable();
   op.site = site_;
   return block().ops.emplace_back(std::move(op)).result;
+}
+
+void ProgramBuilder::stop(Opcode code, std::string message) {
+  effect({.immediate = std::ssize(program_.messages), .code = code});
+  program_.messages.push_back(std::move(message));
 }
 
 void ProgramBuilder::access(Op op) {

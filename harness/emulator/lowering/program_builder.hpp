@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <map>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -20,10 +21,13 @@ class ProgramBuilder {
   /// Whether a value computed in the given scope may be used in the current one.
   using Reaches = std::function<bool(int scope)>;
 
-  ProgramBuilder(Program& program, Reaches reaches);
+  ProgramBuilder(Program& program, Reaches reaches)
+      : program_(program), reaches_(std::move(reaches)) {}
 
   /// Appends a basic block, which later operations go to. `scope` is the caller's own number.
   void begin_block(int scope);
+  /// Ends the current block in a barrier, and begins the one that follows it.
+  void barrier();
   [[nodiscard]] BasicBlock& block() { return program_.blocks.back(); }
   void set_site(std::uint32_t site) { site_ = site; }
   [[nodiscard]] std::uint32_t site() const { return site_; }
@@ -44,6 +48,11 @@ class ProgramBuilder {
 
   /// Appends an operation that is not pure, and gives its result.
   Reg effect(Op op);
+  Reg effect(Opcode code, Reg first, Reg second = kNoReg) {
+    return effect({.in = {first, second, kNoReg, kNoReg, kNoReg}, .code = code});
+  }
+  /// Appends a kTrap or a kRefuse.
+  void stop(Opcode code, std::string message);
   /// Appends a load or a store. One that continues the last, as the fields of a struct do, joins
   /// it.
   void access(Op op);

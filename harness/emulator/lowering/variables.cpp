@@ -18,15 +18,6 @@ namespace {
 using llvm::dyn_cast;
 using llvm::isa;
 
-template <typename T>
-std::vector<T*> all_of_kind(llvm::Function& function) {
-  std::vector<T*> found;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* match = dyn_cast<T>(&instruction)) found.push_back(match);
-  }
-  return found;
-}
-
 std::optional<std::uint64_t> size_of(const llvm::AllocaInst& variable) {
   const auto size = variable.getAllocationSize(variable.getModule()->getDataLayout());
   return size ? std::optional(size->getFixedValue()) : std::nullopt;

@@ -19,6 +19,7 @@ enum class Owner : std::uint8_t { kDevice, kPinnedHost, kModule };
 /// Every region of `Space::kGlobal` is one of these.
 struct Allocation : Region {
   Owner owner = Owner::kDevice;
+  bool host_can_read = false;  ///< It is pinned or managed.
   /// A sampled launch skipped blocks that may have written here.
   bool incomplete = false;
   std::unique_ptr<LazyContents> lazy;

@@ -4,11 +4,6 @@
 #include <iterator>
 
 namespace wavecheck::emulator {
-namespace {
-
-constexpr std::size_t kPageBytes = 4096;
-
-}  // namespace
 
 LazyContents::LazyContents(std::span<std::byte> bytes, Filler fill)
     : bytes_(bytes),

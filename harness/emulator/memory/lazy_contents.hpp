@@ -14,6 +14,8 @@ namespace wavecheck::emulator {
 /// stores are remembered. Offsets are from the allocation's start.
 class LazyContents {
  public:
+  static constexpr std::size_t kPageBytes = 4096;
+
   LazyContents(std::span<std::byte> bytes, Filler fill);
 
   /// Fills the pages of the range that are still untouched. Call it before any access.

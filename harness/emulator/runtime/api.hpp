@@ -3,6 +3,8 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <new>
 
@@ -26,11 +28,9 @@ hipError_t api_call(const Body& body) {
   } catch (const std::bad_alloc&) {
     return record_status(device, hipErrorOutOfMemory);
   } catch (const ModuleError& error) {
-    Diagnostic diagnostic;
     const bool is_sound = dynamic_cast<const Inexecutable*>(&error) != nullptr;
-    diagnostic.kind = is_sound ? "unsupported-instruction" : "wrong-target";
-    diagnostic.what = error.what();
-    device.fail(std::move(diagnostic));
+    device.fail(
+        {.kind = is_sound ? "unsupported-instruction" : "wrong-target", .what = error.what()});
     return record_status(device, fault_status(device));
   }
 }
@@ -54,5 +54,17 @@ hipError_t answer(T* slot, const Value& value) {
   *slot = static_cast<T>(value);
   return hipSuccess;
 }
+
+// Copies and fills check their ranges at once and queue the work. A range that leaves its
+// allocation gives hipErrorInvalidValue.
+
+/// Ordinary host memory is done with on return, as HIP promises: a source is copied aside unless
+/// the caller `will_wait`, and for a destination the stream is waited for.
+hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* from,
+                       std::size_t size, bool will_wait);
+
+/// Stores the low `element_size` bytes of `value`, `count` times.
+hipError_t submit_fill(Machine& device, Stream& stream, void* to, std::uint32_t value,
+                       std::size_t element_size, std::size_t count);
 
 }  // namespace wavecheck::emulator

@@ -6,7 +6,6 @@
 
 #include "harness/emulator/launch_rules.hpp"
 #include "harness/emulator/runtime/api.hpp"
-#include "harness/emulator/runtime/sampling.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -33,11 +32,6 @@ std::vector<CallConfiguration>& call_configurations() {
 
 DeviceModule& module_of(void** handle) {
   return *reinterpret_cast<DeviceModule*>(handle);
-}
-
-void add_symbol(void** module, const void* host_address, const char* name) {
-  const std::scoped_lock lock(machine().mutex);
-  machine().registry.add_symbol(host_address, module_of(module), name);
 }
 
 /// A newer chip of a generation may stand in for an older one, whose code an older clang can build.
@@ -70,8 +64,7 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
                     .threads = verdict.threads,
                     .dynamic_shared_bytes = shared_bytes,
                     .arguments = {},
-                    .schedule_seed = device.config.schedule_seed,
-                    .stream = stream.number};
+                    .schedule_seed = device.config.schedule_seed};
   pack_arguments(dispatch, arguments);
   const std::size_t number = device.launches.size();
   // Only a wrap leaves an accepted launch something to explain.
@@ -81,12 +74,7 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
   device.submit(
       stream, "a launch",
       [&device, number, sampled = device.config.sampled, dispatch = std::move(dispatch)]() mutable {
-        LaunchRecord& record = device.launches[number];
-        record.coverage = Coverage::kFull;
-        const Outcome outcome =
-            run_launch(dispatch, sampled, device.memory, device.observers, device.workspace);
-        record.coverage = outcome.coverage;
-        record.note += (record.note.empty() || outcome.note.empty() ? "" : "; ") + outcome.note;
+        device.run_launch(dispatch, sampled, device.launches[number]);
       });
   return hipSuccess;
 }
@@ -106,27 +94,25 @@ hipError_t kernel_call(const void* function, const Body& body) {
 extern "C" {
 
 void** __hipRegisterFatBinary(const void* wrapper) {
-  Machine& device = machine();
-  const std::scoped_lock lock(device.mutex);
+  const Locked device;
   const std::byte* image = static_cast<const FatBinaryWrapper*>(wrapper)->image;
-  return reinterpret_cast<void**>(&device.registry.add_module(image, device.memory));
+  return reinterpret_cast<void**>(&device->registry.add_module(image, device->memory));
 }
 
 void __hipUnregisterFatBinary(void** module) {
-  const std::scoped_lock lock(machine().mutex);
-  machine().registry.remove_module(&module_of(module));
+  Locked()->registry.remove_module(&module_of(module));
 }
 
 void __hipRegisterFunction(void** module, const void* host_function, char* /*device_function*/,
                            const char* name, unsigned /*thread_limit*/, void* /*thread_id*/,
                            void* /*block_id*/, void* /*block*/, void* /*grid*/,
                            int* /*wave_size*/) {
-  add_symbol(module, host_function, name);
+  Locked()->registry.add_symbol(host_function, module_of(module), name);
 }
 
 void __hipRegisterVar(void** module, void* host_variable, char* /*host_name*/, char* name,
                       int /*external*/, std::size_t /*size*/, int /*constant*/, int /*global*/) {
-  add_symbol(module, host_variable, name);
+  Locked()->registry.add_symbol(host_variable, module_of(module), name);
 }
 
 hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,

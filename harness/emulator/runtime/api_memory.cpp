@@ -1,28 +1,19 @@
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <set>
 
 #include "harness/emulator/runtime/api.hpp"
-#include "harness/emulator/runtime/transfers.hpp"
 
 namespace wavecheck::emulator {
 namespace {
-
-/// Of the allocations that `hipMallocManaged` made. Like the machine, it is never destroyed.
-std::set<std::uint64_t>& managed_serials() {
-  static auto* const serials = new std::set<std::uint64_t>();  // NOLINT(*-owning-memory)
-  return *serials;
-}
 
 hipError_t allocate(void** pointer, std::size_t size, Owner owner, bool managed = false) {
   return api_call([&](Machine& device) {
     if (pointer == nullptr) return hipErrorInvalidValue;
     *pointer = nullptr;
     if (size == 0) return hipSuccess;
-    const Allocation* allocation = device.allocate(size, owner);
+    Allocation* allocation = device.allocate(size, owner);
     if (allocation == nullptr) return hipErrorOutOfMemory;
-    if (managed) managed_serials().insert(allocation->serial);
+    allocation->host_can_read = managed || owner == Owner::kPinnedHost;
     return answer(pointer, allocation->data);
   });
 }
@@ -34,7 +25,6 @@ hipError_t release(void* pointer) {
     device.streams.run_all();
     Allocation* allocation = device.allocation_at(pointer);
     if (allocation == nullptr || allocation->owner == Owner::kModule) return hipErrorInvalidValue;
-    managed_serials().erase(allocation->serial);
     device.free(*allocation);
     return fault_status(device);
   });
@@ -59,18 +49,14 @@ hipError_t copy_rows(void* to, std::size_t to_pitch, const void* from, std::size
   });
 }
 
-bool host_can_read(const Allocation* allocation) {
-  return allocation != nullptr && (allocation->owner == Owner::kPinnedHost ||
-                                   managed_serials().contains(allocation->serial));
-}
-
 /// As in ROCm and CUDA, even `hipMemset` waits only for memory that the host can read.
 template <typename Element>
 hipError_t fill(void* to, Element value, std::size_t count, hipStream_t stream, bool wait) {
   return stream_call(stream, [&](Machine& device, Stream& queue) {
     const hipError_t status = submit_fill(device, queue, to, value, sizeof value, count);
     if (status != hipSuccess || !wait) return status;
-    if (host_can_read(device.memory.find(to))) device.streams.run(queue);
+    const Allocation* target = device.memory.find(to);
+    if (target != nullptr && target->host_can_read) device.streams.run(queue);
     return fault_status(device);
   });
 }

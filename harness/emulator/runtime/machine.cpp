@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/element_map.hpp"
 
 namespace wavecheck::emulator {
@@ -89,14 +88,8 @@ Allocation* Machine::allocation_at(const void* pointer) const {
 }
 
 Machine& machine() {
-  static union Immortal {
-    Immortal() : value() {}
-    Immortal(const Immortal&) = delete;
-    Immortal& operator=(const Immortal&) = delete;
-    ~Immortal() {}  // NOLINT(modernize-use-equals-default): it must not destroy the member.
-    Machine value;
-  } immortal;
-  return immortal.value;
+  static auto* const device = new Machine();  // NOLINT(*-owning-memory)
+  return *device;
 }
 
 ThreadErrors& thread_errors() {

@@ -57,6 +57,9 @@ struct Machine {
   /// Queues work, which is skipped if the device has stopped by then. It may throw Fault.
   void submit(Stream& stream, std::string_view name, std::function<void()> work);
 
+  /// Runs a launch, in full or as a sample of its blocks, and says which in `record`. Throws Fault.
+  void run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record);
+
   Allocation* allocate(std::size_t size, Owner owner);
   void free(Allocation& allocation);
 
@@ -66,6 +69,15 @@ struct Machine {
 
 /// It is never destroyed: other objects' destructors may free device memory as the process exits.
 Machine& machine();
+
+/// The machine, locked for as long as this lives.
+class Locked {
+ public:
+  Machine* operator->() const { return &machine(); }
+
+ private:
+  std::scoped_lock<std::recursive_mutex> lock_{machine().mutex};
+};
 
 /// The calling thread's error state, as values of hipError_t.
 struct ThreadErrors {

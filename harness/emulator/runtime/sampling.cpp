@@ -1,5 +1,4 @@
-#include "harness/emulator/runtime/sampling.hpp"
-
+// Runs a launch, in full or as a sample of its blocks.
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -7,6 +6,7 @@
 #include <vector>
 
 #include "harness/emulator/execution/schedule.hpp"
+#include "harness/emulator/runtime/machine.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -16,7 +16,6 @@ namespace {
 constexpr std::uint64_t kBlockBudget = std::uint64_t{1} << 24;
 /// A wave's access costs no less than this many elements, and so do this many bytes of new pages.
 constexpr std::uint64_t kLeastCost = 16;
-constexpr std::uint64_t kPageBytes = 4096;
 
 /// A sampled launch cannot go on, and what it has stored may not be final.
 class OnlyValidated : public std::runtime_error {
@@ -30,8 +29,6 @@ class LazyMemory final : public Observer {
   LazyMemory(Observers& observers, bool sampled) : observers_(observers), sampled_(sampled) {
     observers_.add(*this);
   }
-  LazyMemory(const LazyMemory&) = delete;
-  LazyMemory& operator=(const LazyMemory&) = delete;
   ~LazyMemory() override { observers_.remove(*this); }
 
   [[nodiscard]] std::vector<Event> events() const override {
@@ -68,7 +65,8 @@ class LazyMemory final : public Observer {
  private:
   void spend(const MemoryAccess& access) {
     const auto lanes = static_cast<std::uint64_t>(std::popcount(access.lanes));
-    const std::uint64_t reach = std::min(access.highest - access.lowest, lanes * kPageBytes);
+    const std::uint64_t reach =
+        std::min(access.highest - access.lowest, lanes * LazyContents::kPageBytes);
     spent_ += std::max({kLeastCost, lanes, reach / kLeastCost});
     if (spent_ - spent_before_ > kBlockBudget) throw OnlyValidated("one block has too much to do");
   }
@@ -89,8 +87,8 @@ void forget_stores(const std::vector<Allocation*>& outputs) {
 
 }  // namespace
 
-Outcome run_launch(Dispatch& dispatch, bool sampled, GlobalMemory& memory, Observers& observers,
-                   Workspace& workspace) {
+void Machine::run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record) {
+  record.coverage = Coverage::kFull;
   std::optional<LazyMemory> lazy_memory;
   if (sampled || memory.has_lazy_contents()) lazy_memory.emplace(observers, sampled);
   Executor executor(dispatch, memory, observers, workspace);
@@ -104,26 +102,25 @@ Outcome run_launch(Dispatch& dispatch, bool sampled, GlobalMemory& memory, Obser
         in_order ? first_blocks(dispatch.grid) : sample_blocks(dispatch.grid, dispatch.block, seed);
   }
 
-  Outcome outcome;
   try {
     if (sample.empty()) {
       for_each_block(dispatch.grid, seed, run_block);
     } else {
-      outcome.coverage = Coverage::kSampled;
       forget_stores(executor.outputs());
       for (const Dim3 block : sample) {
         if (!lazy_memory->has_had_enough()) run_block(block);
       }
     }
     executor.finish();
+    if (!sample.empty()) record.coverage = Coverage::kSampled;
   } catch (const OnlyValidated& stop) {
-    outcome = {Coverage::kValidatedOnly, stop.what()};
+    record.coverage = Coverage::kValidatedOnly;
+    record.note.append(record.note.empty() ? "" : "; ").append(stop.what());
     forget_stores(executor.outputs());
   }
-  if (outcome.coverage != Coverage::kFull) {
+  if (record.coverage != Coverage::kFull) {
     for (Allocation* output : executor.outputs()) output->incomplete = true;
   }
-  return outcome;
 }
 
 }  // namespace wavecheck::emulator

@@ -1,9 +1,10 @@
-#include "harness/emulator/runtime/transfers.hpp"
-
+// Copies and fills that the host asks for.
 #include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "harness/emulator/runtime/api.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -34,10 +35,8 @@ class Side {
   [[nodiscard]] Allocation* allocation(const Machine& device) const {
     if (!on_device()) return nullptr;
     if (holds(device, 0)) return device.memory.find(data_);
-    Diagnostic diagnostic;
-    diagnostic.kind = "use-after-free";
-    diagnostic.what = "a copy or fill ran after its memory was freed";
-    throw Fault(std::move(diagnostic));
+    throw Fault(
+        {.kind = "use-after-free", .what = "a copy or fill ran after its memory was freed"});
   }
 
   [[nodiscard]] std::size_t offset_in(const Allocation& whole) const { return data_ - whole.data; }
@@ -79,7 +78,7 @@ void write_parts(Allocation* target, std::size_t size, bool sampled, const Write
   write(size - kSampledEndBytes, kSampledEndBytes);
 }
 
-void copy(const Machine& device, Side to, Side from, std::size_t size, bool sampled) {
+void run_copy(const Machine& device, Side to, Side from, std::size_t size, bool sampled) {
   const Allocation* source = from.allocation(device);
   Allocation* target = to.allocation(device);
   if (source != nullptr && source->incomplete && target != nullptr) {
@@ -111,12 +110,12 @@ hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* fr
   if (!source.on_device() && target.on_device() && !will_wait) {
     const auto* bytes = static_cast<const std::byte*>(from);
     device.submit(stream, "a copy", [&device, target, staged = std::vector(bytes, bytes + size)] {
-      copy(device, target, Side(device, staged.data()), staged.size(), false);
+      run_copy(device, target, Side(device, staged.data()), staged.size(), false);
     });
     return hipSuccess;
   }
   device.submit(stream, "a copy", [&device, target, source, size, sampled = device.config.sampled] {
-    copy(device, target, source, size, sampled);
+    run_copy(device, target, source, size, sampled);
   });
   if (target.on_device() && !will_wait) return hipSuccess;
   device.streams.run(stream);

@@ -24,9 +24,7 @@ std::optional<std::byte> stored_byte(const Current& current, int lane, std::uint
   }
   for (const Part& part : op.parts) {
     if (offset - part.offset >= part.size) continue;
-    const Register& values = wave[part.reg];
-    const std::uint64_t value = part.size > sizeof(std::uint32_t) ? values.get<std::uint64_t>(lane)
-                                                                  : values.get<std::uint32_t>(lane);
+    const std::uint64_t value = wave[part.reg].bits(lane, part.size > sizeof(std::uint32_t));
     return static_cast<std::byte>(value >> (8 * (offset - part.offset)));
   }
   return std::nullopt;
@@ -48,7 +46,8 @@ bool changes_memory(const Current& current, int lane, std::uint64_t address, std
   throw Fault("race",
               fmt::format("{} at {}, {}, races at {} with this {}", other,
                           wave.launch->program.sites[other_site].text(), other_thread.text(),
-                          describe_place(*access.region, address), describe_access(access)),
+                          describe_place(*access.region, address),
+                          describe_access(access.kind, access.size)),
               wave, op.site, lane, position_in(*access.region, address));
 }
 

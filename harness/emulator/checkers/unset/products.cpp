@@ -1,9 +1,10 @@
-#include "harness/emulator/checkers/unset/products.hpp"
-
+// How a matrix instruction passes on unset values, and takes in those of inactive lanes.
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
+
+#include "harness/emulator/checkers/unset/registers.hpp"
 
 namespace wavecheck::emulator {
 namespace {

@@ -40,8 +40,7 @@ struct Operand {
 Operand operand(const Wave& wave, const Op& op, int input, UnsetRegisters shadows, int lane) {
   const Reg reg = op.in[input];
   if (reg == kNoReg) return {};
-  return {is_wide(op.type) ? wave[reg].get<uint64_t>(lane) : wave[reg].get<std::uint32_t>(lane),
-          shadows[reg].bits(lane)};
+  return {wave[reg].bits(lane, is_wide(op.type)), shadows[reg].bits(lane)};
 }
 
 /// Unset bits spoil a product from the lowest that they can reach upwards.

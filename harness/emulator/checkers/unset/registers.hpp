@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "harness/emulator/checkers/unset/bytes.hpp"
+#include "harness/emulator/checkers/unset/origins.hpp"
 #include "harness/emulator/wave.hpp"
 
 namespace wavecheck::emulator {
@@ -66,5 +67,9 @@ class UnsetRegisters {
 
 /// Adds to the shadow of a pure operation's result, or a ballot's, what it takes from its inputs.
 void propagate_unset(const Wave& wave, const Op& op, UnsetRegisters shadows);
+
+/// Sets the shadows of a kMatrix's results. D[i][j] is unset if C[i][j] is, or if any of row i of A
+/// or column j of B is unset or lies in an inactive lane.
+void propagate_product(const Wave& wave, const Op& op, UnsetRegisters shadows, Origins& origins);
 
 }  // namespace wavecheck::emulator

@@ -86,9 +86,7 @@ void UnsetTraffic::update(Step& step) {
     const Piece old = read(step, lane, 0, op.size);
     result.add(lane, old.bits, old.origin);
     const uint64_t given = values.bits(lane) & whole;
-    const Register& operand = step.wave[op.in[2]];
-    const uint64_t value =
-        is_wide(op.type) ? operand.get<uint64_t>(lane) : operand.get<std::uint32_t>(lane);
+    const uint64_t value = step.wave[op.in[2]].bits(lane, is_wide(op.type));
     uint64_t kept = old.bits;
     // A swap that fails is taken for one that succeeds: it is as a rule tried again until it does.
     if (kind == AtomicKind::kExchange || kind == AtomicKind::kCompareSwap) kept = 0;
