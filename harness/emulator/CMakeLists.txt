@@ -2,23 +2,24 @@ add_library(wavecheck_launch_rules STATIC launch_rules.cpp profile.cpp)
 target_include_directories(wavecheck_launch_rules PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_features(wavecheck_launch_rules PUBLIC cxx_std_20)
 target_link_libraries(wavecheck_launch_rules PRIVATE fmt::fmt)
-set_target_properties(wavecheck_launch_rules PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(wavecheck_launch_rules PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
+
+# Compiles the sources as one unit, so no two of them may have a private name in common. The speed
+# of the emulator matters in every kind of build, hence OPTIONS with a level of optimisation.
+function(_wavecheck_emulator_unit name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "GLOB;EXCEPT;OPTIONS;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${arg_GLOB})
+  list(REMOVE_ITEM sources ${arg_EXCEPT})
+  set(unit wavecheck_emulator_${name})
+  add_library(${unit} OBJECT ${sources})
+  set_target_properties(${unit} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${unit} PRIVATE ${arg_OPTIONS} -Werror=switch -fno-strict-aliasing
+    -fno-semantic-interposition -fvisibility-inlines-hidden)
+  target_link_libraries(${unit} PRIVATE fmt::fmt ${arg_LIBRARIES})
+  target_link_libraries(wavecheck_emulator PRIVATE ${unit})
+endfunction()
 
 if(WAVECHECK_EMULATOR)
-  # The lane loops decide the emulator's speed, so they are optimised in every kind of build. No
-  # product is fused into a sum behind the kernel's back.
-  file(GLOB_RECURSE checkers CONFIGURE_DEPENDS checkers/*.cpp)
-  add_library(wavecheck_emulator_execution OBJECT
-    ${checkers} element_map.cpp instructions/permute_ops.cpp cost/cost_model.cpp
-    execution/access.cpp execution/atomic_ops.cpp execution/conversion_ops.cpp
-    execution/executor.cpp execution/float_ops.cpp execution/integer_ops.cpp
-    execution/math_functions.cpp execution/matrix_ops.cpp execution/memory_ops.cpp
-    execution/run_wave.cpp execution/schedule.cpp execution/wave_ops.cpp)
-  target_compile_options(wavecheck_emulator_execution PRIVATE
-    -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
-    -fno-semantic-interposition -fvisibility-inlines-hidden)
-  target_link_libraries(wavecheck_emulator_execution PRIVATE fmt::fmt)
-
   include(CheckCXXSourceRuns)
   check_cxx_source_runs([[
     int main() {
@@ -27,36 +28,25 @@ if(WAVECHECK_EMULATOR)
     }]] WAVECHECK_HOST_HAS_AVX2)
   option(WAVECHECK_EMULATOR_AVX2 "Let the emulator use AVX2; its results stay the same"
          ${WAVECHECK_HOST_HAS_AVX2})
+  # For the loops over lanes. No product is fused into a sum behind the kernel's back.
+  set(hot -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
   if(WAVECHECK_EMULATOR_AVX2)
-    target_compile_options(wavecheck_emulator_execution PRIVATE -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+    list(APPEND hot -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
   endif()
 
-  # Apart from the sources that read HIP's headers, so that other headers do not compile it again.
-  add_library(wavecheck_emulator_core OBJECT
-    block_counter.cpp diagnostic.cpp observer.cpp cost/estimate.cpp cost/weights.cpp
-    lowering/device_module.cpp lowering/finalize.cpp lowering/globals.cpp
-    lowering/buffers.cpp lowering/flows.cpp lowering/probes.cpp
-    lowering/library_bits.cpp lowering/library_math.cpp lowering/library_wave.cpp
-    lowering/lower.cpp lowering/lower_calls.cpp lowering/lower_matrix.cpp lowering/lower_memory.cpp
-    lowering/lower_operators.cpp lowering/lowering.cpp lowering/pipeline.cpp
-    lowering/program_builder.cpp lowering/scalars.cpp lowering/variables.cpp
-    lowering/waiting_loops.cpp
-    memory/control_groups.cpp memory/global_memory.cpp memory/lazy_contents.cpp memory/mapping.cpp
-    runtime/machine.cpp runtime/sampling.cpp runtime/streams.cpp)
-  target_link_libraries(wavecheck_emulator_core PRIVATE wavecheck::llvm fmt::fmt)
-
-  add_library(wavecheck_emulator SHARED
-    emulator.cpp runtime/api_device.cpp runtime/api_errors.cpp runtime/api_launch.cpp
-    runtime/api_memory.cpp runtime/api_streams.cpp runtime/transfers.cpp)
+  add_library(wavecheck_emulator SHARED)
+  _wavecheck_emulator_unit(execution OPTIONS ${hot}
+    GLOB execution/*.cpp instructions/*.cpp cost/cost_model.cpp)
+  _wavecheck_emulator_unit(checkers OPTIONS ${hot}
+    GLOB checkers/*.cpp checkers/*/*.cpp element_map.cpp)
   # The rest runs once a kernel or once a call, and -O1 compiles it in far less time.
-  foreach(target IN ITEMS wavecheck_emulator_core wavecheck_emulator)
-    target_compile_options(${target} PRIVATE
-      -O1 -fno-strict-aliasing -fno-semantic-interposition -fvisibility-inlines-hidden)
-  endforeach()
+  _wavecheck_emulator_unit(lowering OPTIONS -O1 LIBRARIES wavecheck::llvm GLOB lowering/*.cpp)
+  _wavecheck_emulator_unit(runtime OPTIONS -O1 LIBRARIES wavecheck::hip_headers
+    GLOB *.cpp cost/*.cpp memory/*.cpp runtime/*.cpp
+    EXCEPT cost/cost_model.cpp element_map.cpp launch_rules.cpp profile.cpp)
+
   target_include_directories(wavecheck_emulator PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(wavecheck_emulator PRIVATE wavecheck_emulator_core
-    wavecheck_emulator_execution wavecheck_launch_rules wavecheck::llvm wavecheck::hip_headers
-    fmt::fmt)
+  target_link_libraries(wavecheck_emulator PRIVATE wavecheck_launch_rules)
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   # It is never unloaded, since modules unregister from it as the process exits.
   target_link_options(wavecheck_emulator PRIVATE "LINKER:--version-script=${exports}"
