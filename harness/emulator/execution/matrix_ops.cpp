@@ -94,7 +94,7 @@ static_assert(std::ranges::all_of(kMatrixInstructions, [](const MatrixInstructio
 
 Handler matrix_ops(const Op& op) {
   if (op.code != Opcode::kMatrix) return nullptr;
-  return MatrixOperands(op).instruction.size == 16 ? multiply<16> : multiply<32>;
+  return kMatrixInstructions[op.immediate].size == 16 ? multiply<16> : multiply<32>;
 }
 
 }  // namespace wavecheck::emulator

@@ -1,11 +1,17 @@
-add_executable(launch_rules_tests launch_rules_test.cpp)
-target_link_libraries(launch_rules_tests PRIVATE wavecheck_launch_rules GTest::gtest_main)
-gtest_discover_tests(launch_rules_tests TEST_PREFIX emulator.)
+# GoogleTest's headers take longer to read than most suites do, and its macros are slow to optimise.
+function(_wavecheck_compile_tests_together target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${target} PRIVATE -O0)
+  target_compile_definitions(${target} PRIVATE
+    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+endfunction()
 
-add_executable(control_groups_tests control_groups_test.cpp ../memory/control_groups.cpp)
-target_compile_options(control_groups_tests PRIVATE -O0)
-target_link_libraries(control_groups_tests PRIVATE GTest::gtest_main)
-gtest_discover_tests(control_groups_tests TEST_PREFIX emulator.)
+# What needs neither LLVM nor HIP.
+add_executable(emulator_host_tests
+  ../memory/control_groups.cpp control_groups_test.cpp launch_rules_test.cpp)
+_wavecheck_compile_tests_together(emulator_host_tests)
+target_link_libraries(emulator_host_tests PRIVATE wavecheck_launch_rules GTest::gtest_main)
+gtest_discover_tests(emulator_host_tests TEST_PREFIX emulator.)
 
 # The host side of a suite is compiled once for AMD's headers and once for NVIDIA's.
 function(wavecheck_add_emulator_suite suite flavor)
@@ -14,7 +20,7 @@ function(wavecheck_add_emulator_suite suite flavor)
   set(host emulator_${suite}_host_${headers})
   if(NOT TARGET ${host})
     add_library(${host} OBJECT ${arg_TESTS})
-    target_compile_options(${host} PRIVATE -O0)  # GoogleTest's macros are slow to optimise.
+    _wavecheck_compile_tests_together(${host})
     target_link_libraries(${host} PRIVATE GTest::gtest)
     if(flavor STREQUAL "cuda")
       target_link_libraries(${host} PRIVATE wavecheck::cuda_runtime)
@@ -38,37 +44,22 @@ endforeach()
 
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
   wavecheck_add_emulator_suite(amd ${flavor}
-    KERNELS amd_kernels.hip
-    TESTS call_checkers_test.cpp cost_test.cpp execution_test.cpp faults_test.cpp runtime_test.cpp)
+    KERNELS amd_kernels.hip order_kernels.hip value_kernels.hip
+    TESTS call_checkers_test.cpp cost_test.cpp execution_test.cpp faults_test.cpp opcodes_test.cpp
+      order_checkers_test.cpp runtime_test.cpp value_checkers_test.cpp)
   target_link_libraries(emulator_amd_${flavor} PRIVATE wavecheck_launch_rules GTest::gmock)
-  target_compile_definitions(emulator_amd_host_hip PRIVATE
-    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-endforeach()
-
-foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
-  foreach(suite IN ITEMS order value)
-    wavecheck_add_emulator_suite(${suite} ${flavor}
-      KERNELS ${suite}_kernels.hip TESTS ${suite}_checkers_test.cpp)
-    target_compile_definitions(emulator_${suite}_host_hip PRIVATE
-      WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-  endforeach()
 endforeach()
 
 if(WAVECHECK_EMULATOR)
+  # Counting has to begin before a process's first launch, and covers all of its modules.
   wavecheck_add_emulator_suite(blocks emu-gfx942
     KERNELS counted_kernels.hip TESTS block_counter_test.cpp)
-  target_compile_definitions(emulator_blocks_host_hip PRIVATE
-    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-endif()
 
-# One target for each generation of matrix unit.
-if(WAVECHECK_EMULATOR)
+  # One target for each generation of matrix unit.
   foreach(flavor IN ITEMS emu-gfx90a emu-gfx942)
     wavecheck_add_emulator_suite(matrix ${flavor} KERNELS matrix_kernels.hip TESTS matrix_test.cpp)
     target_link_libraries(emulator_matrix_${flavor} PRIVATE wavecheck_launch_rules)
   endforeach()
-  target_compile_definitions(emulator_matrix_host_hip PRIVATE
-    WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 endif()
 
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)

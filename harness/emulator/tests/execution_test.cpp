@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <set>
 
+#include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/observer.hpp"
 #include "harness/emulator/tests/fixture.hpp"
 
@@ -150,6 +152,13 @@ TEST_F(Hook, ShowsWhatWasAskedForAndNoMore) {
   EXPECT_EQ(keen.sources, (Ints{1, 2}));
   EXPECT_EQ(idle.launches, 2);
   EXPECT_EQ(idle.bytes, 0);
+}
+
+TEST_F(Hook, NoTwoCheckersShareARank) {
+  std::set<int> ranks;
+  for (const CheckerEntry& entry : checkers())
+    EXPECT_TRUE(ranks.insert(entry.rank).second) << entry.name;
+  EXPECT_FALSE(ranks.empty());
 }
 
 struct OverflowChecker final : Observer {

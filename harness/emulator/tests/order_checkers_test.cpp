@@ -14,7 +14,7 @@ namespace {
 using OrderCheckers = Emulated;
 using Lines = std::set<unsigned>;
 
-constexpr std::string_view kFile = "harness/emulator/tests/order_kernels.hip:";
+constexpr std::string_view kOrderFile = "harness/emulator/tests/order_kernels.hip:";
 constexpr std::uint64_t kSeeds = 8;
 
 Lines order_lines(const std::string& mark) {
@@ -22,14 +22,14 @@ Lines order_lines(const std::string& mark) {
 }
 
 std::string marked_place(const std::string& mark) {
-  return std::string(kFile) + std::to_string(*order_lines(mark).begin());
+  return std::string(kOrderFile) + std::to_string(*order_lines(mark).begin());
 }
 
 /// Its own line, and that of the other side if there is one.
 Lines named_lines(const Diagnostic& fault) {
   Lines lines = {fault.source.line};
-  if (const auto at = fault.what.find(kFile); at != std::string::npos) {
-    lines.insert(std::stoul(fault.what.substr(at + kFile.size())));
+  if (const auto at = fault.what.find(kOrderFile); at != std::string::npos) {
+    lines.insert(std::stoul(fault.what.substr(at + kOrderFile.size())));
   }
   return lines;
 }
@@ -41,7 +41,7 @@ void use_seed(std::uint64_t seed, bool sampled = false) {
   configure(config);
 }
 
-struct Arrays {
+struct OrderArrays {
   [[nodiscard]] Diagnostic run(OrderKernel kernel, unsigned blocks) const {
     launch(kernel, {blocks, kOrderThreads}, data.data(), flags.data());
     return outcome();
@@ -56,7 +56,7 @@ TEST_F(OrderCheckers, NameTheFaultAndItsLinesUnderEverySchedule) {
     // An endless kernel spends its whole budget.
     for (std::uint64_t seed = faulty.kind == "endless" ? kSeeds - 1 : 0; seed < kSeeds; ++seed) {
       use_seed(seed);
-      const Diagnostic fault = Arrays().run(faulty.kernel, faulty.blocks);
+      const Diagnostic fault = OrderArrays().run(faulty.kernel, faulty.blocks);
       SCOPED_TRACE(faulty.name + ", seed " + std::to_string(seed) + ": " + fault.message());
       EXPECT_EQ(fault.kind, faulty.kind);
       EXPECT_EQ(named_lines(fault), order_lines(faulty.name));
@@ -70,8 +70,8 @@ TEST_F(OrderCheckers, PassLegalKernelsUnderEveryScheduleAndAfterAFault) {
     for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
       SCOPED_TRACE(legal.name + ", seed " + std::to_string(seed));
       use_seed(seed);
-      ASSERT_EQ(Arrays().run(faulty.kernel, faulty.blocks).kind, faulty.kind);
-      const Arrays arrays;
+      ASSERT_EQ(OrderArrays().run(faulty.kernel, faulty.blocks).kind, faulty.kind);
+      const OrderArrays arrays;
       EXPECT_EQ(arrays.run(legal.kernel, legal.blocks).message(), "");
       EXPECT_EQ(arrays.data.read()[0], legal.result);
     }
@@ -97,8 +97,8 @@ TEST_F(OrderCheckers, ASeedReplaysItsReport) {
   std::set<std::string> messages;
   for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
     use_seed(seed);
-    const std::string message = Arrays().run(faulty.kernel, 7).message();
-    EXPECT_EQ(Arrays().run(faulty.kernel, 7).message(), message);
+    const std::string message = OrderArrays().run(faulty.kernel, 7).message();
+    EXPECT_EQ(OrderArrays().run(faulty.kernel, 7).message(), message);
     messages.insert(message);
   }
   EXPECT_GT(messages.size(), kSeeds / 2);
@@ -126,7 +126,7 @@ TEST_F(OrderCheckers, ADeliberateRaceIsSwitchedOffByName) {
 
 TEST_F(OrderCheckers, WorkInSampledLaunches) {
   use_seed(3, /*sampled=*/true);
-  EXPECT_EQ(Arrays().run(look_back, 1000).message(), "");
+  EXPECT_EQ(OrderArrays().run(look_back, 1000).message(), "");
   const DeviceArray data(Ints(8));
   launch(write_and_read<int>, {1000, 128}, data.data(), 0, 999 * 128);
   EXPECT_EQ(outcome().kind, "race");
@@ -155,10 +155,10 @@ TEST_F(OrderCheckers, TheShadowGrowsWithWhatIsTouched) {
 
 TEST_F(OrderCheckers, ALoopThatReachesNewMemoryMayOutlastTheBudget) {
   constexpr int kTurns = 1500000;
-  const Arrays arrays;
+  const OrderArrays arrays;
   launch(crawl, {}, arrays.data.data(), kTurns, kTurns);
   EXPECT_EQ(outcome().kind, "endless");
-  const Arrays fresh;
+  const OrderArrays fresh;
   launch(crawl, {}, fresh.data.data(), kTurns, kTurns / 3);
   EXPECT_EQ(outcome().message(), "");
   EXPECT_EQ(fresh.data.read()[32], kTurns / 3);

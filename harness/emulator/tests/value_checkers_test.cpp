@@ -16,12 +16,12 @@ namespace {
 using ValueCheckers = Emulated;
 using Role = TensorView::Role;
 
-constexpr std::string_view kFile = "harness/emulator/tests/value_kernels.hip:";
+constexpr std::string_view kValueFile = "harness/emulator/tests/value_kernels.hip:";
 /// Words: a small allocation starts as 0xff bytes, and a large one as untouched pages.
 constexpr std::size_t kLarge = std::size_t{1} << 20;
 
 /// 0 if no line has the mark.
-unsigned line_marked(const std::string& mark) {
+unsigned value_line(const std::string& mark) {
   const auto lines = marked_lines("value_kernels.hip", mark);
   return lines.empty() ? 0 : *lines.begin();
 }
@@ -32,8 +32,8 @@ void describe(const DeviceArray<int>& array, const char* name, Role role,
   describe_allocation(array.data(), {role, 0, sizeof(int), {count}, {stride}});
 }
 
-struct Arrays {
-  Arrays() {
+struct ValueArrays {
+  ValueArrays() {
     describe(in, "in", Role::kInput);
     describe(out, "out", Role::kOutput);
     label_allocation(scratch.data(), "scratch");
@@ -59,13 +59,13 @@ Diagnostic output_of(const int* from, unsigned count = kValueThreads) {
 
 TEST_F(ValueCheckers, NameTheUseAndTheCause) {
   for (const FaultyValues& faulty : faulty_values()) {
-    const Diagnostic fault = Arrays().run(faulty.kernel);
+    const Diagnostic fault = ValueArrays().run(faulty.kernel);
     SCOPED_TRACE(faulty.name + ": " + fault.message());
     EXPECT_EQ(fault.kind, faulty.kind);
-    EXPECT_EQ(fault.source.line, line_marked(faulty.name));
+    EXPECT_EQ(fault.source.line, value_line(faulty.name));
     EXPECT_NE(fault.message().find(faulty.phrase), std::string::npos);
-    if (const unsigned cause = line_marked("from " + faulty.name); cause != 0) {
-      EXPECT_NE(fault.what.find(std::string(kFile) + std::to_string(cause) + ","),
+    if (const unsigned cause = value_line("from " + faulty.name); cause != 0) {
+      EXPECT_NE(fault.what.find(std::string(kValueFile) + std::to_string(cause) + ","),
                 std::string::npos);
     }
   }
@@ -75,8 +75,8 @@ TEST_F(ValueCheckers, PassLegalKernelsAfterAnyFault) {
   for (const LegalValues& legal : legal_values()) {
     for (const FaultyValues& faulty : faulty_values()) {
       SCOPED_TRACE(legal.name + " after " + faulty.name);
-      ASSERT_EQ(Arrays().run(faulty.kernel).kind, faulty.kind);
-      const Arrays arrays;
+      ASSERT_EQ(ValueArrays().run(faulty.kernel).kind, faulty.kind);
+      const ValueArrays arrays;
       ASSERT_EQ(arrays.run(legal.kernel).message(), "");
       ASSERT_EQ(arrays.out.read().front(), legal.result);
     }
@@ -85,7 +85,7 @@ TEST_F(ValueCheckers, PassLegalKernelsAfterAnyFault) {
 
 TEST_F(ValueCheckers, AnOutputMayHoldGarbageUntilItsCallEnds) {
   for (const unsigned mended : {kValueThreads, kValueThreads - 1}) {
-    const Arrays arrays;
+    const ValueArrays arrays;
     begin_call(nullptr);
     launch(copy_words, {1, kValueThreads}, arrays.out.data(), arrays.scratch.data());
     launch(copy_words, {1, mended}, arrays.out.data(), arrays.in.data());
@@ -95,7 +95,7 @@ TEST_F(ValueCheckers, AnOutputMayHoldGarbageUntilItsCallEnds) {
     EXPECT_EQ(fault.what.ends_with("an output, at offset 252 of out"), mended != kValueThreads);
   }
 
-  const Arrays arrays;
+  const ValueArrays arrays;
   begin_call(nullptr);
   launch(copy_words, {}, arrays.out.data(), arrays.scratch.data());
   EXPECT_EQ(hipDeviceSynchronize(), hipSuccess);
