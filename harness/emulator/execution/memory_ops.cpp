@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -93,15 +92,25 @@ constexpr auto kMover = Kind == AccessKind::kRead ? Mover<Size>::load : Mover<Si
 using Quad = uint32_t __attribute__((vector_size(16)));
 constexpr int kQuadWords = 4;
 
+/// Those of `b` count from 4. GCC 11 and clang have no such builtin in common.
+template <int... Words>
+Quad pick_words(Quad a, Quad b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, Words...);
+#else
+  return __builtin_shuffle(a, b, Quad{Words...});
+#endif
+}
+
 std::array<Quad, kQuadWords> transposed(const std::array<Quad, kQuadWords>& rows) {
-  const Quad low_first = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
-  const Quad low_second = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
-  const Quad high_first = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
-  const Quad high_second = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
-  return {__builtin_shufflevector(low_first, low_second, 0, 1, 4, 5),
-          __builtin_shufflevector(low_first, low_second, 2, 3, 6, 7),
-          __builtin_shufflevector(high_first, high_second, 0, 1, 4, 5),
-          __builtin_shufflevector(high_first, high_second, 2, 3, 6, 7)};
+  const Quad low_first = pick_words<0, 4, 1, 5>(rows[0], rows[1]);
+  const Quad low_second = pick_words<0, 4, 1, 5>(rows[2], rows[3]);
+  const Quad high_first = pick_words<2, 6, 3, 7>(rows[0], rows[1]);
+  const Quad high_second = pick_words<2, 6, 3, 7>(rows[2], rows[3]);
+  return {pick_words<0, 1, 4, 5>(low_first, low_second),
+          pick_words<2, 3, 6, 7>(low_first, low_second),
+          pick_words<0, 1, 4, 5>(high_first, high_second),
+          pick_words<2, 3, 6, 7>(high_first, high_second)};
 }
 
 /// Tiled kernels spend most of their time in 16-byte loads by whole waves. This reads each lane's

@@ -1,4 +1,3 @@
-#include <array>
 #include <bit>
 #include <map>
 #include <numbers>

@@ -22,7 +22,6 @@
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "harness/emulator/lowering/device_module.hpp"
 

@@ -1,11 +1,10 @@
 // Arithmetic on scalars of any width up to 64 bits, expressed in a Program's four types.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <stdexcept>
-#include <string_view>
 #include <vector>
 
 #include "harness/emulator/lowering/program_builder.hpp"

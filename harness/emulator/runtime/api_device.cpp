@@ -6,7 +6,6 @@
 #include <iterator>
 #include <limits>
 #include <optional>
-#include <string_view>
 
 #include "harness/emulator/runtime/api.hpp"
 

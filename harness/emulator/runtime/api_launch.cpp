@@ -1,6 +1,5 @@
 // Registering modules and launching their kernels.
 #include <algorithm>
-#include <cstring>
 #include <utility>
 #include <vector>
 

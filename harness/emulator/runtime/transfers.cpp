@@ -1,7 +1,5 @@
 // Copies and fills that the host asks for.
 #include <cstring>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "harness/emulator/runtime/api.hpp"
