@@ -80,6 +80,10 @@ __global__ void first_active_lane(int* out) {
   if (t >= 3) out[t] = (__builtin_amdgcn_readfirstlane(t) * 100) + static_cast<int>(__lane_id());
 }
 
+__global__ void permute_bytes(unsigned high, unsigned low, unsigned* selectors) {
+  selectors[threadIdx.x] = __builtin_amdgcn_perm(high, low, selectors[threadIdx.x]);
+}
+
 __global__ void round_to_bfloat(const float* in, std::uint16_t* bits, float* sums) {
   const auto value = static_cast<__bf16>(in[threadIdx.x]);
   bits[threadIdx.x] = __builtin_bit_cast(std::uint16_t, value);

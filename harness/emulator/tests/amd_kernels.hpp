@@ -17,6 +17,7 @@ __global__ void shift_structs_in_lockstep(int* data);
 __global__ void shuffle_from_inactive(int* out);
 __global__ void ballots_in_branches(std::uint64_t* out);
 __global__ void first_active_lane(int* out);
+__global__ void permute_bytes(unsigned high, unsigned low, unsigned* selectors);
 __global__ void round_to_bfloat(const float* in, std::uint16_t* bits, float* sums);
 __global__ void vector_types(const int* in, int* out);
 __global__ void multiply_add(const float* in, float* out);

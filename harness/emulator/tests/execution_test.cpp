@@ -47,6 +47,12 @@ TEST_F(Waves, ReadTheFirstActiveLane) {
   EXPECT_EQ(out.read(), (Ints{0, 0, 0, 303, 304}));
 }
 
+TEST_F(Waves, PermuteBytesSignsAndConstants) {
+  const DeviceArray<unsigned> words({0x07050200, 0x0c0d0b04, 0x08080801});
+  launch(permute_bytes, {1, 3}, 0x80223344, 0x55667788, words.data());
+  EXPECT_EQ(words.read(), (std::vector<unsigned>{0x80336688, 0x00ffff44, 0x00000077}));
+}
+
 TEST_F(Waves, RoundBfloatToNearestEven) {
   const DeviceArray in(Floats{257, 259, 3.4e38, std::nanf("")});
   const DeviceArray<std::uint16_t> bits(4);

@@ -246,6 +246,14 @@ TEST_P(Matrix, OnlyCdna2FlushesSubnormalsAndOnlyWithSmallFactors) {
   EXPECT_EQ(one_term(least, 1, least / 2), least + (kept * least / 2));
 }
 
+TEST_P(Matrix, InstructionsFollowTheTargetOfTheCodeOnANewerDevice) {
+  const float kept = is_cdna2() && type != "f32" ? 0 : 1;
+  Config config;
+  config.target = "gfx950";
+  configure(config);
+  EXPECT_EQ(one_term(0, 0, kLeastNormal / 2), kept * kLeastNormal / 2);
+}
+
 TEST_P(Matrix, AnUnsetElementSpoilsExactlyWhatItFeeds) {
   struct Case {
     Registers Operands::* operand;
