@@ -203,7 +203,7 @@ TEST_F(Portable, CopiesAndFillsOfVaryingLength) {
 TEST_F(Portable, LanesPointAtDifferentAllocations) {
   const DeviceArray even(Ints{10, 20});
   const DeviceArray odd(Ints{30, 40});
-  const DeviceArray<int*> rows(std::vector{even.data(), odd.data()});
+  const DeviceArray<int*> rows(std::vector<int*>{even.data(), odd.data()});
   const DeviceArray<int> out(4);
   launch(through_pointers, {1, 4}, rows.data(), out.data());
   EXPECT_EQ(out.read(), (Ints{10, 30, 20, 40}));
@@ -251,7 +251,7 @@ TEST_F(Portable, ShufflesWithinSegments) {
 
 TEST_F(Portable, WaveReductionOfDoubles) {
   const DeviceArray in(iota<double>(128));
-  const DeviceArray out(std::vector{0.5});
+  const DeviceArray out(std::vector<double>{0.5});
   launch(wave_sum, {1, 128}, in.data(), out.data());
   EXPECT_EQ(out.read(), std::vector{8128.5});
 }
@@ -265,7 +265,7 @@ TEST_F(Portable, WaveVotes) {
 TEST_F(Portable, IntegerAtomics) {
   const DeviceArray cells(Ints{0, 0, 0, 0, 0, 255, 0, 1000, 0});
   const DeviceArray counters(std::vector<unsigned>{0, 0});
-  const DeviceArray wide(std::vector{1ULL});
+  const DeviceArray wide(std::vector<unsigned long long>{1ULL});
   launch(integer_atomics, {2, 100}, cells.data(), counters.data(), wide.data());
   EXPECT_EQ(cells.read(), (Ints{19900, -400, -149, 149, 255, 240, 200, 3, 1597}));
   EXPECT_EQ(counters.read(), (std::vector<unsigned>{4, 3}));
@@ -274,7 +274,7 @@ TEST_F(Portable, IntegerAtomics) {
 
 TEST_F(Portable, FloatAtomicsAndACompareAndSwapLoop) {
   const DeviceArray sum(Floats{1});
-  const DeviceArray wide_sum(std::vector{0.25});
+  const DeviceArray wide_sum(std::vector<double>{0.25});
   const DeviceArray product(Floats{3});
   launch(float_atomics, {1, 100}, sum.data(), wide_sum.data(),
          reinterpret_cast<int*>(product.data()));

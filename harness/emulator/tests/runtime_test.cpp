@@ -15,7 +15,7 @@ using Memory = Emulated;
 constexpr std::size_t kGiB = std::size_t{1} << 30;
 
 TEST_F(Errors, ARefusedLaunchIsExplainedAndRunsNothing) {
-  const DeviceArray<unsigned> count(std::vector{0U});
+  const DeviceArray<unsigned> count(std::vector<unsigned>{0U});
   EXPECT_EQ(try_launch(count_threads, {8388608, 512}, count.data()), hipErrorInvalidConfiguration);
   EXPECT_TRUE(last_refusal().starts_with("count_threads: 8388608 blocks of 512 threads"));
   EXPECT_EQ(count.read(), std::vector{0U});
@@ -29,7 +29,7 @@ TEST_F(Errors, AKernelsOwnLimitsApply) {
 
 TEST_F(Errors, Rocm71RunsThePartOfAGridThatIsLeftAfterTheWrap) {
   configure(with_runtime("rocm7.1"));
-  const DeviceArray<unsigned> count(std::vector{0U});
+  const DeviceArray<unsigned> count(std::vector<unsigned>{0U});
   launch(count_threads, {42949675, 100}, count.data());
   EXPECT_EQ(count.read(), std::vector{204U});
   EXPECT_EQ(launches().at(0).grid.x, 42949675);
