@@ -1,6 +1,17 @@
 cmake_minimum_required(VERSION 3.22)
 project(wavecheck VERSION 0.1.0 LANGUAGES CXX)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} is g++ ${CMAKE_CXX_COMPILER_VERSION}, and wavecheck "
+                      "needs 11 or later. Install a later one, and name it in CXX.")
+endif()
+
+# A plain build makes everything in one folder. The wavecheck script has one folder with
+# WAVECHECK_TORCH off, and names it as WAVECHECK_SHARED_BUILD to a folder for each PyTorch.
+option(WAVECHECK_TORCH "Build what links libtorch, and the programs" ON)
+set(WAVECHECK_SHARED_BUILD "" CACHE PATH "A build folder that has what does not link libtorch")
+option(WAVECHECK_OWN_DEVICES "Build the devices and kernels here, even with a shared build" OFF)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
@@ -12,6 +23,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 # A change inside the emulator is no reason to relink every kernel module.
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(WAVECHECK_MODULES_DIR "${PROJECT_BINARY_DIR}/modules")
@@ -49,48 +61,40 @@ if(WAVECHECK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 enable_testing()
-include(cmake/Missing.cmake)
-include(cmake/Torch.cmake)
-include(cmake/Toolchains.cmake)
 include(cmake/Libraries.cmake)
-include(cmake/Hip.cmake)
-include(cmake/KernelModules.cmake)
-include(cmake/PrecompiledHeaders.cmake)
-# Or ATen/TensorOperators.h would bring the thousand headers of all other operators.
-target_compile_definitions(wavecheck::torch INTERFACE AT_PER_OPERATOR_HEADERS)
+if(WAVECHECK_TORCH)
+  include(cmake/Torch.cmake)
+  include(cmake/Libpython.cmake)
+  # Or ATen/TensorOperators.h would bring the thousand headers of all other operators.
+  target_compile_definitions(wavecheck::torch INTERFACE AT_PER_OPERATOR_HEADERS)
+endif()
+include(cmake/Toolchains.cmake)
+include(cmake/Folders.cmake)
+add_subdirectory(harness)
 
-foreach(folder IN ITEMS
-    harness/case harness/waivers harness/emulator harness/devices harness/generate harness/targets
-    harness/trial harness/properties harness/evidence references property_tests harness/report
-    harness/journal harness/compare harness/runner
-    harness/python harness/worker harness/bench harness/cli kernels)
-  add_subdirectory(${folder})
-endforeach()
-
-include(cmake/Package.cmake)
-
+# Devices and kernels are built against one ROCm, so a PyTorch that brings its own cannot share them.
+if(NOT WAVECHECK_SHARED_BUILD OR WAVECHECK_TORCH_HAS_ROCM)
+  set(WAVECHECK_OWN_DEVICES ON)
+endif()
+if(WAVECHECK_OWN_DEVICES)
+  if(IS_SYMLINK "${WAVECHECK_MODULES_DIR}")
+    file(REMOVE "${WAVECHECK_MODULES_DIR}")
+  endif()
+  include(cmake/Hip.cmake)
+  include(cmake/KernelModules.cmake)
+  foreach(folder IN ITEMS harness/emulator harness/devices kernels)
+    add_subdirectory(${folder})
+  endforeach()
+else()
+  file(REMOVE_RECURSE "${WAVECHECK_MODULES_DIR}")
+  file(CREATE_LINK "${WAVECHECK_SHARED_BUILD}/modules" "${WAVECHECK_MODULES_DIR}" SYMBOLIC)
+endif()
+if(WAVECHECK_TORCH)
+  include(cmake/Package.cmake)
+endif()
 if(WAVECHECK_TESTS)
   add_subdirectory(harness/tests)
-  add_subdirectory(harness/python/tests)
-  add_test(NAME Script.Setup COMMAND "${PROJECT_SOURCE_DIR}/scripts/tests/setup_test.sh")
-  if(WAVECHECK_EMULATOR)
-    add_test(NAME Script.Kills
-      COMMAND "${WAVECHECK_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/tests/kill_test.py")
-    set_tests_properties(Script.Kills PROPERTIES
-      ENVIRONMENT "WAVECHECK_PROGRAM=$<TARGET_FILE:wavecheck>")
-  endif()
 endif()
-
-# What a run with no --device loads.
-add_custom_target(default-devices)
-if(WAVECHECK_PRESENT_GPU_FLAVORS)
-  list(GET WAVECHECK_PRESENT_GPU_FLAVORS 0 gpu)
-  add_dependencies(default-devices device-${gpu} module-hip-${gpu})
-else()
-  foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
-    add_dependencies(default-devices device-emu module-hip-${flavor})
-  endforeach()
+if(WAVECHECK_OWN_DEVICES)
+  wavecheck_order_hip_objects("${PROJECT_SOURCE_DIR}")
 endif()
-
-wavecheck_order_hip_objects("${PROJECT_SOURCE_DIR}")
-wavecheck_precompile_headers("${PROJECT_SOURCE_DIR}")

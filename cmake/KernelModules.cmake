@@ -8,11 +8,20 @@
 #   hip.so             target module-hip-<flavor>             every family
 #   fault-<name>.so    target module-fault-<name>-<flavor>    one family, with a fault planted
 #
-# A fault is fixtures/faults/<name>.patch, in the format that docs/faults.md gives. The target
+# A fault is fixtures/faults/<name>.patch, in the format that docs/internals/faults.md gives. The target
 # faults-<flavor> builds them all. <build>/modules/faults.txt has a line for each, with tabs between
 # its name, summary, kind, operator and runtime profile. The last may be empty.
 #
 # The target kernel-assembly writes every kernel's assembly for the default emulated targets.
+
+# The kernels' IR was found to be the same with and without precompiled headers under clang 19. The
+# emulator's own tests are compiled as a user's kernels are.
+if(WAVECHECK_EMULATOR AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  execute_process(COMMAND "${WAVECHECK_EMULATOR_CLANG}" -dumpversion OUTPUT_VARIABLE clang_version)
+  if(clang_version MATCHES "^19\\.")
+    set(WAVECHECK_PRECOMPILED_KERNELS "^kernels/")
+  endif()
+endif()
 
 function(wavecheck_add_kernel_family family)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;BINDINGS")

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/properties/batch.hpp"
+#include "harness/check/properties/batch.hpp"
 #include "references/references.hpp"
 
 namespace wavecheck {

@@ -1,6 +1,6 @@
-#include "harness/case/names.hpp"
-#include "harness/properties/batch.hpp"
-#include "harness/properties/laws.hpp"
+#include "harness/base/names.hpp"
+#include "harness/check/properties/batch.hpp"
+#include "harness/check/properties/laws.hpp"
 #include "references/references.hpp"
 
 namespace wavecheck {

@@ -1,8 +1,8 @@
 // The five rotary embeddings. A head has `pairs` rotating pairs and `rest` channels that are
 // copied, or, in the two image forms, four groups of `quarter` channels. A table has `spare` unused
 // rows.
-#include "harness/properties/batch.hpp"
-#include "harness/properties/laws.hpp"
+#include "harness/check/properties/batch.hpp"
+#include "harness/check/properties/laws.hpp"
 #include "references/references.hpp"
 
 namespace wavecheck {

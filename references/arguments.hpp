@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/trial/oracle.hpp"
+#include "harness/check/oracle.hpp"
 #include "references/gather.hpp"
 
 namespace wavecheck::references {

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <limits>
 
-#include "harness/case/hash.hpp"
+#include "harness/base/hash.hpp"
 #include "references/attention_bound.hpp"
 #include "references/references.hpp"
 #include "references/whole.hpp"

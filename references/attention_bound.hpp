@@ -1,4 +1,4 @@
-// The error bound of attention. docs/bounds.md derives it.
+// The error bound of attention. docs/internals/bounds.md derives it.
 #pragma once
 
 #include "references/elements.hpp"

@@ -3,7 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "harness/trial/oracle.hpp"
+#include "harness/check/oracle.hpp"
 
 namespace wavecheck::references {
 

@@ -2,7 +2,7 @@
 //
 //   y[r] = dst[r] + the sum of values[i] over every i whose indices name row r.
 //
-// docs/bounds.md derives the bound.
+// docs/internals/bounds.md derives the bound.
 #include <ATen/ops/arange.h>
 #include <ATen/ops/bincount.h>
 #include <ATen/ops/zeros.h>

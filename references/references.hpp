@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "harness/trial/oracle.hpp"
+#include "harness/check/oracle.hpp"
 
 namespace wavecheck {
 

@@ -1,6 +1,6 @@
 #include "references/whole.hpp"
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
 
 namespace wavecheck::references {
 namespace {

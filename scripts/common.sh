@@ -25,23 +25,30 @@ with_lock() {
   exec {lock}>&-
 }
 
-# install_packages PACKAGE...: installs with apt, or says how to and returns 1.
-install_packages() {
-  local as_root=() output
+run_apt() {
+  local as_root=()
   if ((EUID != 0)); then
     as_root=(sudo)
     # With no terminal, nobody could type a password.
     [[ -t 0 ]] || as_root+=(--non-interactive)
   fi
-  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
-    apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::http::Timeout=30)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::http::Timeout=30 "$@" 2>&1 </dev/null
+}
 
+# One unreachable source fails the update, though the packages may well be in another.
+update_apt() { run_apt update >/dev/null || true; }
+
+apt_offers() { update_apt && apt-cache show "$1" >/dev/null 2>&1; }
+
+# install_packages PACKAGE...: installs with apt, or says how to and returns 1.
+install_packages() {
+  local output
   say "missing: $*"
-  if have apt-get && have "${apt[0]}"; then
+  if have apt-get && { ((EUID == 0)) || have sudo; }; then
     say "installing with apt"
-    # One unreachable source fails the update, though the packages may well be in another.
-    "${apt[@]}" update >/dev/null 2>&1 || true
-    output=$("${apt[@]}" install --yes --no-install-recommends "$@" 2>&1 </dev/null) && return 0
+    update_apt
+    output=$(run_apt install --yes --no-install-recommends "$@") && return 0
     tail -n 5 <<<"$output" >&2
   fi
   say "could not install; on Debian or Ubuntu, run: sudo apt-get install $*"

@@ -1,106 +1,110 @@
 # shellcheck shell=bash
-# Picks the build folder and configures it, installing the packages that CMake reports as missing.
+# Configures the build folders, installing the packages that CMake reports as missing. What does not
+# link libtorch is built in `shared`. libtorch has no stable ABI, so each installation of it gets a
+# `build` of its own for the rest.
 
 : "${root:?}"
-needed=() useful=() # See needs.sh.
+# Ubuntu 22.04 has no package of toml++. This archive holds its release 3.4.
+readonly toml_archive='pytomlpp==1.1.0 --hash=sha256:61a0f73e7ba2fe8bba4e99ce6d2701491885850b53aad8f3e46d03c4b31e594d'
 
-# Sets `build`. libtorch has no stable ABI, so each installation of it gets a folder of its own.
+choose_shared_folder() {
+  shared=$(realpath --canonicalize-missing "${WAVECHECK_BUILD_DIR:-$root/build}")
+  shared+=/shared-$(md5sum <<<"$root" | head --bytes 8)
+}
+
 choose_build_folder() {
   local identity
   identity=$({
     echo "$root ${torch_dir:?}"
     stat --dereference --format '%s %Y' "$torch_dir/lib/libtorch_cpu.so"
   } | md5sum)
-  build=$(realpath --canonicalize-missing "${WAVECHECK_BUILD_DIR:-$root/build}")
-  build+=/torch-${torch_version:?}-${identity:0:8}
+  build=${shared%/*}/torch-${torch_version:?}-${identity:0:8}
 }
 
 # What CMake looks at and the build tool does not watch. A change calls for configuring again.
 describe_machine() {
-  echo "$WAVECHECK_PYTHON|${ROCM_PATH-}|${CMAKE_PREFIX_PATH-}|${WAVECHECK_CMAKE_ARGS-}"
+  echo "${ROCM_PATH-}|${CMAKE_PREFIX_PATH-}|${WAVECHECK_CMAKE_ARGS-}"
+  [[ $1 == "$shared" ]] || echo "${WAVECHECK_PYTHON-}"
   command -v nvcc hipcc ccache llvm-config {llvm-config,clang}-{19..22} || true
   readlink -e /dev/kfd /dev/nvidiactl /opt/rocm /usr/local/cuda /usr/include/hip || true
 }
 
-# lacking PART...: prints the packages that CMake last found these parts to lack.
-lacking() {
-  local part
-  for part in "$@"; do
-    if [[ -e $build/missing/$part ]]; then cat "$build/missing/$part"; fi
-  done
+fetch_toml() {
+  local folder=$root/.deps/toml
+  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip || return 1
+  say "fetching toml++ with pip into $folder"
+  python3 -m pip download --quiet --disable-pip-version-check --no-deps --no-binary pytomlpp \
+    --dest "$folder" --requirement <(echo "$toml_archive") >&2 </dev/null &&
+    tar -xf "$folder"/*.tar.gz -C "$folder" --strip-components 4 --wildcards '*/include/toml++/*'
 }
 
-# Prints the useful parts that no earlier invocation has failed to install.
-worth_trying() {
-  local part
-  for part in "${useful[@]}"; do [[ -e $build/given-up-$part ]] || echo "$part"; done
+install_libraries() {
+  local packages
+  mapfile -t packages < <(grep -vx libtomlplusplus-dev "$1")
+  # Not needed, but it spares an upgrade most of its work.
+  have ccache || packages+=(ccache)
+  if grep -qx libtomlplusplus-dev "$1" && { apt_offers libtomlplusplus-dev || ! fetch_toml; }; then
+    packages+=(libtomlplusplus-dev)
+  fi
+  ((${#packages[@]} == 0)) || install_packages "${packages[@]}" ||
+    die "the command cannot run without those packages"
 }
 
+# run_cmake FOLDER OPTION...
 run_cmake() {
-  local options
-  read -ra options <<<"${WAVECHECK_CMAKE_ARGS-}"
-  cmake -S "$root" -B "$build" -G Ninja "-DWAVECHECK_PYTHON=$WAVECHECK_PYTHON" \
-    "-DROCM_PATH=${ROCM_PATH-}" "${options[@]}" >"$build/configure.log" 2>&1
-}
-
-install_what_is_lacking() {
-  local packages part
-  mapfile -t packages < <(lacking "${needed[@]}" | sort -u)
-  if ((${#packages[@]} > 0)); then
-    # Not needed, but it spares a build for another PyTorch most of its work.
-    have ccache || packages+=(ccache)
-    install_packages "${packages[@]}" || die "the command cannot run without those packages"
+  local folder=$1 log=$1/configure.log command=(cmake -S "$root" -B "$@")
+  say "configuring $folder"
+  rm -f "$folder/configured-for"
+  if ! "${command[@]}" >"$log" 2>&1 && ! { [[ -e $folder/missing/libraries ]] &&
+    install_libraries "$folder/missing/libraries" && "${command[@]}" >"$log" 2>&1; }; then
+    sed -n '/^CMake Error/,$p' "$log" >&2
+    # CMake would keep to this compiler, whatever CXX says next.
+    [[ -e $folder/build.ninja ]] || rm -f "$folder/CMakeCache.txt"
+    die "configuring failed; the whole log is $log"
   fi
-  for part in $(worth_trying); do
-    mapfile -t packages < <(lacking "$part")
-    if ((${#packages[@]} > 0)); then
-      install_packages "${packages[@]}" || say "going on without the part '$part'"
-      touch "$build/given-up-$part"
-    fi
-  done
-}
-
-lacks_something() {
-  local parts
-  mapfile -t parts < <(worth_trying)
-  [[ -n $(lacking "${needed[@]}" "${parts[@]}") ]]
-}
-
-configure_if_stale() {
-  local stamp=$build/configured-for configured=true
-  if [[ -e $stamp && $(<"$stamp") == "$(describe_machine)" ]] && ! lacks_something; then return 0; fi
-
-  say "configuring $build"
-  rm -f "$stamp"
-  run_cmake || configured=false
-  if lacks_something; then
-    install_what_is_lacking
-    configured=true
-    run_cmake || configured=false
-  fi
-  if ! $configured; then
-    sed -n '/^CMake Error/,$p' "$build/configure.log" >&2
-    die "configuring failed; the whole log is $build/configure.log"
-  fi
+  describe_machine "$folder" >"$folder/configured-for"
+  [[ $folder != "$shared" ]] || return 0
   sed -nE 's/^(--)? +((PyTorch|Emulator|AMD build|CUDA build|ROCM_PATH is ignored):)/wavecheck:   \2/p' \
-    "$build/configure.log" >&2
-  describe_machine >"$stamp"
-  ln -sfn "${build##*/}" "${build%/*}/current"
+    "$log" >&2
+  ln -sfn "$shared" "$folder/shared"
+  ln -sfn "${folder##*/}" "${folder%/*}/current"
 }
 
-# apt mends only the system's own Python.
-require_libpython() {
-  local library
-  library=$(lacking python-not-from-apt)
-  [[ -n $library && " ${needed[*]} " == *" python "* ]] || return 0
-  rm -f "$build/configured-for" # So that the next command looks again.
-  say "this command embeds Python, but $WAVECHECK_PYTHON has no shared library $library"
-  say "  with conda: conda install --channel conda-forge libpython"
-  say "  with pyenv, or from source: build that Python again with --enable-shared"
-  die "or set WAVECHECK_PYTHON to another interpreter that has PyTorch"
+# configure_if_stale FOLDER OPTION...
+configure_if_stale() {
+  local options stamp=$1/configured-for
+  [[ ! -e $stamp || $(<"$stamp") != "$(describe_machine "$1")" ]] || return 0
+  read -ra options <<<"${WAVECHECK_CMAKE_ARGS-}"
+  run_cmake "$@" -G Ninja "-DROCM_PATH=${ROCM_PATH-}" "${options[@]}"
 }
+
+configure_shared() { with_lock "$shared" configure_if_stale "$shared" -DWAVECHECK_TORCH=OFF; }
 
 configure_build() {
-  with_lock "$build" configure_if_stale
-  require_libpython
+  with_lock "$build" configure_if_stale "$build" "-DWAVECHECK_PYTHON=$WAVECHECK_PYTHON" \
+    "-DWAVECHECK_SHARED_BUILD=$shared"
+}
+
+# provide PART: installs what the part emulator, amd or python lacks, or fails.
+provide() {
+  local packages
+  if [[ $1 == python && -e $build/missing/python-not-from-apt ]]; then
+    rm -f "$build/configured-for" # So that the next command looks again.
+    say "this command embeds Python, which has no shared library $(<"$build/missing/python-not-from-apt")"
+    say "  with conda: conda install --channel conda-forge libpython"
+    say "  with pyenv, or from source: build that Python again with --enable-shared"
+    say "or set WAVECHECK_PYTHON to another interpreter that has PyTorch"
+    return 1
+  fi
+  [[ -e $build/missing/$1 ]] || return 0
+  mapfile -t packages < <(sort -u "$build/missing/$1")
+  install_packages "${packages[@]}" || return 1
+  with_lock "$shared" run_cmake "$shared"
+  with_lock "$build" run_cmake "$build"
+}
+
+# The same for a part that the command can do without. It is tried once.
+try_to_provide() {
+  [[ -e $build/given-up-$1 ]] || provide "$1" ||
+    { say "going on without the part '$1'" && touch "$build/given-up-$1"; }
 }

@@ -59,14 +59,14 @@ install_own_pytorch() {
     die "could not install torch$wanted_pytorch; set WAVECHECK_PYTHON to an interpreter that has it"
 }
 
-find_or_install_pytorch() {
+find_pytorch() {
   if [[ -n ${WAVECHECK_PYTHON-} ]]; then
     have "$WAVECHECK_PYTHON" || die "WAVECHECK_PYTHON is not a program: $WAVECHECK_PYTHON"
     locate_pytorch "$WAVECHECK_PYTHON" || die "WAVECHECK_PYTHON has no PyTorch: $WAVECHECK_PYTHON"
     pytorch_is_recent ||
       die "WAVECHECK_PYTHON has PyTorch $torch_version; $oldest_pytorch or later is needed"
   elif ! { locate_pytorch "$(command -v python3 || echo python)" && pytorch_is_recent; }; then
-    locate_own_pytorch || with_lock "$root/.deps" install_own_pytorch
+    locate_own_pytorch || return 1
   fi
   export WAVECHECK_PYTHON=$python
 }

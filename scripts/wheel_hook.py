@@ -22,13 +22,6 @@ def _is_source(name: Path) -> bool:
     return not is_left_out and not name.is_relative_to(_PACKAGE)
 
 
-def _commit(root: Path) -> str:
-    if (root / ".git").exists():
-        commit_of = runpy.run_path(str(root / _PACKAGE / "checkout.py"))["commit_of"]
-        return str(commit_of(root / "CMakeLists.txt"))
-    return (root / "COMMIT").read_text() if (root / "COMMIT").is_file() else ""
-
-
 class SourceHook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":  # That package runs from the checkout.
@@ -36,7 +29,7 @@ class SourceHook(BuildHookInterface):  # type: ignore[misc]
         root = Path(self.root)
         self._scratch = tempfile.TemporaryDirectory()
         commit = Path(self._scratch.name, "COMMIT")
-        commit.write_text(_commit(root))
+        commit.write_text(runpy.run_path(str(root / _PACKAGE / "checkout.py"))["own_commit"]())
         if self.target_name == "sdist":
             build_data["force_include"][str(commit)] = "COMMIT"
             return

@@ -22,7 +22,7 @@ if(NOT WAVECHECK_AMD)
 endif()
 
 # Two HIP runtimes in one process cannot share memory or streams, so PyTorch's comes first.
-file(GLOB runtimes "${WAVECHECK_TORCH_LIBRARY_DIR}/libamdhip64.so*")
+set(runtimes ${torch_runtimes})
 foreach(prefix IN ITEMS "${rocm_sdk_core}" "${WAVECHECK_HIP_ROOT}")
   if(prefix)
     file(GLOB found "${prefix}/lib*/libamdhip64.so*"

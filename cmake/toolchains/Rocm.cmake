@@ -1,12 +1,23 @@
 # AMD's HIP headers: those of an installed ROCm, or else the distribution's. Sets
 # WAVECHECK_HIP_ROOT, WAVECHECK_HIP_VERSION, WAVECHECK_HIP_COMMIT, WAVECHECK_HIP_HEADER_FLAGS and,
-# if that ROCm has a compiler, WAVECHECK_ROCM_CLANG.
+# if that ROCm has a compiler, WAVECHECK_ROCM_CLANG. If PyTorch brings a ROCm, it also sets
+# WAVECHECK_TORCH_HAS_ROCM, and for AMD's wheels WAVECHECK_ROCM_SDK_LIBRARY_PATH.
 
 set(ROCM_PATH "$ENV{ROCM_PATH}" CACHE PATH "An installed ROCm")
 set(WAVECHECK_HIP_HEADERS "" CACHE PATH "HIP headers to search before the installed ones")
 
 # PyTorch's own ROCm, which the rocm_sdk package unpacks, comes before an unrelated one in /opt.
-wavecheck_find_python_package(rocm_sdk_core _rocm_sdk_core)
+if(TARGET wavecheck::torch)
+  wavecheck_find_python_package(rocm_sdk_core _rocm_sdk_core)
+  file(GLOB torch_runtimes "${WAVECHECK_TORCH_LIBRARY_DIR}/libamdhip64.so*")
+endif()
+if(rocm_sdk_core OR torch_runtimes)
+  set(WAVECHECK_TORCH_HAS_ROCM ON)
+endif()
+if(rocm_sdk_core)
+  string(JOIN ":${rocm_sdk_core}/lib/" WAVECHECK_ROCM_SDK_LIBRARY_PATH
+    "${rocm_sdk_core}/lib" host-math/lib rocm_sysdeps/lib llvm/lib)
+endif()
 set(WAVECHECK_HIP_ROOT "")
 foreach(root IN ITEMS "${ROCM_PATH}" "${rocm_sdk_core}" /opt/rocm /usr)
   if(root AND EXISTS "${root}/include/hip/hip_version.h")

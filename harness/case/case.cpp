@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/case/names.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 
 namespace wavecheck {
 namespace {
@@ -49,6 +50,11 @@ const std::string& name_of(ValueMode mode) {
 
 const std::string& name_of(Strength strength) {
   return strength_names()[static_cast<std::size_t>(strength)];
+}
+
+const std::vector<std::string>& enum_names(DType /*value*/) {
+  static const std::vector<std::string> names = names_of(kDTypes);
+  return names;
 }
 
 DType dtype_named(std::string_view name) {
@@ -128,7 +134,7 @@ std::vector<std::string> describe(const Case& subject) {
   if (subject.strength != Strength::ordinary && subject.strength < Strength::timed) {
     settings.push_back("oversized=" + name_of(subject.strength));
   }
-  lines.push_back(fmt::format("{}", fmt::join(settings, "  ")));
+  lines.push_back(joined(settings, "  "));
   for (const Case& neighbour : subject.against) {
     lines.emplace_back("timed against:");
     for (const std::string& line : describe(neighbour)) lines.push_back("  " + line);

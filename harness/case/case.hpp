@@ -46,6 +46,7 @@ enum class Pass : std::uint8_t { forward, backward };
 const std::vector<std::string>& value_mode_names();
 const std::vector<std::string>& strength_names();
 const std::vector<std::string>& enum_names(Pass pass);
+const std::vector<std::string>& enum_names(DType dtype);
 const std::string& name_of(ValueMode mode);
 const std::string& name_of(Strength strength);
 DType dtype_named(std::string_view name);

@@ -8,7 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "harness/case/names.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
 
 namespace wavecheck {
 namespace {
@@ -195,8 +196,7 @@ SavedCase read_case_file(const std::filesystem::path& file) {
     throw at(outline.line(), error);
   }
   try {
-    return read_saved_case(
-        Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true));
+    return read_saved_case(parse_json(text, /*allows_comments=*/true));
   } catch (const BadValue& error) {
     throw at(outline.line_of(error.path()), error);
   } catch (const UsageError& error) {

@@ -5,7 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "harness/case/names.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 
 namespace wavecheck {
 namespace {
@@ -78,10 +79,7 @@ class Node {
       value = as<std::int64_t>();
     }
   }
-  void read(DType& dtype) const {
-    static const std::vector<std::string> names = names_of(kDTypes);
-    dtype = kDTypes.at(choice("dtype", names)).dtype;
-  }
+  void read(DType& dtype) const { dtype = static_cast<DType>(choice("dtype", enum_names(dtype))); }
   void read(ValueMode& mode) const {
     mode = static_cast<ValueMode>(choice("value mode", value_mode_names()));
   }
@@ -285,6 +283,10 @@ std::optional<std::int64_t> whole_number(double real) {
 
 Value read_value(const Json& json) {
   return Node(json, "a value").as<Value>();
+}
+
+Json parse_json(std::string_view text, bool allows_comments) {
+  return Json::parse(text, nullptr, /*allow_exceptions=*/true, allows_comments);
 }
 
 std::string json_text(const Json& json, int indent) {

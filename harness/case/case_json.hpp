@@ -1,4 +1,4 @@
-// The stored form of a case. docs/cases.md describes it.
+// The stored form of a case. docs/reference/cases.md describes it.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/errors.hpp"
 #include "harness/case/case.hpp"
-#include "harness/case/errors.hpp"
 
 namespace wavecheck {
 
@@ -72,6 +72,9 @@ std::optional<std::int64_t> whole_number(double real);
 
 /// A dimension or an attribute. Throws UsageError for anything else.
 Value read_value(const Json& json);
+
+/// The library's parser takes seconds to compile, so only this file has it. Throws Json::exception.
+Json parse_json(std::string_view text, bool allows_comments = false);
 
 /// Text that is valid JSON whatever bytes the strings hold. A negative `indent` gives one line.
 std::string json_text(const Json& json, int indent = -1);

@@ -7,10 +7,10 @@
 #include <limits>
 #include <numeric>
 
-#include "harness/case/hash.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/vectorised.hpp"
 #include "harness/case/numeric.hpp"
 #include "harness/case/row_patterns.hpp"
-#include "harness/case/vectorised.hpp"
 
 namespace wavecheck {
 namespace {

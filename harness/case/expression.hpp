@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
-#include <vector>
 
-#include "harness/case/case.hpp"
+#include "harness/case/syntax.hpp"
 
 namespace wavecheck {
 
@@ -15,7 +15,7 @@ namespace wavecheck {
 class Expression {
  public:
   /// Implicit, so that a shape reads {"s", "2 * pairs"}. Throws UsageError for a malformed formula.
-  Expression(const char* text);  // NOLINT(google-explicit-constructor)
+  Expression(const char* text = "0");  // NOLINT(google-explicit-constructor)
 
   /// Saturates instead of overflowing.
   [[nodiscard]] std::int64_t evaluate(const Case& subject) const;
@@ -23,29 +23,8 @@ class Expression {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  enum class Kind : std::uint8_t {
-    number,
-    name,
-    sum,
-    max,
-    len,
-    prod,
-    add,
-    subtract,
-    multiply,
-    divide,
-    lesser,
-    greater
-  };
-  struct Step {
-    Kind kind;
-    std::int64_t number = 0;
-    std::string name = {};
-  };
-  class Parser;
-
   std::string text_;
-  std::vector<Step> steps_;  ///< In postfix order.
+  std::shared_ptr<const Syntax> root_;
 };
 
 }  // namespace wavecheck

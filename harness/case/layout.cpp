@@ -6,7 +6,7 @@
 #include <limits>
 #include <numeric>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
 
 namespace wavecheck {
 namespace {

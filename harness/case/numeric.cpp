@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "harness/case/vectorised.hpp"
+#include "harness/base/vectorised.hpp"
 
 namespace wavecheck {
 namespace {

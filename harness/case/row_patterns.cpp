@@ -5,7 +5,7 @@
 #include <limits>
 #include <span>
 
-#include "harness/case/hash.hpp"
+#include "harness/base/hash.hpp"
 
 namespace wavecheck {
 namespace {

@@ -6,8 +6,9 @@
 #include <cctype>
 #include <charconv>
 
-#include "harness/case/hash.hpp"
-#include "harness/case/names.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/text.hpp"
 
 namespace wavecheck {
 namespace {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/base/fields.hpp"
 #include "harness/case/case.hpp"
 
 namespace wavecheck {
@@ -36,10 +37,7 @@ struct Cap {
   std::int64_t rank = 0;    ///< Of each tensor whose rank is drawn.
 
   bool operator==(const Cap&) const = default;
-  static void fields(auto& self, auto&& field) {
-    field("extent", self.extent);
-    field("rank", self.rank);
-  }
+  WAVECHECK_FIELDS(extent, rank)
 
   [[nodiscard]] bool is_set() const { return *this != Cap{}; }
   /// As a seed ends: "-e9-r4", or nothing.
@@ -73,6 +71,7 @@ struct Seed {
   Theme theme = Theme::none;
 
   bool operator==(const Seed&) const = default;
+  WAVECHECK_FIELDS(op, bits, cap, theme)
 
   [[nodiscard]] Tier tier() const;
   [[nodiscard]] Strength strength() const;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/names.hpp"
 #include "harness/case/case_json.hpp"
-#include "harness/case/names.hpp"
 
 namespace wavecheck {
 namespace {
@@ -121,6 +121,22 @@ void check_tensor(const Signature& signature, const TensorSpec& tensor, const Ca
 }
 
 }  // namespace
+
+const std::vector<std::string>& enum_names(Attribute::Kind /*value*/) {
+  static const std::vector<std::string> names{"choice",  "real",     "axes",   "per_axis",
+                                              "integer", "axis_set", "formula"};
+  return names;
+}
+
+const std::vector<std::string>& enum_names(Fill /*value*/) {
+  static const std::vector<std::string> names{"data", "angle", "unit", "position"};
+  return names;
+}
+
+const std::vector<std::string>& enum_names(Expands /*value*/) {
+  static const std::vector<std::string> names{"unless_written", "never", "always"};
+  return names;
+}
 
 Attribute flag_option(std::string name) {
   return {

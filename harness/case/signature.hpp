@@ -1,4 +1,5 @@
 // An operator's signature, as data. One generator, one shrinker and one validator read it.
+// The fields that each part lists are those that an operator declared in Python has.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/fields.hpp"
 #include "harness/case/case.hpp"
 #include "harness/case/expression.hpp"
 #include "harness/case/host_tensor.hpp"
@@ -41,6 +43,7 @@ struct Dimension {
   std::optional<Interval> typical_entries = std::nullopt;
   /// Takes the place of `usual_most` in cases of a model's size.
   std::optional<std::int64_t> model_most = std::nullopt;
+  WAVECHECK_FIELDS(name, least, usual_most, grows, zero_percent, entries, typical)
 };
 
 /// A dtype that several tensors share. The first choice is the one that cases shrink to.
@@ -48,6 +51,7 @@ struct TypeVariable {
   std::string name;
   std::vector<DType> choices;
   std::string or_same_as = {};  ///< An earlier variable whose value is a choice too.
+  WAVECHECK_FIELDS(name, choices)
 };
 
 struct Attribute {
@@ -75,6 +79,7 @@ struct Attribute {
   /// A keyword argument: a target that lacks it gets only the default.
   bool is_option = false;
   Timed timed = Timed::drawn;
+  WAVECHECK_FIELDS(name, kind, choices, of, magnitude)
 };
 
 /// An option that is off by default.
@@ -112,6 +117,7 @@ struct TensorParameter {
   std::function<std::function<std::int64_t(std::uint64_t)>(const Case&)> elements = {};
 
   Expands expands = Expands::unless_written;
+  WAVECHECK_FIELDS(name, type, shape, fill, gradient_of, expands)
 };
 
 /// Another arrangement of a result, which a target may declare that it returns.
@@ -137,12 +143,14 @@ struct ResultParameter {
   std::vector<ResultForm> other_forms = {};
   bool is_optional = false;  ///< A target need not return it.
   bool may_be_view = false;  ///< It may lie in an input's memory.
+  WAVECHECK_FIELDS(name, type, shape, of)
 };
 
 /// A formula that the contract keeps at or below `most`.
 struct Limit {
   Expression formula;
   std::int64_t most;
+  WAVECHECK_FIELDS(formula, most)
 };
 
 struct Signature {
@@ -179,7 +187,13 @@ struct Signature {
   [[nodiscard]] bool overwrites(std::string_view tensor) const;
   /// Whether axes of the tensor may have stride 0.
   [[nodiscard]] bool may_expand(const TensorParameter& tensor) const;
+  WAVECHECK_FIELDS(name, summary, dims, types, attributes, tensors, results, gradients, limits,
+                   moves_data, streams, channels_last)
 };
+
+const std::vector<std::string>& enum_names(Attribute::Kind kind);
+const std::vector<std::string>& enum_names(Fill fill);
+const std::vector<std::string>& enum_names(Expands expands);
 
 Integers evaluate(const Shape& shape, const Case& subject);
 /// Nothing if the case has no such tensor.

@@ -5,8 +5,8 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "harness/case/errors.hpp"
-#include "harness/case/hash.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/hash.hpp"
 
 namespace wavecheck {
 namespace {

@@ -1,17 +1,19 @@
 // `bench` prepares the build, and leaves the rest to the Python package.
 #include <unistd.h>
 
+#include "harness/base/configured.hpp"
+#include "harness/base/names.hpp"
+#include "harness/case/target_name.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/runner/installation.hpp"
-#include "harness/targets/target_name.hpp"
 
 namespace wavecheck {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct BenchArguments {
   std::vector<std::string> groups;
   std::string device;
   std::string target = "hip";
@@ -25,7 +27,7 @@ struct Arguments {
   throw Unavailable("cannot start " + words[0] + ": " + std::generic_category().message(errno));
 }
 
-Status bench(const Arguments& arguments) {
+Status bench(const BenchArguments& arguments) {
   const Installation installation = Installation::here();
   for (const std::string& group : arguments.groups)
     index_of_name("group for --only", group,
@@ -39,16 +41,16 @@ Status bench(const Arguments& arguments) {
     throw UsageError("bench needs a device that PyTorch runs on: cpu, cuda or amd");
   std::vector<Setup> setups{{"torch", "cpu"}};
   if (device.is_gpu()) setups.push_back({arguments.target, device.text()});
-  std::ignore = installation.prepare(setups);
+  std::ignore = installation.prepare(setups, {{"bench", installation.modules / "bench.so"}});
 
   constexpr const char* kProgram =
       "import sys; sys.path.insert(0, sys.argv.pop(1)); "
       "from wavecheck.bench.command import main; main()";
   std::vector<std::string> words{
-      WAVECHECK_PYTHON,
+      kConfigured.python,
       "-c",
       kProgram,
-      WAVECHECK_PACKAGE_FOLDER,
+      fs::path(kConfigured.source_folder) / "harness/python",
       fs::read_symlink("/proc/self/exe"),
       installation.modules / "bench.so",
       device.is_gpu() ? module_file(arguments.target, installation.modules, device.flavor()) : "",
@@ -58,8 +60,8 @@ Status bench(const Arguments& arguments) {
   become(std::move(words));
 }
 
-Action declare(const Options& add) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_bench(const Options& add) {
+  const auto arguments = std::make_shared<BenchArguments>();
   add.texts("--only", "GROUP", "cases, jobs, replay, roll, rope, indexing or attention.",
             arguments->groups);
   add.text("--device", "D", "cuda[:N], amd[:N] or cpu. The kernels need a GPU.", arguments->device);
@@ -70,7 +72,7 @@ Action declare(const Options& add) {
 }
 
 const CommandRegistration kBench({"bench", "Time the harness and the kernels beside their peers.",
-                                  75, declare});
+                                  75, declare_bench});
 
 }  // namespace
 }  // namespace wavecheck

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/cli/options.hpp"
-#include "harness/report/report.hpp"
+#include "harness/results/report/report.hpp"
 
 namespace wavecheck {
 

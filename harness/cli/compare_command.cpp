@@ -1,4 +1,4 @@
-// `compare OLD NEW`: docs/pin-bump.md describes it.
+// `compare OLD NEW`: docs/how-to/pin-bump.md describes it.
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -7,9 +7,10 @@
 #include <fstream>
 #include <memory>
 
+#include "harness/base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/compare/text.hpp"
+#include "harness/results/compare/text.hpp"
 
 namespace wavecheck {
 namespace {
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr double kMostPercent = 10'000;
 
-struct Arguments {
+struct CompareArguments {
   std::string before;
   std::string after;
   double percent = 100 * CompareOptions().threshold;
@@ -31,7 +32,7 @@ RunSource source_of(const std::string& folder) {
 }
 
 /// In place, since the file may be a pipe, or one that a CI system has opened.
-void write_markdown(const Arguments& arguments, const std::string& markdown) {
+void write_markdown(const CompareArguments& arguments, const std::string& markdown) {
   const fs::path after = arguments.after;
   const std::string file =
       arguments.out.empty()
@@ -47,21 +48,21 @@ void write_markdown(const Arguments& arguments, const std::string& markdown) {
   print(stderr, fmt::format("wavecheck: {}; name another file with --out\n", trouble));
 }
 
-Status compare(const Arguments& arguments, const Invocation& invocation) {
+Status compare(const CompareArguments& arguments, const Invocation& invocation) {
   CompareOptions options{.threshold = arguments.percent / 100,
                          .day = fmt::format("{:%F}", fmt::gmtime(std::time(nullptr)))};
   for (const std::string& file : arguments.waivers) {
     for (Waiver& waiver : read_waivers(file)) options.waivers.push_back(std::move(waiver));
   }
-  const Comparison comparison =
+  const RunComparison comparison =
       compare_runs(source_of(arguments.before), source_of(arguments.after), options);
   print(stdout, comparison_text(comparison));
   write_markdown(arguments, comparison_markdown(comparison, invocation.command));
   return comparison.status();
 }
 
-Action declare(const Options& add) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_compare(const Options& add) {
+  const auto arguments = std::make_shared<CompareArguments>();
   add.word("old", "The folder of the run that stands.", arguments->before);
   add.word("new", "The folder of the run to judge.", arguments->after);
   add.number("--threshold", "PERCENT", "How much slower a timed case may be (10).", 0.0,
@@ -77,7 +78,7 @@ const CommandRegistration kCompare({
     .name = "compare",
     .summary = "Say what changed between two runs, as for a pin bump.",
     .rank = 40,
-    .declare = declare,
+    .declare = declare_compare,
 });
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "harness/report/text.hpp"
+#include "harness/results/report/text.hpp"
 
 namespace wavecheck {
 namespace {

@@ -1,8 +1,9 @@
 #include <array>
 
+#include "harness/base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/runner/doctor.hpp"
+#include "harness/cli/doctor.hpp"
 
 namespace wavecheck {
 namespace {
@@ -23,7 +24,7 @@ void print_checkup(const Checkup& checkup) {
                                       printable(detail)));
 }
 
-Status carry_out(const DoctorOptions& options) {
+Status carry_out_doctor(const DoctorOptions& options) {
   std::string last_heading;
   const Diagnosis diagnosis = examine(Installation::here(), options,
                                       [&](const std::string& heading, const Checkup& checkup) {
@@ -42,17 +43,17 @@ Status carry_out(const DoctorOptions& options) {
   return can_run ? Status::passed : Status::incomplete;
 }
 
-Action declare(const Options& add) {
+Action declare_doctor(const Options& add) {
   const auto options = std::make_shared<DoctorOptions>();
   add.text("--target", "T", "Try only this target, such as a file of yours.", options->target);
   add.texts("--device", "D", "Try only this device.", options->devices);
   add.seconds("--warm-timeout", "Call it a hang when loading a target takes this long (60).",
               options->warm_timeout);
-  return [options](const Invocation&) { return carry_out(*options); };
+  return [options](const Invocation&) { return carry_out_doctor(*options); };
 }
 
 const CommandRegistration kDoctor({"doctor", "Say which devices and targets work here.", 60,
-                                   declare});
+                                   declare_doctor});
 
 }  // namespace
 }  // namespace wavecheck

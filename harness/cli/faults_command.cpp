@@ -1,16 +1,16 @@
 #include "harness/cli/console.hpp"
+#include "harness/cli/fault_hunt.hpp"
 #include "harness/cli/shared.hpp"
-#include "harness/runner/faults.hpp"
 
 namespace wavecheck {
 namespace {
 
-struct Arguments {
+struct FaultsArguments {
   FaultsOptions faults{.seed = fresh_seed(), .jobs = default_jobs()};
   std::string out;
 };
 
-Status carry_out(const Arguments& arguments) {
+Status carry_out_faults(const FaultsArguments& arguments) {
   std::optional<ReportFolder> folder;
   if (!arguments.out.empty()) folder.emplace(arguments.out).require_room_for(kFaultsFile);
   Console console;
@@ -24,8 +24,8 @@ Status carry_out(const Arguments& arguments) {
   return report.status();
 }
 
-Action declare(const Options& add) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_faults(const Options& add) {
+  const auto arguments = std::make_shared<FaultsArguments>();
   FaultsOptions& faults = arguments->faults;
   add.texts("--fault", "GLOB", "Try only these faults.", faults.faults);
   add_generating(add, faults);
@@ -35,11 +35,11 @@ Action declare(const Options& add) {
   add_limits_and_timeout(add, faults.limits, faults.timeout);
   add.number("--shrink-budget", "N", "Tries to spend on shrinking one failure (120).", 0, INT32_MAX,
              faults.shrink_budget);
-  return [arguments](const Invocation&) { return carry_out(*arguments); };
+  return [arguments](const Invocation&) { return carry_out_faults(*arguments); };
 }
 
 const CommandRegistration kFaults({"faults", "Measure what is caught of the planted faults.", 70,
-                                   declare});
+                                   declare_faults});
 
 }  // namespace
 }  // namespace wavecheck

@@ -1,14 +1,14 @@
+#include "harness/case/target_name.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/emulator/profile.hpp"
-#include "harness/report/text.hpp"
-#include "harness/targets/target_name.hpp"
+#include "harness/results/report/table.hpp"
 
 namespace wavecheck {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
+using Rows = std::vector<Row>;
 
 template <typename Entries>
 Rows rows_of(const Entries& entries) {
@@ -36,25 +36,27 @@ Rows listing(const std::string& what) {
   if (what == "targets") return rows_of(named_targets(installation.modules));
   if (what == "faults") return rows_of(planted_faults(installation.modules));
   if (what == "devices") return device_rows();
+  installation.build({}, /*runs_python=*/what == "ops");
   Worker worker(installation, {what == "ops" ? "torch" : "hip"}, kDefaultTimeout);
   if (what == "properties") return rows_of(worker.catalog().properties);
   Rows rows = rows_of(worker.catalog().operators);
   // Their table takes seconds to import, and their names would bury the others.
-  rows.push_back({"opinfo.*", "Hundreds more, from PyTorch's OpInfo table: see docs/opinfo.md."});
+  rows.push_back(
+      {"opinfo.*", "Hundreds more, from PyTorch's OpInfo table: see docs/reference/opinfo.md."});
   return rows;
 }
 
-Action declare(const Options& add) {
+Action declare_list(const Options& add) {
   const auto what = std::make_shared<std::string>();
   add.word("what", "ops, targets, devices, properties or faults.", *what);
   return [what](const Invocation&) {
-    print(stdout, table_text(listing(*what), 2));
+    print(stdout, on_terminal({"", {}, listing(*what)}));
     return Status::passed;
   };
 }
 
 const CommandRegistration kList({"list", "List the names that the other commands take.", 80,
-                                 declare});
+                                 declare_list});
 
 }  // namespace
 }  // namespace wavecheck

@@ -1,13 +1,14 @@
-// Reads the command line, and carries out the command that it names. docs/commands.md describes it.
+// Reads the command line, and carries out the command that it names. docs/reference/commands.md
+// describes it.
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 
+#include "harness/base/configured.hpp"
+#include "harness/base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/cli/earlier_run.hpp"
-#include "harness/report/json.hpp"
 #include "harness/runner/process.hpp"
 #include "harness/runner/stop.hpp"
 
@@ -37,10 +38,19 @@ void check_spelling(const CLI::App& app, const std::vector<std::string>& words) 
   }
 }
 
+/// Before anything can fail, even the reading of the command line. The wavecheck script, which sets
+/// the variable, does so before there is a program.
+void clear_out_folder(std::vector<std::string> words) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread yet.
+  if (std::getenv("WAVECHECK_OUT_IS_CLEAR") != nullptr) return;
+  words.insert(words.begin(), std::string(kConfigured.source_folder) + "/scripts/clear-out-folder");
+  if (!run_command(std::move(words))) throw Unavailable("cannot make way for this run's files");
+}
+
 Status dispatch(int count, char** words) {
   CLI::App app("Checks HIP kernels on generated shapes, layouts and oversized grids.", "wavecheck");
   app.footer("`./wavecheck test` builds everything and runs the project's own tests.");
-  app.set_version_flag("--version", "wavecheck " + version());
+  app.set_version_flag("--version", std::string("wavecheck ") + kConfigured.version);
   app.require_subcommand(0, 1);
   std::map<std::string, Action> actions;
   for (const Command& command : commands())

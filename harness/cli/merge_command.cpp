@@ -1,10 +1,10 @@
 // The commands that make reports from journals.
 #include "harness/cli/console.hpp"
 #include "harness/cli/shared.hpp"
-#include "harness/journal/journal.hpp"
-#include "harness/journal/merge.hpp"
-#include "harness/journal/stored_run.hpp"
-#include "harness/report/text.hpp"
+#include "harness/results/journal/journal.hpp"
+#include "harness/results/journal/merge.hpp"
+#include "harness/results/journal/stored_run.hpp"
+#include "harness/results/report/text.hpp"
 
 namespace wavecheck {
 namespace {

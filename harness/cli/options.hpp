@@ -10,7 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/case/names.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

@@ -1,12 +1,13 @@
+#include "harness/base/text.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/cli/shared.hpp"
-#include "harness/report/text.hpp"
+#include "harness/results/report/text.hpp"
 #include "harness/runner/replay.hpp"
 
 namespace wavecheck {
 namespace {
 
-struct Arguments {
+struct ReplayArguments {
   ReplayOptions replay;
   std::string out;
 };
@@ -23,7 +24,7 @@ void print_answer(const Replayed& replayed) {
     print(stdout, fmt::format("  unlike the original run, {}\n", printable(line)));
 }
 
-Status carry_out(const Arguments& arguments, const Invocation& invocation) {
+Status carry_out_replay(const ReplayArguments& arguments, const Invocation& invocation) {
   std::optional<ReportFolder> folder;
   if (!arguments.out.empty()) folder.emplace(arguments.out).require_room_for_reports();
   Replayed replayed;
@@ -44,8 +45,8 @@ Status carry_out(const Arguments& arguments, const Invocation& invocation) {
   return replayed.status;
 }
 
-Action declare(const Options& add) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_replay(const Options& add) {
+  const auto arguments = std::make_shared<ReplayArguments>();
   ReplayOptions& replay = arguments->replay;
   add.word("case", "A seed, a token or a case file.", replay.what);
   add.text("--target", "T", "Instead of the recorded target, or hip.", replay.setup.target);
@@ -63,10 +64,12 @@ Action declare(const Options& add) {
            [&replay] { replay.is_exact = true; });
   add.flag("--shrink", "Shrink the case if it fails.",
            [&replay] { replay.shrink_budget = kDefaultShrinkBudget; });
-  return [arguments](const Invocation& invocation) { return carry_out(*arguments, invocation); };
+  return [arguments](const Invocation& invocation) {
+    return carry_out_replay(*arguments, invocation);
+  };
 }
 
-const CommandRegistration kReplay({"replay", "Check one case again.", 20, declare});
+const CommandRegistration kReplay({"replay", "Check one case again.", 20, declare_replay});
 
 }  // namespace
 }  // namespace wavecheck

@@ -1,10 +1,11 @@
 #include <fmt/chrono.h>
 
+#include "harness/base/text.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/cli/shard_choice.hpp"
 #include "harness/cli/shared.hpp"
-#include "harness/journal/journal.hpp"
-#include "harness/journal/stored_run.hpp"
+#include "harness/results/journal/journal.hpp"
+#include "harness/results/journal/stored_run.hpp"
 #include "harness/runner/planning.hpp"
 
 namespace wavecheck {
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kDefaultOut = "wavecheck-out";
 
-struct Arguments {
+struct RunArguments {
   RunOptions run{.jobs = default_jobs()};
   std::vector<std::string> saved_folders;
   std::vector<std::string> waiver_files;
@@ -83,7 +84,7 @@ fs::path make_default_folder(const RunOptions& options) {
 }
 
 /// The folder of the run to complete, if there is one.
-std::optional<fs::path> folder_to_resume(const Arguments& arguments) {
+std::optional<fs::path> folder_to_resume(const RunArguments& arguments) {
   if (!arguments.resumed) return std::nullopt;
   if (arguments.resumed->empty()) {
     if (arguments.out.empty())
@@ -97,7 +98,7 @@ std::optional<fs::path> folder_to_resume(const Arguments& arguments) {
   return folder;
 }
 
-Status carry_out(const Options& line, Arguments& arguments) {
+Status carry_out_run(const Options& line, RunArguments& arguments) {
   RunOptions& options = arguments.run;
   for (const std::string& file : arguments.waiver_files)
     std::ranges::move(read_waivers(file), std::back_inserter(options.waivers));
@@ -149,8 +150,8 @@ Status carry_out(const Options& line, Arguments& arguments) {
   return status;
 }
 
-Action declare(const Options& add) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_run(const Options& add) {
+  const auto arguments = std::make_shared<RunArguments>();
   RunOptions& run = arguments->run;
   add.texts("--op", "GLOB", "Check only these operators.", run.ops);
   add.text("--target", "T",
@@ -196,12 +197,12 @@ Action declare(const Options& add) {
              run.shrink_budget);
   return [add, arguments](const Invocation& invocation) {
     arguments->run.invocation = invocation;
-    return carry_out(add, *arguments);
+    return carry_out_run(add, *arguments);
   };
 }
 
 const CommandRegistration kRun({"run", "Check a target on saved and generated cases.", 10,
-                                declare});
+                                declare_run});
 
 }  // namespace
 }  // namespace wavecheck

@@ -9,6 +9,7 @@
 #include <optional>
 #include <system_error>
 
+#include "harness/base/text.hpp"
 #include "harness/cli/options.hpp"
 
 namespace wavecheck {

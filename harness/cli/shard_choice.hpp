@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "harness/report/report.hpp"
+#include "harness/results/report/report.hpp"
 
 namespace wavecheck {
 
@@ -15,8 +15,9 @@ struct ShardChoice {
 /// The value of --shard, such as "1/4".
 Shard read_shard(const std::string& text);
 
-/// From a Slurm array, a Kubernetes indexed job or GoogleTest's variables: see docs/shards.md.
-/// Throws UsageError if they are malformed or disagree. Not for a run that was given --shard.
+/// From a Slurm array, a Kubernetes indexed job or GoogleTest's variables: see
+/// docs/how-to/shards.md. Throws UsageError if they are malformed or disagree. Not for a run that
+/// was given --shard.
 ShardChoice shard_from_environment();
 
 }  // namespace wavecheck

@@ -4,8 +4,9 @@
 
 #include <random>
 
+#include "harness/base/text.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/report/text.hpp"
+#include "harness/results/report/text.hpp"
 
 namespace wavecheck {
 

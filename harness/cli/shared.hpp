@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/cli/command.hpp"
-#include "harness/report/folder.hpp"
+#include "harness/results/report/folder.hpp"
 
 namespace wavecheck {
 

@@ -1,13 +1,29 @@
-add_library(wavecheck_devices STATIC catalog.cpp gpu_census.cpp)
-target_link_libraries(wavecheck_devices
-  PUBLIC wavecheck_launch_rules
-  PRIVATE wavecheck_case fmt::fmt ${CMAKE_DL_LIBS})
-set_property(SOURCE catalog.cpp PROPERTY COMPILE_DEFINITIONS
-  "WAVECHECK_HAS_EMU=$<IF:$<BOOL:${WAVECHECK_EMULATOR}>,true,false>"
-  "WAVECHECK_HAS_AMD=$<IF:$<TARGET_EXISTS:device-amd>,true,false>"
-  "WAVECHECK_HAS_CUDA=$<IF:$<TARGET_EXISTS:device-cuda>,true,false>"
-  "WAVECHECK_AMD_RUNTIME=\"${WAVECHECK_AMD_RUNTIME}\"")
+# What a worker loads from <build>/modules, apart from kernels.
 
+# adapters.txt lists the targets that go by a name, as name, tab, summary.
+file(GLOB adapters CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/property_tests/adapters/[a-z]*.py")
+set(catalog "")
+foreach(adapter IN LISTS adapters)
+  cmake_path(GET adapter STEM name)
+  string(REPLACE "_" "-" name ${name})
+  file(STRINGS "${adapter}" summary LIMIT_COUNT 1)
+  string(REPLACE "\"\"\"" "" summary "${summary}")
+  string(APPEND catalog "${name}\t${summary}\n")
+endforeach()
+file(WRITE "${WAVECHECK_MODULES_DIR}/adapters.txt" "${catalog}")
+
+add_library(bench MODULE ../targets/bench/call.cpp)
+set_target_properties(bench PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${WAVECHECK_MODULES_DIR}")
+target_link_libraries(bench PRIVATE wavecheck_targets)
+
+# A back end counts as offered while its folder is there.
+foreach(backend IN ITEMS emu amd cuda)
+  if(NOT "${WAVECHECK_EMU_FLAVORS};${WAVECHECK_GPU_FLAVORS}" MATCHES ${backend})
+    file(REMOVE_RECURSE "${WAVECHECK_MODULES_DIR}/${backend}")
+  endif()
+endforeach()
+
+set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
@@ -24,8 +40,7 @@ function(add_backend backend flavor)
   endif()
 endfunction()
 
-add_backend(cpu "" cpu/cpu_device.cpp
-  ../emulator/memory/control_groups.cpp ../emulator/memory/mapping.cpp)
+add_backend(cpu "" cpu/cpu_device.cpp)
 
 if(WAVECHECK_EMULATOR)
   add_backend(emu emu-gfx942 emu/emulated_device.cpp hip/runtime.cpp)
@@ -51,7 +66,3 @@ foreach(vendor IN LISTS WAVECHECK_GPU_FLAVORS)
   add_backend(${vendor} ${vendor} gpu/gpu_device.cpp)
   target_link_libraries(device-${vendor} PRIVATE wavecheck_gpu_${vendor})
 endforeach()
-
-if(WAVECHECK_TESTS)
-  add_subdirectory(tests)
-endif()

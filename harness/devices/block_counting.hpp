@@ -1,7 +1,7 @@
 // What an emulated Device is as well: it can tell which blocks of their source kernels reach.
 #pragma once
 
-#include "harness/emulator/source_blocks.hpp"
+#include "harness/base/source_blocks.hpp"
 
 namespace wavecheck {
 

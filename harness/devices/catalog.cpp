@@ -6,8 +6,10 @@
 #include <array>
 #include <charconv>
 
-#include "harness/case/errors.hpp"
-#include "harness/case/names.hpp"
+#include "harness/base/configured.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/devices/backend.hpp"
 #include "harness/devices/gpu_census.hpp"
 #include "harness/emulator/profile.hpp"
@@ -22,19 +24,20 @@ struct GpuBackend {
   std::string_view name;
   std::string_view vendor;
   std::string_view toolchain;
-  bool built = false;
   GpuCensus (*census)(const std::filesystem::path&) = nullptr;
-  /// Loaded first, if not empty. PyTorch's wheels keep their HIP runtime under a file name that
-  /// the dynamic linker would not look for.
-  std::string_view runtime;
 };
 
 /// In order of preference.
 constexpr std::array kGpuBackends = {
-    GpuBackend{"amd", "AMD", "ROCm or hipcc", WAVECHECK_HAS_AMD, count_amd_gpus,
-               WAVECHECK_AMD_RUNTIME},
-    GpuBackend{"cuda", "NVIDIA", "nvcc", WAVECHECK_HAS_CUDA, count_nvidia_gpus, ""},
+    GpuBackend{"amd", "AMD", "ROCm or hipcc", count_amd_gpus},
+    GpuBackend{"cuda", "NVIDIA", "nvcc", count_nvidia_gpus},
 };
+
+/// By its folder, which may appear as the program runs. The library in it is built on demand.
+bool is_offered(std::string_view backend) {
+  return std::filesystem::is_directory(std::filesystem::path(kConfigured.build_folder) / "modules" /
+                                       backend);
+}
 
 DeviceName emulated(std::string_view target) {
   return {std::string(kEmulator), std::string(target), 0};
@@ -59,8 +62,9 @@ std::optional<std::string> why_gpu_absent(const GpuBackend& backend, int index) 
                        census.hidden_by.empty() ? "this machine has" : census.hidden_by + " leaves",
                        census.visible, backend.vendor, census.visible == 1 ? "" : "s");
   }
-  if (!backend.built) {
-    return fmt::format("this build was made without {} (see docs/install.md)", backend.toolchain);
+  if (!is_offered(backend.name)) {
+    return fmt::format("this build was made without {} (see docs/how-to/install.md)",
+                       backend.toolchain);
   }
   return std::nullopt;
 }
@@ -128,12 +132,9 @@ std::vector<DeviceName> known_devices() {
   return names;
 }
 
-std::vector<DeviceName> default_devices(const std::filesystem::path& modules) {
+std::vector<DeviceName> default_devices() {
   for (const GpuBackend& backend : kGpuBackends) {
-    // The folder, not the library in it, which is built on demand.
-    if (std::filesystem::is_directory(modules / backend.name) && !why_gpu_absent(backend, 0)) {
-      return {gpu(backend, 0)};
-    }
+    if (!why_gpu_absent(backend, 0)) return {gpu(backend, 0)};
   }
   return {emulated("gfx942"), emulated("gfx1100")};
 }
@@ -143,8 +144,8 @@ std::optional<std::string> why_absent(const DeviceName& name) {
   std::optional<std::string> reason;
   if (name.backend != kEmulator) {
     reason = why_gpu_absent(find_named(kGpuBackends, "back end", name.backend), name.index);
-  } else if (!WAVECHECK_HAS_EMU) {
-    reason = "this build was made without the emulator (see docs/install.md)";
+  } else if (!is_offered(kEmulator)) {
+    reason = "this build was made without the emulator (see docs/how-to/install.md)";
   }
   if (!reason) return std::nullopt;
   return not_available(name, *reason);
@@ -153,9 +154,7 @@ std::optional<std::string> why_absent(const DeviceName& name) {
 std::unique_ptr<Device> open_device(const DeviceName& name, const std::filesystem::path& modules) {
   if (const auto reason = why_absent(name)) throw Unavailable(*reason);
   try {
-    for (const GpuBackend& backend : kGpuBackends) {
-      if (backend.name == name.backend && !backend.runtime.empty()) load(backend.runtime);
-    }
+    if (name.backend == "amd" && *kConfigured.amd_runtime != '\0') load(kConfigured.amd_runtime);
     const std::filesystem::path file = modules / name.backend / "device.so";
     auto* open = reinterpret_cast<decltype(&wavecheck_open_device)>(
         dlsym(load(file), "wavecheck_open_device"));

@@ -33,9 +33,8 @@ std::vector<std::string> members_of(const std::string& device);
 /// Every emulated target, amd:0, cuda:0 and cpu, present or not.
 std::vector<DeviceName> known_devices();
 
-/// The first GPU if one is usable, or else emu:gfx942 and emu:gfx1100. `modules` is
-/// <build>/modules.
-std::vector<DeviceName> default_devices(const std::filesystem::path& modules);
+/// The first GPU if one is usable, or else emu:gfx942 and emu:gfx1100.
+std::vector<DeviceName> default_devices();
 
 /// One line that says why the device cannot be opened: there is no such GPU, or the build lacks
 /// its back end. Starts no runtime, so `open_device` can still fail when this finds nothing.

@@ -126,6 +126,9 @@ class Device {
   /// During a call, on a device that shares the host's memory: waits for the call's stream.
   virtual void drain() {}
 
+  /// During a call: waits for every stream, as hipDeviceSynchronize does. `finish` reports a fault.
+  virtual void synchronize() {}
+
   /// Ends the call: waits for all work and reads the error state. `status` is the hipError_t that
   /// the target returned. Throws Failure, of kind launch-error for a refused launch or a non-zero
   /// status, and of kind device-fault or a more exact one (out-of-bounds, unsupported-instruction)

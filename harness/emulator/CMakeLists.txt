@@ -1,9 +1,3 @@
-add_library(wavecheck_launch_rules STATIC launch_rules.cpp profile.cpp)
-target_include_directories(wavecheck_launch_rules PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_features(wavecheck_launch_rules PUBLIC cxx_std_20)
-target_link_libraries(wavecheck_launch_rules PRIVATE fmt::fmt)
-set_target_properties(wavecheck_launch_rules PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
-
 # Compiles the sources as one unit, so no two of them may have a private name in common. The speed
 # of the emulator matters in every kind of build, hence OPTIONS with a level of optimisation.
 function(_wavecheck_emulator_unit name)
@@ -52,8 +46,4 @@ if(WAVECHECK_EMULATOR)
   target_link_options(wavecheck_emulator PRIVATE "LINKER:--version-script=${exports}"
     LINKER:-Bsymbolic-functions LINKER:--no-undefined LINKER:-z,nodelete)
   set_target_properties(wavecheck_emulator PROPERTIES LINK_DEPENDS "${exports}")
-endif()
-
-if(WAVECHECK_TESTS)
-  add_subdirectory(tests)
 endif()

@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "harness/base/source_blocks.hpp"
 #include "harness/emulator/observer.hpp"
-#include "harness/emulator/source_blocks.hpp"
 
 namespace wavecheck::emulator {
 

@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "harness/base/host_memory.hpp"
 #include "harness/emulator/calls.hpp"
 #include "harness/emulator/runtime/api.hpp"
 

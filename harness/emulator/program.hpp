@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/source_blocks.hpp"
 #include "harness/emulator/diagnostic.hpp"
 #include "harness/emulator/matrix.hpp"
 #include "harness/emulator/memory/region.hpp"
 #include "harness/emulator/opcodes.hpp"
-#include "harness/emulator/source_blocks.hpp"
 
 namespace wavecheck::emulator {
 

@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "harness/case/names.hpp"
+#include "harness/base/names.hpp"
 #include "harness/generate/draw.hpp"
 #include "harness/generate/parts.hpp"
 

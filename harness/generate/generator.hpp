@@ -1,4 +1,4 @@
-// One generator for every signature. docs/cases.md says what it draws.
+// One generator for every signature. docs/reference/cases.md says what it draws.
 #pragma once
 
 #include "harness/case/seed.hpp"

@@ -1,4 +1,4 @@
-// Cases with the values and the sizes that models have. docs/cases.md lists them.
+// Cases with the values and the sizes that models have. docs/reference/cases.md lists them.
 #pragma once
 
 #include "harness/case/seed.hpp"

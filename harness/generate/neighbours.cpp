@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "harness/case/hash.hpp"
+#include "harness/base/hash.hpp"
 #include "harness/generate/slots.hpp"
 
 namespace wavecheck {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "harness/case/names.hpp"
+#include "harness/base/errors.hpp"
 #include "harness/generate/slots.hpp"
 
 namespace wavecheck {

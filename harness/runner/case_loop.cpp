@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "harness/case/names.hpp"
-#include "harness/report/text.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 
 namespace wavecheck {
 namespace {
@@ -174,7 +174,7 @@ Entry CaseLoop::entry_for(Worker& worker, const Task& task, protocol::Checked ch
   if (!needs_subject) return entry;
   entry.device = worker.setup().device;
   if (verdict.kind.empty()) return entry;
-  if (verdict.kind == "crash" || verdict.kind == "hang") {  // No worker was left to say.
+  if (verdict.is(FindingKind::kLosesWorker)) {
     const TensorSpec& main = entry.subject->tensors.front();
     entry.work = element_count(main.shape);
     entry.dtype = name_of(main.dtype);

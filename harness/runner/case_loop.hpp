@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/journal/schedule.hpp"
+#include "harness/results/journal/schedule.hpp"
 #include "harness/runner/recorder.hpp"
 #include "harness/runner/roster.hpp"
 

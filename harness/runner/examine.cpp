@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/case/names.hpp"
-#include "harness/journal/kinship.hpp"
+#include "harness/base/names.hpp"
 #include "harness/runner/stop.hpp"
 
 namespace wavecheck {
@@ -11,7 +10,8 @@ namespace {
 
 /// Each try of such a case takes minutes, so it is grouped by its looks alone.
 bool is_too_slow_to_try(const Entry& example) {
-  return example.verdict.kind == "hang" || example.subject->strength == Strength::full;
+  return kind_named(example.verdict.kind).tries == FindingKind::kLongWait ||
+         example.subject->strength == Strength::full;
 }
 
 class LiveExaminer final : public Examiner {
@@ -37,9 +37,10 @@ class LiveExaminer final : public Examiner {
 
   std::vector<Looks> turns_into(const Entry& example) override {
     Examination& examination = examination_of(example);
-    const std::string& kind = example.verdict.kind;
-    const bool is_cheap = !example.subject->is_large() && kind != "device-fault";
-    if (!examination.turns_into && how_.plan.shrink_budget > 0 && is_wrong_data(kind) && is_cheap) {
+    const FindingKind kind = kind_named(example.verdict.kind);
+    const bool is_cheap = !example.subject->is_large() && kind.repeats_cheaply();
+    if (!examination.turns_into && how_.plan.shrink_budget > 0 &&
+        kind.has(FindingKind::kWrongData) && is_cheap) {
       examination.turns_into = try_other_numbers(example);
       how_.save(examination);
     }

@@ -1,8 +1,8 @@
 // Runs failing cases again, changed, until the journal holds all that their findings need.
 #pragma once
 
-#include "harness/journal/diagnose.hpp"
-#include "harness/report/folder.hpp"
+#include "harness/results/journal/diagnose.hpp"
+#include "harness/results/report/folder.hpp"
 #include "harness/runner/shrink_loop.hpp"
 
 namespace wavecheck {

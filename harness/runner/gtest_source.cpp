@@ -7,9 +7,10 @@
 #include <functional>
 #include <utility>
 
+#include "harness/base/text.hpp"
 #include "harness/case/case_file.hpp"
-#include "harness/case/names.hpp"
-#include "harness/targets/target_name.hpp"
+#include "harness/case/target_name.hpp"
+#include "harness/results/report/report.hpp"
 
 namespace wavecheck {
 namespace {
@@ -66,30 +67,18 @@ std::string camel_case(std::string_view text) {
   return name;
 }
 
-/// Names and values, in turn.
-std::vector<std::string> setup_words(const Setup& setup) {
-  // A test may be started in any folder.
-  const std::string target =
-      is_path_target(setup.target)
-          ? std::filesystem::absolute(setup.target).lexically_normal().string()
-          : setup.target;
-  std::vector<std::string> words = {"--target", target, "--device", setup.device};
-  if (!setup.limits.empty()) words.insert(words.end(), {"--limits", setup.limits});
-  if (!setup.runtime.empty()) words.insert(words.end(), {"--runtime", setup.runtime});
-  for (const std::string& kernel : setup.racy_kernels)
-    words.insert(words.end(), {"--allow-race", kernel});
-  return words;
-}
-
 }  // namespace
 
 std::string gtest_source(SavedCase saved, const std::string& message,
                          const std::vector<std::string>& options) {
   // The setup stands apart from the case, where it is easy to change.
-  std::vector<std::string> words = setup_words(std::exchange(saved.setup, {}));
+  Setup setup = std::exchange(saved.setup, {});
+  if (is_path_target(setup.target))  // A test may be started in any folder.
+    setup.target = std::filesystem::absolute(setup.target).lexically_normal();
+  std::vector<std::string> words = setup_words(setup);
   words.insert(words.end(), options.begin(), options.end());
   for (std::string& word : words) word = literal(word);
-  const std::string listed = fmt::to_string(fmt::join(words, ", "));
+  const std::string listed = joined(words, ", ");
   const std::string file = case_file_text(saved);
 
   std::string comments;

@@ -4,11 +4,12 @@
 
 #include <cstdlib>
 
-#include "harness/case/names.hpp"
+#include "harness/base/configured.hpp"
+#include "harness/base/names.hpp"
+#include "harness/case/target_name.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/emulator/profile.hpp"
 #include "harness/runner/process.hpp"
-#include "harness/targets/target_name.hpp"
 
 namespace wavecheck {
 namespace {
@@ -29,26 +30,15 @@ void check_pairing(const Setup& setup) {
   }
 }
 
-/// A library that a run needs, and the build target that makes it.
-struct Part {
-  std::string build_target;
-  fs::path file;
-};
-
-/// The script builds only what a command turns out to need, through the program that this names.
-void build(const std::vector<Part>& parts) {
+/// The script installs and builds only what a command turns out to need, through the program that
+/// this names. scripts/build-targets says what the words may be.
+void ask_for(std::vector<std::string> words) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here sets the environment.
-  if (const char* hook = std::getenv("WAVECHECK_BUILD_HOOK"); hook != nullptr && *hook != '\0') {
-    std::vector<std::string> command{hook};
-    for (const Part& part : parts) command.push_back(part.build_target);
-    if (!run_command(command))
-      throw Unavailable("the kernels could not be built; see the messages above");
-  }
-  for (const Part& part : parts) {
-    if (fs::exists(part.file)) continue;
-    throw Unavailable(fmt::format("{} is not built; build the CMake target {}", part.file.string(),
-                                  part.build_target));
-  }
+  const char* hook = std::getenv("WAVECHECK_BUILD_HOOK");
+  if (hook == nullptr || *hook == '\0') return;
+  words.insert(words.begin(), hook);
+  if (!run_command(std::move(words)))
+    throw Unavailable("the set-up failed; see the messages above");
 }
 
 }  // namespace
@@ -71,30 +61,44 @@ void check_rules(const Setup& setup) {
 }
 
 Installation Installation::here() {
-  const fs::path bin = fs::read_symlink("/proc/self/exe").parent_path();
-  return {bin / "wavecheck-worker", bin.parent_path() / "modules", WAVECHECK_FIXTURES,
-          wavecheck::members_of};
+  const fs::path build = kConfigured.build_folder;
+  return {build / "bin/wavecheck-worker", build / "modules",
+          fs::path(kConfigured.source_folder) / "fixtures", wavecheck::members_of};
 }
 
-std::vector<Setup> Installation::prepare(std::vector<Setup> setups) const {
+void Installation::build(std::vector<Part> parts, bool runs_python) const {
+  parts.push_back({"wavecheck-worker", worker});
+  std::vector<std::string> words = names_of(parts);
+  if (runs_python) words.emplace_back("with:python");
+  ask_for(std::move(words));
+  for (const auto& [name, file] : parts) {
+    if (!fs::exists(file))
+      throw Unavailable(
+          fmt::format("{} is not built; build the CMake target {}", file.string(), name));
+  }
+}
+
+std::vector<Setup> Installation::prepare(std::vector<Setup> setups, std::vector<Part> parts) const {
   std::vector<Setup> prepared;
   for (Setup& setup : setups) {
     check_target(setup.target, modules);
     check_rules(setup);
     check_pairing(setup);
     setup.device = parse_device(setup.device).text();
-    if (!contains(prepared, setup)) prepared.push_back(setup);
+    add_once(prepared, setup);
   }
-  std::vector<Part> parts;
+  bool runs_python = false;
   for (const Setup& setup : prepared) {
     const DeviceName device = parse_device(setup.device);
+    if (!device.target.empty() && why_absent(device)) ask_for({"with:emulator"});
     if (const auto reason = why_absent(device)) throw Unavailable(*reason);
     parts.push_back({"device-" + device.backend, modules / device.backend / "device.so"});
+    runs_python |= is_python_target(setup.target);
     if (is_path_target(setup.target) || is_python_target(setup.target)) continue;
     parts.push_back({fmt::format("module-{}-{}", module_name(setup.target), device.flavor()),
                      module_file(setup.target, modules, device.flavor())});
   }
-  build(parts);
+  build(std::move(parts), runs_python);
   return prepared;
 }
 
@@ -108,7 +112,7 @@ std::vector<Setup> Installation::on_devices(const Setup& setup,
 
 std::vector<Setup> Installation::on_default_devices(const Setup& setup) const {
   std::vector<Setup> setups;
-  for (const DeviceName& device : default_devices(modules))
+  for (const DeviceName& device : default_devices())
     setups.emplace_back(setup).device = device.text();
   if (setup.target == kTorch && setups.front().device.starts_with("emu")) {
     setups.assign(1, setup);

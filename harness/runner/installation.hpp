@@ -10,19 +10,29 @@
 namespace wavecheck {
 
 struct Installation {
+  /// A file that a command needs, by the name of the CMake target that makes it.
+  struct Part {
+    std::string name;
+    std::filesystem::path file;
+  };
+
   std::filesystem::path worker;
   std::filesystem::path modules;
   std::filesystem::path fixtures;
   /// The GPUs, or the one other device, that a device's name stands for.
   std::vector<std::string> (*members_of)(const std::string& device) = nullptr;
 
-  /// That of the running program, which lies in the build's bin folder.
+  /// That of the running program.
   static Installation here();
+
+  /// Brings the worker and these parts up to date. Throws Unavailable.
+  void build(std::vector<Part> parts, bool runs_python) const;
 
   /// Checks the names in the setups, and brings the libraries that
   /// they need up to date. Returns the setups with those names in full. Throws UsageError or
   /// Unavailable.
-  [[nodiscard]] std::vector<Setup> prepare(std::vector<Setup> setups) const;
+  [[nodiscard]] std::vector<Setup> prepare(std::vector<Setup> setups,
+                                           std::vector<Part> parts = {}) const;
 
   /// `setup` on each device that is used when none is named.
   [[nodiscard]] std::vector<Setup> on_default_devices(const Setup& setup) const;

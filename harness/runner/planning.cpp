@@ -3,12 +3,13 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include "harness/case/hash.hpp"
-#include "harness/case/names.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/case/token.hpp"
 #include "harness/devices/catalog.hpp"
-#include "harness/journal/floor.hpp"
-#include "harness/journal/schedule.hpp"
+#include "harness/results/journal/floor.hpp"
+#include "harness/results/journal/schedule.hpp"
 
 namespace wavecheck {
 namespace {
@@ -37,10 +38,7 @@ std::vector<std::string> select_operators(const RunOptions& options,
     }
   }
   std::vector<std::string> selected = catalog.implemented;
-  std::erase_if(selected, [&](const std::string& op) {
-    return std::ranges::none_of(globs,
-                                [&](const std::string& glob) { return matches_glob(glob, op); });
-  });
+  std::erase_if(selected, [&](const std::string& op) { return !matches_any(globs, op); });
   // An operator is not held to a property that makes no sense for it, such as a gradient it lacks.
   std::erase_if(selected, [&](const std::string& op) {
     const auto& suitable = find_named(catalog.operators, "operator", op).properties;
@@ -222,7 +220,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
 RunOptions options_of(const Plan& plan) {
   std::vector<std::string> devices;
   for (const Lane& lane : plan.lanes) {
-    if (!contains(devices, lane.device)) devices.push_back(lane.device);
+    add_once(devices, lane.device);
   }
   return {.ops = plan.ops,
           .target = plan.setup.target,

@@ -16,10 +16,10 @@
 #include <cstring>
 #include <thread>
 
-#include "harness/case/errors.hpp"
-#include "harness/runner/grace.hpp"
+#include "harness/base/configured.hpp"
+#include "harness/base/errors.hpp"
 #include "harness/runner/process_tree.hpp"
-#include "harness/runner/protocol.hpp"
+#include "harness/worker/protocol/protocol.hpp"
 
 namespace wavecheck {
 namespace {
@@ -85,6 +85,16 @@ Descriptor out_of_the_way(const Descriptor& file) {
   return {fcntl(file.get(), F_DUPFD_CLOEXEC, protocol::kWorkerAnswers + 1), "fcntl"};
 }
 
+std::vector<std::string> worker_command(const std::filesystem::path& program) {
+  std::string folders = kConfigured.library_path;
+  if (folders.empty()) return {program};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here sets the environment.
+  if (const char* given = std::getenv("LD_LIBRARY_PATH"); given != nullptr && *given != '\0')
+    folders = folders + ":" + given;
+  // env would take a program's path that holds "=" for another variable.
+  return {"/bin/sh", "-c", R"(LD_LIBRARY_PATH=$1 exec "$0")", program, folders};
+}
+
 int wait_for(pid_t pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
@@ -111,7 +121,7 @@ Process::Process(const std::filesystem::path& program, const Descriptor& board_f
   channel_ = Channel(Descriptor(ends[0], "socketpair"));
   const Descriptor theirs(ends[1], "socketpair");
   const Descriptor board = out_of_the_way(board_file);
-  pid_ = spawn({program.string()},
+  pid_ = spawn(worker_command(program),
                {{output_.get(), STDOUT_FILENO},
                 {output_.get(), STDERR_FILENO},
                 {theirs.get(), protocol::kWorkerSocket},
@@ -123,7 +133,7 @@ Process::Process(const std::filesystem::path& program, const Descriptor& board_f
 std::string Process::end() {
   if (pid_ == 0) return {};
   kill(-pid_, SIGTERM);  // One that is already on its way out keeps its own status.
-  const auto deadline = std::chrono::steady_clock::now() + kGrace;
+  const auto deadline = std::chrono::steady_clock::now() + protocol::kGrace;
   while (!has_ended(pid_) && std::chrono::steady_clock::now() < deadline)
     std::this_thread::sleep_for(kEndingSlice);
   kill(-pid_, SIGKILL);
@@ -173,6 +183,12 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), HOST_NAME_MAX);
   return name.data();
+}
+
+std::string output_of(std::vector<std::string> words) {
+  const Descriptor output = memory_file("output");
+  const pid_t pid = spawn(std::move(words), {{output.get(), STDOUT_FILENO}}, /*own_group=*/true);
+  return wait_for(pid) == 0 ? text_from(output, 0) : "";
 }
 
 bool run_command(std::vector<std::string> words) {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/runner/channel.hpp"
-#include "harness/runner/step_board.hpp"
+#include "harness/worker/protocol/channel.hpp"
+#include "harness/worker/protocol/step_board.hpp"
 
 namespace wavecheck {
 
@@ -22,6 +22,7 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process() { end(); }
 
+  [[nodiscard]] pid_t id() const { return pid_; }
   Channel& channel() { return channel_; }
   StepBoard& board() { return board_; }
 
@@ -54,6 +55,9 @@ class Process {
 };
 
 std::string host_name();
+
+/// What a command prints. Empty if it fails.
+std::string output_of(std::vector<std::string> words);
 
 /// Runs a command to its end, with its output on our standard error. Returns whether it succeeded.
 bool run_command(std::vector<std::string> words);

@@ -4,10 +4,10 @@
 #include <functional>
 #include <mutex>
 
-#include "harness/case/errors.hpp"
-#include "harness/journal/history.hpp"
-#include "harness/journal/journal.hpp"
-#include "harness/report/folder.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/results/journal/history.hpp"
+#include "harness/results/journal/journal.hpp"
+#include "harness/results/report/folder.hpp"
 
 namespace wavecheck {
 

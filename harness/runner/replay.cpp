@@ -2,16 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/case/case_file.hpp"
-#include "harness/case/names.hpp"
+#include "harness/case/target_name.hpp"
 #include "harness/case/token.hpp"
 #include "harness/devices/catalog.hpp"
-#include "harness/journal/floor.hpp"
-#include "harness/journal/ledger.hpp"
+#include "harness/results/journal/floor.hpp"
+#include "harness/results/journal/ledger.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/gtest_source.hpp"
 #include "harness/runner/saved_cases.hpp"
-#include "harness/targets/target_name.hpp"
 
 namespace wavecheck {
 namespace {
@@ -71,8 +72,8 @@ std::vector<std::string> differences(const SavedCase& recorded, const Setup& set
     compare("the device", setup.device, recorded.setup.device);
     compare("--limits", setup.limits, recorded.setup.limits);
     compare("--runtime", setup.runtime, recorded.setup.runtime);
-    compare("--allow-race", fmt::to_string(fmt::join(setup.racy_kernels, ", ")),
-            fmt::to_string(fmt::join(recorded.setup.racy_kernels, ", ")));
+    compare("--allow-race", joined(setup.racy_kernels, ", "),
+            joined(recorded.setup.racy_kernels, ", "));
   }
   for (const auto& [name, value] : recorded.subject.attributes) {
     compare(name + ", which this target lacks,", value_text(subject.value(name)),

@@ -1,7 +1,7 @@
 // Runs one case again, from its seed, its token or its file.
 #pragma once
 
-#include "harness/report/folder.hpp"
+#include "harness/results/report/folder.hpp"
 #include "harness/runner/shrink_loop.hpp"
 
 namespace wavecheck {

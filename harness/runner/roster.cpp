@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "harness/case/names.hpp"
+#include "harness/base/names.hpp"
 #include "harness/devices/catalog.hpp"
 
 namespace wavecheck {
@@ -18,7 +18,7 @@ std::vector<std::string> device_names(const Installation& installation, const Ru
     const DeviceName device = parse_device(setup.device);
     const bool is_all = device.is_gpu() && (is_default || setup.device == device.backend);
     const std::string name = is_all ? device.backend : device.text();
-    if (!contains(names, name)) names.push_back(name);
+    add_once(names, name);
   }
   return names;
 }

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <future>
 
-#include "harness/case/names.hpp"
-#include "harness/report/text.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
 #include "harness/runner/case_loop.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/planning.hpp"

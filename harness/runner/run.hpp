@@ -1,7 +1,7 @@
 // The main job: saved and generated cases, spread over worker processes, then shrunk to findings.
 #pragma once
 
-#include "harness/report/folder.hpp"
+#include "harness/results/report/folder.hpp"
 #include "harness/runner/run_options.hpp"
 
 namespace wavecheck {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "harness/journal/plan.hpp"
+#include "harness/results/journal/plan.hpp"
 #include "harness/runner/shrink_loop.hpp"
 
 namespace wavecheck {

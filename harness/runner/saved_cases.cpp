@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/case/case_file.hpp"
-#include "harness/case/names.hpp"
 #include "harness/devices/catalog.hpp"
 
 namespace wavecheck {

@@ -10,18 +10,16 @@ namespace {
 
 /// What one try takes from the budget: about what it costs in time.
 int cost_of(const Case& subject, const Verdict& verdict) {
-  constexpr int kRestart = 10;
-  constexpr int kLongWait = 150;
-  if (verdict.kind == "hang" || subject.strength == Strength::full) return kLongWait;
+  const int tries = kind_named(verdict.kind).tries;
+  if (tries == FindingKind::kLongWait || subject.strength == Strength::full)
+    return FindingKind::kLongWait;
   constexpr int kTiming = 40;
   if (subject.strength == Strength::timed) return kTiming;
   constexpr std::int64_t kElementsPerTry = 1 << 16;
   if (subject.strength == Strength::model)
     return static_cast<int>(
         std::clamp<std::int64_t>(subject.largest_count() / kElementsPerTry, 1, kTiming));
-  // A kernel runs for a while before it is known to be endless.
-  const std::string& kind = verdict.kind;
-  return kind == "crash" || kind == "device-fault" || kind == "endless" ? kRestart : 1;
+  return tries;
 }
 
 class Search {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/journal/examination.hpp"
-#include "harness/runner/worker.hpp"
+#include "harness/results/journal/examination.hpp"
+#include "harness/runner/worker_handle.hpp"
 
 namespace wavecheck {
 

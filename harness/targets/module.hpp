@@ -74,6 +74,16 @@ struct Binding {
   bool rounds_each_step = false;  ///< Arithmetic is done in the storage type, not in fp32.
   /// Comma-separated RESULT=FORM pairs, for a result that has several forms: "lse=batched".
   const char* forms = "";
+  /// Comma-separated demands, on every tensor or as TENSOR=DEMAND: "aligned, freqs=contiguous".
+  const char* layouts = "";
+  // These mean what their namesakes in Python's `supports` do.
+  bool validates = true;
+  bool default_stream = false;
+  bool flushes_subnormals = false;
+  bool rounds_once = false;
+  bool finite_inputs = false;
+  bool propagates_nan = false;
+  bool sees_updates = false;
 };
 
 /// Hidden, so that two modules in one process keep their own lists.
@@ -96,9 +106,11 @@ struct __attribute__((visibility("hidden"))) Registration {
 
 }  // namespace wavecheck::module
 
-/// The one symbol that the harness looks up. A changed interface gets a new number.
+/// The one symbol that the harness looks up. A Binding may gain fields at its end, since its size
+/// goes with it. Any other change to the interface gets a new number.
 extern "C" __attribute__((visibility("default"), used)) inline const wavecheck::module::Binding*
-wavecheck_bindings_v1(std::size_t* count) {
+wavecheck_bindings_v2(std::size_t* count, std::size_t* size) {
+  *size = sizeof(wavecheck::module::Binding);
   for (const auto make : std::exchange(wavecheck::module::binding_makers(), {}))
     wavecheck::module::bindings().push_back(make());
   *count = wavecheck::module::bindings().size();

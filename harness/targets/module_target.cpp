@@ -5,7 +5,9 @@
 
 #include <sstream>
 
-#include "harness/case/names.hpp"
+#include <cstring>
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/targets/module.hpp"
 
 namespace wavecheck {
@@ -19,8 +21,26 @@ std::vector<std::string> split_names(const char* list) {
 }
 
 Support support_of(const module::Binding& binding) {
-  Support support{split_names(binding.options), std::nullopt, binding.backward != nullptr,
-                  binding.bit_exact, binding.rounds_each_step};
+  Support support{.options = split_names(binding.options),
+                  .dtypes = std::nullopt,
+                  .has_backward = binding.backward != nullptr,
+                  .bit_exact = binding.bit_exact,
+                  .rounds_each_step = binding.rounds_each_step,
+                  .validates = binding.validates,
+                  .default_stream = binding.default_stream,
+                  .flushes_subnormals = binding.flushes_subnormals,
+                  .rounds_once = binding.rounds_once,
+                  .finite_inputs = binding.finite_inputs,
+                  .propagates_nan = binding.propagates_nan,
+                  .sees_updates = binding.sees_updates,
+                  .owes_gradient = binding.backward != nullptr};
+  for (const std::string& entry : split_names(binding.layouts)) {
+    const std::size_t sign = entry.find('=');
+    const bool is_for_all = sign == std::string::npos;
+    support.layouts[is_for_all ? "*" : entry.substr(0, sign)].push_back(
+        static_cast<Demand>(index_of_name("layout demand", entry.substr(is_for_all ? 0 : sign + 1),
+                                          enum_names(Demand{}))));
+  }
   if (binding.dtypes != nullptr) {
     support.dtypes.emplace();
     for (const auto& name : split_names(binding.dtypes))
@@ -130,14 +150,24 @@ std::unique_ptr<Target> load_module_target(const std::filesystem::path& file) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): a worker loads its target before it starts a thread.
     throw UsageError("cannot load the target: " + printable(dlerror()));
   }
-  auto* list =
-      reinterpret_cast<decltype(&wavecheck_bindings_v1)>(dlsym(library, "wavecheck_bindings_v1"));
-  if (list == nullptr) {
-    throw UsageError(printable(file.string()) + " is not a kernel module: see docs/extending.md");
-  }
   std::size_t count = 0;
-  const module::Binding* first = list(&count);
-  return std::make_unique<ModuleTarget>(std::span(first, count));
+  std::size_t size = offsetof(module::Binding, layouts);  // Where the first version's ends.
+  const void* first = nullptr;
+  if (void* list = dlsym(library, "wavecheck_bindings_v2")) {
+    first = reinterpret_cast<decltype(&wavecheck_bindings_v2)>(list)(&count, &size);
+  } else if (void* first_list = dlsym(library, "wavecheck_bindings_v1")) {
+    first = reinterpret_cast<const module::Binding* (*)(std::size_t*)>(first_list)(&count);
+  } else {
+    throw UsageError(printable(file.string()) +
+                     " is not a kernel module: see docs/how-to/extending.md");
+  }
+  if (size > sizeof(module::Binding))
+    throw UsageError(printable(file.string()) + " was built with a later release of wavecheck");
+  std::vector<module::Binding> bindings(count);
+  for (std::size_t i = 0; i < count; ++i)
+    std::memcpy(static_cast<void*>(&bindings[i]), static_cast<const std::byte*>(first) + i * size,
+                size);
+  return std::make_unique<ModuleTarget>(bindings);
 }
 
 }  // namespace wavecheck

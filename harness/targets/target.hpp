@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/errors.hpp"
+#include "harness/base/fields.hpp"
 #include "harness/case/signature.hpp"
 #include "harness/devices/device.hpp"
 
@@ -46,27 +48,38 @@ enum class Demand : std::uint8_t {
   int32_offsets,
 };
 
-inline std::vector<std::string> demand_names() {
-  return {"contiguous", "unit-last-stride", "aligned", "no-overlap", "int32-offsets"};
+inline const std::vector<std::string>& enum_names(Demand /*demand*/) {
+  static const std::vector<std::string> names{"contiguous", "unit-last-stride", "aligned",
+                                              "no-overlap", "int32-offsets"};
+  return names;
 }
 
-/// What a target declares about one operator.
+/// What a target of any sort declares about one operator. docs/reference/python.md says what each
+/// declaration means.
 struct Support {
   std::vector<std::string> options;          ///< The others are held at their defaults.
   std::optional<std::vector<DType>> dtypes;  ///< For the main tensor. Absent means all.
   bool has_backward = false;
-  bool bit_exact = false;         ///< The same bits in every layout and on every run.
-  bool rounds_each_step = false;  ///< It computes in the storage type, not in fp32.
+  bool bit_exact = false;
+  bool rounds_each_step = false;
   /// By result: the form that it comes in, where that is not the signature's usual one.
   std::map<std::string, std::string> forms = {};
-  bool validates = true;   ///< It refuses the inputs that the operator's laws say it must.
+  bool validates = true;
   bool has_fakes = false;  ///< It may call registered operators, and can hold them to their fakes.
   std::map<std::string, std::vector<Demand>> layouts = {};  ///< By tensor, or "*" for all.
-  /// It may store intermediate values in a half type, as eager PyTorch does.
-  bool stores_halves = false;
-  bool takes_masks = false;     ///< -infinity in a forward input is an ordinary value to it.
-  bool finite_inputs = false;   ///< It is given no masks.
-  bool propagates_nan = false;  ///< A NaN input must give a NaN wherever the reference does.
+  bool default_stream = false;
+  bool flushes_subnormals = false;
+  bool rounds_once = false;
+  bool finite_inputs = false;
+  bool propagates_nan = false;
+  bool sees_updates = false;
+  bool owes_gradient = false;  ///< If not, it may give gradients, and those are checked.
+  bool is_own = false;         ///< The target declared the operator too.
+
+  // Not `sees_updates`: Python makes both calls itself, since they need the same tensor objects.
+  WAVECHECK_FIELDS(options, dtypes, bit_exact, rounds_each_step, forms, validates, layouts,
+                   default_stream, flushes_subnormals, rounds_once, finite_inputs, propagates_nan,
+                   owes_gradient, is_own)
 };
 
 struct Request {
@@ -86,6 +99,13 @@ struct Reply {
   /// Once the work is done: throws Failure if it strayed from memory that the target allocated.
   std::function<void()> verify = {};
   bool met_fakes = false;  ///< There were fakes to compare.
+};
+
+/// The target is not what was asked for, as when it falls back on another back end. Unlike any
+/// other exception from a call, it is no finding: it ends the run.
+class WrongTarget : public UsageError {
+ public:
+  using UsageError::UsageError;
 };
 
 class Target {

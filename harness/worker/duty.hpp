@@ -9,13 +9,10 @@
 namespace wavecheck {
 
 /// The dtypes that the target itself names, in its support or in an operator of its own.
-std::vector<std::string> declared_dtypes(const Target& target, const Signature& signature);
+std::vector<std::string> declared_dtypes(const Support& support, const Signature& signature);
 
 /// The one of those that the case is in, if that is not its main tensor's. Otherwise empty.
-std::string declared_dtype_apart(const Target& target, const Signature& signature,
+std::string declared_dtype_apart(const Support& support, const Signature& signature,
                                  const Case& subject);
-
-/// Whether it must give gradients. If not, it may, and those that it gives are checked.
-bool owes_gradient(const Target& target, const Signature& signature);
 
 }  // namespace wavecheck

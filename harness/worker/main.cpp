@@ -12,8 +12,7 @@
 #include <system_error>
 #include <thread>
 
-#include "harness/runner/channel.hpp"
-#include "harness/runner/grace.hpp"
+#include "harness/worker/protocol/channel.hpp"
 #include "harness/worker/server.hpp"
 #include "references/references.hpp"
 
@@ -31,7 +30,7 @@ void end_with_supervisor() {
     sigaction(SIGTERM, nullptr, &on_termination);
     if (on_termination.sa_handler != SIG_DFL) {  // The target has something to clean up.
       kill(ours, SIGTERM);
-      std::this_thread::sleep_for(wavecheck::kGrace);
+      std::this_thread::sleep_for(wavecheck::protocol::kGrace);
     }
     kill(ours, SIGKILL);
   }).detach();

@@ -7,11 +7,10 @@
 #include <fstream>
 #include <map>
 
-#include "harness/case/names.hpp"
-#include "harness/python/python_target.hpp"
-#include "harness/targets/target_name.hpp"
-#include "harness/worker/digests.hpp"
-#include "harness/worker/shell.hpp"
+#include "harness/base/configured.hpp"
+#include "harness/base/names.hpp"
+#include "harness/case/target_name.hpp"
+#include "harness/worker/python/python_target.hpp"
 
 namespace wavecheck {
 namespace {
@@ -22,26 +21,10 @@ namespace fs = std::filesystem;
 constexpr std::array<std::string_view, 6> kLibraries{
     "libc10", "libtorch_cpu", "libtorch_cuda", "libtorch_hip", "libtorch_python", "libamdhip64"};
 
-/// Asked now and not at build time, so that a commit rebuilds nothing.
-std::string own_commit() {
-  const fs::path root = WAVECHECK_SOURCE_DIR;
-  std::string commit;
-  // Only a repository at the very root is ours.
-  if (std::error_code error; !fs::exists(root / ".git", error)) {
-    std::ifstream(root / "COMMIT") >> commit;  // See scripts/wheel_hook.py.
-    return commit;
-  }
-  const std::string git = "git --git-dir=.git --work-tree=. --no-optional-locks";
-  const std::vector<std::string> lines = output_of(fmt::format(
-      "unset GIT_INDEX_FILE; cd {0} && {1} rev-parse HEAD && {1} status --porcelain -uno",
-      sh_word(root), git));
-  return lines.empty() ? "" : lines.front() + (lines.size() > 1 ? "-dirty" : "");
-}
-
 /// The strings of torch/version.py, whose lines are `name = 'text'` or `name: type = 'text'`.
 std::map<std::string, std::string> pytorch_facts() {
   std::map<std::string, std::string> facts;
-  std::ifstream file(WAVECHECK_TORCH_PACKAGE_DIR "/version.py");
+  std::ifstream file(fs::path(kConfigured.torch_folder) / "version.py");
   for (std::string line; std::getline(file, line);) {
     const std::size_t open = line.find_first_of("'\"");
     if (open == std::string::npos) continue;
@@ -71,7 +54,7 @@ void add_runtime(const DeviceInfo& info, std::vector<Component>& components) {
   const std::string name = info.runtime.substr(0, space);
   // The emulator's runtime is wavecheck's own, and reports the version of the headers.
   if (name == "HIP")
-    components.push_back({"HIP headers", WAVECHECK_HIP_VERSION, WAVECHECK_HIP_COMMIT});
+    components.push_back({"HIP headers", kConfigured.hip_version, kConfigured.hip_commit});
   if (name == "CUDA" || (name == "HIP" && !info.shares_host_memory))
     components.push_back({name + " runtime", info.runtime.substr(space + 1)});
 }
@@ -88,8 +71,7 @@ int add_library(dl_phdr_info* library, std::size_t /*size*/, void* files) {
 
 Build describe_build(const Setup& setup, const Device& device, const fs::path& modules) {
   const DeviceInfo& info = device.info();
-  static const std::string commit = own_commit();
-  Build build{{{"wavecheck", WAVECHECK_VERSION, commit}}};
+  Build build;
   const std::string pytorch = "PyTorch for " + add_pytorch(build.components);
   add_runtime(info, build.components);
   dl_iterate_phdr(add_library, &build.files);
@@ -104,7 +86,6 @@ Build describe_build(const Setup& setup, const Device& device, const fs::path& m
   }
   build.backend = in_python ? pytorch : "a kernel module";
   if (in_python) build.absorb(python::python_build());
-  add_digests(build.files, modules.parent_path() / "digests");
   std::ranges::sort(build.files, {}, &LoadedFile::name);
   return build;
 }

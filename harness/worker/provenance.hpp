@@ -1,11 +1,11 @@
-// What this worker has loaded.
+// What this worker has loaded. The supervisor hashes the files.
 #pragma once
 
 #include <filesystem>
 
+#include "harness/case/build.hpp"
 #include "harness/case/case_json.hpp"
 #include "harness/devices/device.hpp"
-#include "harness/report/build.hpp"
 
 namespace wavecheck {
 

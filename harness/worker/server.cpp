@@ -4,20 +4,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "harness/case/names.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
+#include "harness/case/target_name.hpp"
+#include "harness/case/verdict.hpp"
+#include "harness/check/demands.hpp"
+#include "harness/check/evidence/gather.hpp"
+#include "harness/check/properties/check.hpp"
+#include "harness/check/properties/conventional.hpp"
+#include "harness/check/properties/property.hpp"
 #include "harness/devices/catalog.hpp"
-#include "harness/evidence/gather.hpp"
-#include "harness/generate/generator.hpp"
-#include "harness/properties/check.hpp"
-#include "harness/properties/conventional.hpp"
-#include "harness/properties/property.hpp"
-#include "harness/properties/reach.hpp"
-#include "harness/python/python_target.hpp"
+#include "harness/generate/shrink.hpp"
 #include "harness/targets/module_target.hpp"
-#include "harness/targets/target_name.hpp"
-#include "harness/trial/demands.hpp"
 #include "harness/worker/duty.hpp"
 #include "harness/worker/provenance.hpp"
+#include "harness/worker/python/python_target.hpp"
 #include "harness/worker/warm.hpp"
 #include "references/references.hpp"
 
@@ -28,7 +29,7 @@ using protocol::Refusal;
 namespace {
 
 /// A property's time goes with the elements that it holds, or makes and checks.
-std::int64_t weight_of(const Signature& signature, const Case& subject, const Device& device) {
+std::uint32_t weight_of(const Signature& signature, const Case& subject, const Device& device) {
   constexpr std::int64_t kElementsPerTimeout = 1 << 18;
   constexpr std::int64_t kFullWeight = 100;
   constexpr std::int64_t kTimedWeight = 10;  // Several large cases, which may wait for their turn.
@@ -37,33 +38,9 @@ std::int64_t weight_of(const Signature& signature, const Case& subject, const De
   if (subject.strength == Strength::sampled)
     return device.info().runs_samples ? 1 : 4 + (subject.largest_count() >> 31);
   const std::int64_t size = std::max(subject.largest_count(), work_of(signature, subject));
-  return (subject.strength == Strength::timed ? kTimedWeight : 1) + size / kElementsPerTimeout;
-}
-
-/// A misspelt name would silently leave an option untested.
-void check_declarations(const Signature& signature, const Support& support) {
-  for (const std::string& option : support.options)
-    find_named(signature.attributes, "option of " + signature.name, option);
-  for (const auto& [tensor, demands] : support.layouts) {
-    if (tensor != "*") find_named(signature.tensors, "tensor of " + signature.name, tensor);
-  }
-  for (const auto& [name, form] : support.forms) {
-    const ResultParameter& result =
-        find_named(signature.results, "result of " + signature.name, name);
-    if (form != result.form) find_named(result.other_forms, "form of " + name, form);
-  }
-}
-
-/// A release's full cases must run, so the main tensor gets a dtype that the target has.
-void take_narrowest_dtype(const Signature& signature, const Support& support, Case& subject) {
-  for (const TypeVariable& variable : signature.types) {
-    std::vector<DType> choices = choices_for(variable, subject);
-    if (variable.name == signature.tensors.front().type)
-      std::erase_if(choices, [&](DType dtype) { return !supports(support, dtype); });
-    DType& dtype = subject.types[variable.name];
-    if (!choices.empty() && !contains(choices, dtype))
-      dtype = std::ranges::min(choices, {}, size_of);
-  }
+  constexpr std::int64_t kMostWeight = 1 << 24;
+  return (subject.strength == Strength::timed ? kTimedWeight : 1) +
+         std::min(size / kElementsPerTimeout, kMostWeight);
 }
 
 /// The emulator's own limit is no fault of the target's. The kind stays, for waivers and the floor.
@@ -92,8 +69,8 @@ void Server::serve(const protocol::Request& request) {
   } catch (const Unavailable& error) {
     send_(Refusal{Refusal::Cause::unavailable, error.what()});
   } catch (const std::exception& error) {
-    const std::string what = error.what();  // libtorch adds a stack trace.
-    send_(Refusal{Refusal::Cause::internal, what.substr(0, what.find('\n'))});
+    send_(Refusal{Refusal::Cause::internal,
+                  first_line(error.what())});  // libtorch adds a stack trace.
   }
 }
 
@@ -113,7 +90,7 @@ void Server::load(const protocol::Open& open) {
   }
   modules_ = open.modules;
   bench_.reset();
-  const auto announce = [this] { send_(protocol::Progress{}); };
+  const auto announce = [this] { board_.post({1, StepBoard::kWarming}); };
   if (in_python) {
     target_ =
         python::load_python_target(target, *device_, name, open.modules, open.wanted, announce);
@@ -150,10 +127,10 @@ protocol::Response Server::answer(const protocol::Open& open) {
 
   for (const auto& [name, support] : target_->operators()) {
     const Signature& signature = operator_named(name).signature;
-    check_declarations(signature, support);
+    check_declarations(operator_named(name), support);
     protocol::Entry& entry = find_named(catalog.operators, "operator", name);
-    entry.dtypes = declared_dtypes(*target_, signature);
-    entry.owes_gradient = owes_gradient(*target_, signature);
+    entry.dtypes = declared_dtypes(support, signature);
+    entry.owes_gradient = support.owes_gradient && !signature.gradients.empty();
     catalog.implemented.push_back(name);
   }
   const DeviceInfo& info = device_->info();
@@ -188,17 +165,11 @@ Case Server::case_for(const protocol::Source& source) {
   if (const auto& draw = operator_named(subject.op).draw_literal; draw && seed != nullptr)
     subject.literal = draw(seed->bits);
   const Signature& signature = operator_for(subject.op, subject.literal).signature;
-  if (seed != nullptr) {
-    std::string literal = std::move(subject.literal);
-    subject = generate_case(signature, *seed);
-    subject.literal = std::move(literal);
-  } else {
-    subject = admit(signature, std::move(subject));
-  }
-  if (!target_ || !target_->operators().contains(subject.op)) return subject;
-  const Support& support = target_->operators().at(subject.op);
-  if (seed != nullptr && seed->is_lean()) take_narrowest_dtype(signature, support, subject);
-  return adapted_to(support, signature, std::move(subject));
+  const bool is_implemented = target_ && target_->operators().contains(subject.op);
+  const Support* support = is_implemented ? &target_->operators().at(subject.op) : nullptr;
+  if (seed != nullptr) return case_from(*seed, signature, support, std::move(subject.literal));
+  subject = admit(signature, std::move(subject));
+  return is_implemented ? adapted_to(*support, signature, std::move(subject)) : subject;
 }
 
 protocol::Response Server::answer(const protocol::Resolve& resolve) {
@@ -268,7 +239,7 @@ protocol::Checked Server::check_one(const protocol::Source& source,
   const Support& support = target_->operators().at(subject.op);
   if (supports(support, subject.tensors.front().dtype) && fits_demands(support, subject)) {
     checked.work = work_of(op.signature, subject);
-    checked.dtype = declared_dtype_apart(*target_, op.signature, subject);
+    checked.dtype = declared_dtype_apart(support, op.signature, subject);
   }
   // Only an emulated device sees every launch.
   const auto* emulated = dynamic_cast<const BlockCounting*>(device_.get());
@@ -287,7 +258,7 @@ BlockNews Server::block_news(const Case& subject, const Verdict& verdict) {
 
 protocol::Response Server::answer(const protocol::CheckConventionally& check) {
   const Operator& op = implemented(check.op);
-  send_(protocol::Progress{kConventional});
+  board_.post({1, StepBoard::kConventional});
   protocol::Checked checked{check_conventionally(bench_.value(), op)};
   checked.healthy = device_->healthy();
   return checked;
@@ -306,7 +277,7 @@ protocol::Response Server::answer(const protocol::Shrink& shrink) {
 }
 
 protocol::Response Server::answer(const protocol::Warm& request) {
-  send_(protocol::Progress{});
+  board_.post({1, StepBoard::kWarming});
   // An operator with a source has no case until one is drawn.
   if (!operator_named(request.op).specialise) launches_kernels(implemented(request.op));
   return protocol::Checked{.verdict = {}, .healthy = device_->healthy()};
@@ -328,14 +299,13 @@ protocol::Response Server::answer(const protocol::Weigh& weigh) {
 
 protocol::Response Server::answer(const protocol::Witness& witness) {
   const Operator& op = implemented(witness.subject.op, witness.subject.literal);
-  send_(protocol::Progress{"", witness.verdict.pass,
-                           weight_of(op.signature, witness.subject, *device_)});
+  board_.post({weight_of(op.signature, witness.subject, *device_), StepBoard::kWarming});
   Trial trial(bench_.value(), op, witness.subject);
   return gather_evidence(trial, witness.verdict, witness.file, witness.calls_target);
 }
 
 protocol::Response Server::answer(const protocol::Describe& /*describe*/) {
-  send_(protocol::Progress{});  // The first run may have gigabytes of libtorch to hash.
+  board_.post({1, StepBoard::kWarming});
   return describe_build(bench_.value().setup, *device_, modules_);
 }
 

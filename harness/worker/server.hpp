@@ -5,10 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "harness/check/execution.hpp"
 #include "harness/devices/block_counting.hpp"
-#include "harness/runner/protocol.hpp"
-#include "harness/runner/step_board.hpp"
-#include "harness/trial/execution.hpp"
+#include "harness/worker/protocol/protocol.hpp"
+#include "harness/worker/protocol/step_board.hpp"
 
 namespace wavecheck {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/check/trial.hpp"
 #include "harness/generate/generator.hpp"
-#include "harness/trial/trial.hpp"
 
 namespace wavecheck {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/trial/execution.hpp"
+#include "harness/check/execution.hpp"
 
 namespace wavecheck {
 

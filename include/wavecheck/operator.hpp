@@ -9,7 +9,8 @@
 //       {.name = "scale", .signature = "x[n] -> y[n]", .attributes = {{"factor", {1.0, -0.5}}}},
 //       reference, forward, backward);
 //
-// The fields mean what their namesakes in Python do: see docs/operators.md and docs/python.md.
+// The fields mean what their namesakes in Python do: see docs/how-to/operators.md and
+// docs/reference/python.md.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -73,9 +74,45 @@ struct Declaration {
   bool finite_inputs = false;
   bool propagates_nan = false;
   bool sees_updates = false;
+  bool validates = false;
+  bool default_stream = false;
+  bool flushes_subnormals = false;
+};
+
+/// The same needs and promises, of a TORCH_LIBRARY operator that is named like one of wavecheck's.
+struct Support {
+  const char* op = "";
+  std::optional<Words> dtypes = std::nullopt;
+  Named<const char*> forms = {};
+  Named<Words> layouts = {};
+  bool rounds_each_step = false;
+  bool bit_exact = false;
+  bool rounds_once = false;
+  bool finite_inputs = false;
+  bool propagates_nan = false;
+  bool sees_updates = false;
+  bool validates = false;
+  bool default_stream = false;
+  bool flushes_subnormals = false;
 };
 
 namespace detail {
+
+/// `fields`, and those that a Declaration and a Support have in common.
+template <typename Declared>
+Literal with_support(const Declared& op, Named<Literal> fields) {
+  fields.insert(fields.end(), {{"layouts", op.layouts},
+                               {"rounds_each_step", op.rounds_each_step},
+                               {"bit_exact", op.bit_exact},
+                               {"rounds_once", op.rounds_once},
+                               {"finite_inputs", op.finite_inputs},
+                               {"propagates_nan", op.propagates_nan},
+                               {"sees_updates", op.sees_updates},
+                               {"validates", op.validates},
+                               {"default_stream", op.default_stream},
+                               {"flushes_subnormals", op.flushes_subnormals}});
+  return fields;
+}
 
 inline Literal literal_of(const Declaration& op) {
   std::vector<Literal> dims;
@@ -89,26 +126,19 @@ inline Literal literal_of(const Declaration& op) {
   for (const Attribute& each : op.attributes)
     attributes.push_back(
         Literal::list(each.name, each.choices, each.kind, each.of, each.magnitude));
-  return Named<Literal>{{"name", op.name},
-                        {"signature", op.signature},
-                        {"summary", op.summary},
-                        {"dims", dims},
-                        {"attributes", attributes},
-                        {"dtypes", op.dtypes},
-                        {"types", op.types},
-                        {"limits", op.limits},
-                        {"work", op.work},
-                        {"batch", op.batch},
-                        {"linear", op.linear},
-                        {"moves_data", op.moves_data},
-                        {"channels_last", op.channels_last},
-                        {"layouts", op.layouts},
-                        {"rounds_each_step", op.rounds_each_step},
-                        {"bit_exact", op.bit_exact},
-                        {"rounds_once", op.rounds_once},
-                        {"finite_inputs", op.finite_inputs},
-                        {"propagates_nan", op.propagates_nan},
-                        {"sees_updates", op.sees_updates}};
+  return with_support(op, {{"name", op.name},
+                           {"signature", op.signature},
+                           {"summary", op.summary},
+                           {"dims", dims},
+                           {"attributes", attributes},
+                           {"dtypes", op.dtypes},
+                           {"types", op.types},
+                           {"limits", op.limits},
+                           {"work", op.work},
+                           {"batch", op.batch},
+                           {"linear", op.linear},
+                           {"moves_data", op.moves_data},
+                           {"channels_last", op.channels_last}});
 }
 
 /// Defines an operator's functions as overloads of the given name, and returns its declaration.
@@ -139,6 +169,12 @@ struct __attribute__((visibility("hidden"))) Registration {
       if constexpr (!std::is_null_pointer_v<Backward>)
         library.def((name + ".backward").c_str(), Backward(backward));
       return detail::literal_of(declaration);
+    });
+  }
+
+  explicit Registration(const Support& op) {
+    detail::definers().emplace_back([=](torch::Library& /*library*/, const std::string& /*name*/) {
+      return detail::with_support(op, {{"op", op.op}, {"dtypes", op.dtypes}, {"forms", op.forms}});
     });
   }
 };

@@ -19,7 +19,7 @@ using Bits = std::vector<std::uint16_t>;
 constexpr std::int64_t kTokens = 70;
 constexpr std::uint16_t kNan = 0x7fff;
 
-Bits ripple(std::int64_t size, float frequency) {
+Bits bf16_ripple(std::int64_t size, float frequency) {
   Bits bits(size);
   for (std::int64_t i = 0; i < size; ++i) {
     bits[i] = std::bit_cast<std::uint32_t>(std::sin(frequency * static_cast<float>(i * i))) >> 16U;
@@ -31,8 +31,10 @@ Bits ripple(std::int64_t size, float frequency) {
 std::vector<float> gradients(const Layout& layout, Scalar out_scalar) {
   const std::int64_t d = layout.sizes[2];
   const std::int64_t size = kTokens * d;
-  const DeviceVector q(ripple(size, 1.1F)), k(ripple(size, 2.3F)), v(ripple(size, 0.7F));
-  const DeviceVector grad(ripple(size, 1.9F)), out(Bits(2 * size, kNan)), all(Bits(3 * size, kNan));
+  const DeviceVector q(bf16_ripple(size, 1.1F)), k(bf16_ripple(size, 2.3F)),
+      v(bf16_ripple(size, 0.7F));
+  const DeviceVector grad(bf16_ripple(size, 1.9F)), out(Bits(2 * size, kNan)),
+      all(Bits(3 * size, kNan));
   const DeviceVector lse(std::vector<float>(kTokens, NAN)), workspace(lse.download());
   const DeviceVector offsets(std::vector<std::int32_t>{0, kTokens});
 

@@ -9,8 +9,8 @@
 
 #include "harness/emulator/calls.hpp"
 #include "harness/emulator/checkers/checker.hpp"
-#include "harness/emulator/tests/portable_kernels.hpp"
-#include "harness/emulator/tests/support.hpp"
+#include "harness/tests/emulator/portable_kernels.hpp"
+#include "harness/tests/emulator/support.hpp"
 #include "kernels/attention/attention.hpp"
 #include "kernels/indexing/index_put.hpp"
 #include "kernels/roll/roll.hpp"

@@ -22,7 +22,7 @@ void accumulate(const IndexPutArguments& arguments) {
   require_success(index_put_accumulate(arguments, {workspace.data() + 1, bytes}, nullptr));
 }
 
-Floats random_floats(std::int64_t count) {
+Floats unit_floats(std::int64_t count) {
   std::mt19937 random(count);
   Floats floats(count);
   for (float& value : floats) value = std::uniform_real_distribution<float>(-1, 1)(random);
@@ -52,8 +52,8 @@ indexing::Plan expect_sums(const List& index, std::int64_t rows, std::int64_t wi
   const auto count = static_cast<std::int64_t>(index.size());
   const Layout layout =
       transpose_values ? Layout{2, {count, width}, {1, count}} : dense({count, width});
-  const Floats values = random_floats(count * width);
-  Floats expected = random_floats(rows * width);
+  const Floats values = unit_floats(count * width);
+  Floats expected = unit_floats(rows * width);
   const DeviceVector<float> dst(expected);
   const DeviceVector<float> device_values(values);
   const DeviceVector<std::int64_t> device_index(index);
@@ -131,7 +131,7 @@ TEST(IndexPut, PacksTransposedValuesOnlyWhenTheyAreMany) {
 TEST(IndexPut, PutsTheIndicesOfNonAdjacentAxesFirstAtRankEight) {
   // Indices of rank 8 make an indexed shape of rank 14, of which the values give the last 7 axes.
   Floats expected(256);
-  const Floats values = random_floats(128);
+  const Floats values = unit_floats(128);
   const List second{1, 0};
   for (int k = 0; k < 128; ++k) {
     const int slice = k % 64;

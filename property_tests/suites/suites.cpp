@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "harness/case/names.hpp"
+#include "harness/base/names.hpp"
 #include "harness/devices/catalog.hpp"
-#include "harness/report/text.hpp"
+#include "harness/results/report/text.hpp"
 #include "harness/runner/run.hpp"
 
 namespace wavecheck {
@@ -66,6 +66,8 @@ void register_suites() {
 
 int main(int count, char** words) {
   testing::InitGoogleTest(&count, words);
+  // No worker tells of its time there, so a slow machine is not taken for a hang.
+  setenv("WAVECHECK_TEST_CLOCK", "/nonexistent", /*replace=*/1);  // NOLINT(concurrency-mt-unsafe)
   wavecheck::register_suites();
   return RUN_ALL_TESTS();
 }

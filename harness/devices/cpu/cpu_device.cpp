@@ -7,9 +7,9 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/host_memory.hpp"
 #include "harness/devices/backend.hpp"
-#include "harness/emulator/memory/mapping.hpp"
 
 namespace wavecheck::devices {
 namespace {
@@ -67,7 +67,7 @@ class HostBuffer final : public Buffer {
 class CpuDevice final : public Device {
  public:
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] std::size_t free_bytes() const override { return emulator::available_host_bytes(); }
+  [[nodiscard]] std::size_t free_bytes() const override { return available_host_bytes(); }
   [[nodiscard]] void* stream() const override { return nullptr; }
   [[nodiscard]] bool healthy() const override { return true; }
 
@@ -80,13 +80,18 @@ class CpuDevice final : public Device {
                                           const std::string& label) override {
     return std::make_unique<HostBuffer>(size, label);
   }
-  std::unique_ptr<Buffer> allocate_sampled(std::size_t /*size*/, Filler /*fill*/,
-                                           const std::string& /*label*/) override {
+  std::unique_ptr<Buffer> allocate_sampled(std::size_t size, Filler /*fill*/,
+                                           const std::string& label) override {
+    if (size == 0) return allocate(0, label);
     throw Unavailable("a sampled case tests launches, and the CPU makes none");
   }
 
   void begin(const Conditions& /*conditions*/) override {}
-  std::vector<LaunchShape> finish(int /*status*/) override { return {}; }
+  std::vector<LaunchShape> finish(int status) override {
+    if (status == 0) return {};
+    throw Failure("launch-error", std::to_string(status),
+                  fmt::format("the target returned error {}", status));
+  }
 
   Cost measure(const std::function<int()>& call) override {
     // The thread's own time, which other processes disturb least.
@@ -96,7 +101,7 @@ class CpuDevice final : public Device {
       return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
     };
     const auto start = now();
-    call();
+    finish(call());
     return {std::chrono::duration<double>(now() - start).count()};
   }
 

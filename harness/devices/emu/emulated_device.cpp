@@ -163,6 +163,8 @@ class EmulatedDevice final : public Device, public BlockCounting {
     }
   }
 
+  void synchronize() override { static_cast<void>(hipDeviceSynchronize()); }
+
   std::vector<LaunchShape> finish(int status) override {
     // Before waiting: under ROCm 6's rules a successful call clears the error.
     const hipError_t unread = hipGetLastError();

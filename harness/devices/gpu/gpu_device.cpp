@@ -173,6 +173,8 @@ class GpuDevice final : public Device {
     static_cast<void>(hipGetLastError());
   }
 
+  void synchronize() override { static_cast<void>(hipDeviceSynchronize()); }
+
   std::vector<LaunchShape> finish(int status) override {
     // Before waiting: on ROCm 6 a successful call clears the error.
     const hipError_t unread = hipGetLastError();

@@ -12,7 +12,7 @@
 #include <span>
 #include <utility>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
 
 namespace wavecheck::devices {
 namespace {

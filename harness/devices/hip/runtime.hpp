@@ -9,7 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
 #include "harness/devices/device.hpp"
 
 namespace wavecheck::devices {

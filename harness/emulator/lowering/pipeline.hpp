@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "harness/emulator/source_blocks.hpp"
+#include "harness/base/source_blocks.hpp"
 
 namespace wavecheck::emulator {
 

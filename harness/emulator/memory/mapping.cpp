@@ -4,32 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
-#include <limits>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
-
-#include "harness/emulator/memory/control_groups.hpp"
 
 namespace wavecheck::emulator {
 namespace {
 
 std::size_t page_size() {
   return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-}
-
-/// The number after `key` in a file of "key number" lines.
-std::optional<std::size_t> read_number(const char* path, std::string_view key) {
-  std::ifstream file(path);
-  std::string word;
-  while (file >> word && word != key) {
-    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  }
-  std::size_t number = 0;
-  if (file >> number) return number;
-  return std::nullopt;
 }
 
 }  // namespace
@@ -75,17 +56,6 @@ std::size_t Mapping::resident_bytes(std::size_t offset, std::size_t size) const 
     for (std::size_t i = 0; i < pages; ++i) resident += (states[i] & 1U) * page;
   }
   return std::min(resident, size);
-}
-
-std::size_t total_host_bytes() {
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
-}
-
-std::size_t available_host_bytes() {
-  constexpr std::size_t kKiB = 1024;
-  const auto kibibytes = read_number("/proc/meminfo", "MemAvailable:");
-  static const ControlGroups kGroups;
-  return std::min(kibibytes ? *kibibytes * kKiB : total_host_bytes(), kGroups.room());
 }
 
 }  // namespace wavecheck::emulator

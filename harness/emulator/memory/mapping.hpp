@@ -32,9 +32,4 @@ class Mapping {
   std::size_t size_ = 0;
 };
 
-/// The memory that this process could still touch, within its container's limit if it has one.
-std::size_t available_host_bytes();
-
-std::size_t total_host_bytes();
-
 }  // namespace wavecheck::emulator

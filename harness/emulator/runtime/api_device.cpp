@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 
+#include "harness/base/host_memory.hpp"
 #include "harness/emulator/runtime/api.hpp"
 
 namespace wavecheck::emulator {

@@ -1,6 +1,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "harness/base/host_memory.hpp"
 #include "harness/emulator/runtime/api.hpp"
 
 namespace wavecheck::emulator {

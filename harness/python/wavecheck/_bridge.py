@@ -1,11 +1,10 @@
-"""The package's end of harness/python/bridge.hpp. A worker imports it, and then sends requests."""
+"""The package's end of harness/worker/python/bridge.hpp, to which a worker sends requests."""
 
 import json
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import lru_cache, partial
 from io import TextIOWrapper
 from pathlib import Path
@@ -64,12 +63,11 @@ def _load(fields: Fields, _tensors: Tensors) -> Answer:
     provenance.watch()
     target = targets.load(fields["target"], _operators)
     _loaded.append(target)
-    supported = {op: i.support.declaration(i.options) for op, i in target.implementations.items()}
+    supported = {op: i.declaration() for op, i in target.implementations.items()}
     return {
         "declared": _declare(target.declared),
         "supported": supported,
         "compiles": target.name != "torch",
-        "owing_gradients": [op for op, i in target.implementations.items() if i.owes_gradient],
     }, {}
 
 
@@ -84,8 +82,6 @@ def _provenance(_fields: Fields, _tensors: Tensors) -> Answer:
 def _call(fields: Fields, tensors: Tensors) -> Answer:
     of = Pass.read(fields)
     implementation = _loaded[0].implementations[of.op]
-    if implementation.support.flushes_subnormals and fields["value_mode"] == "wide":
-        raise Unsupported("the target flushes subnormals, which wide values have")
     call, function = implementation.call, implementation.function
     if of.literal:
         operator = _operator(of.op, of.literal)
@@ -95,13 +91,12 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
         call = after_an_update(call)
     gpu.use_stream(fields["stream"])
     try:
-        with gpu.on_default_stream() if implementation.support.default_stream else nullcontext():
-            if fields["against_fakes"]:
-                from wavecheck import fake
+        if fields["against_fakes"]:
+            from wavecheck import fake
 
-                with_aten = _loaded[0].name == "torch"
-                return {"met_fakes": fake.compare(of, call, tensors, with_aten=with_aten)}, {}
-            return {}, targets.handed_over(of.run(call, tensors))
+            with_aten = _loaded[0].name == "torch"
+            return {"met_fakes": fake.compare(of, call, tensors, with_aten=with_aten)}, {}
+        return {}, targets.handed_over(of.run(call, tensors))
     except NoGradient as error:
         if not implementation.owes_gradient:
             raise

@@ -1,4 +1,4 @@
-"""The commit that a file was checked out from. scripts/wheel_hook.py runs this file by itself."""
+"""The commit that a file was checked out from. Run by itself, this prints wavecheck's own."""
 
 import os
 import subprocess
@@ -28,3 +28,15 @@ def commit_of(file: Path) -> str:
         return commit + (DIRTY if git("status", "--porcelain", "--untracked-files=no") else "")
     except (OSError, subprocess.CalledProcessError):
         return ""
+
+
+def own_commit() -> str:
+    """Sources that came in a wheel have it in a file: see scripts/wheel_hook.py."""
+    root = Path(__file__).parents[3]
+    if (root / ".git").exists():
+        return commit_of(root / "CMakeLists.txt")
+    return (root / "COMMIT").read_text() if (root / "COMMIT").is_file() else ""
+
+
+if __name__ == "__main__":
+    print(own_commit(), end="")

@@ -10,12 +10,10 @@ from wavecheck.callables import marked
 from wavecheck.errors import UsageError
 from wavecheck.operators import Operator, operator, operator_of
 from wavecheck.signature import Attribute, Dim
-from wavecheck.support import supports
+from wavecheck.support import Support, supports
 
-_SUPPORT_FLAGS = (
-    *("rounds_each_step", "rounds_once", "bit_exact"),
-    *("finite_inputs", "propagates_nan", "sees_updates"),
-)
+Functions = list[tuple[str, Callable[..., Any]]]
+_SUPPORT_FLAGS = [name for name, default in vars(Support()).items() if default is False]
 
 
 def _frozen(value: Any) -> Any:
@@ -83,11 +81,13 @@ def _check(op: Operator, function: Any, arguments: list[str], results: list[str]
         )
 
 
+def _take_support(fields: dict[str, Any]) -> dict[str, Any]:
+    flags = {name: fields.pop(name) for name in _SUPPORT_FLAGS if name in fields}
+    return flags | {"layouts": dict(fields.pop("layouts"))}
+
+
 def _function(fields: dict[str, Any], overloads: Any) -> Callable[..., Any]:
-    support = supports(
-        layouts=dict(fields.pop("layouts")),
-        **{name: fields.pop(name, False) for name in _SUPPORT_FLAGS},
-    )
+    support = supports(**_take_support(fields))
     fields |= {
         "dims": {name: Dim(*rest) for name, *rest in fields["dims"]},
         "attributes": {name: Attribute(*rest) for name, *rest in fields["attributes"]},
@@ -111,10 +111,19 @@ def _function(fields: dict[str, Any], overloads: Any) -> Callable[..., Any]:
     return support(function)
 
 
-def functions(declarations: bytes) -> list[tuple[str, Callable[..., Any]]]:
-    """From what `wavecheck_declarations_v1` returns."""
-    declared = [dict(fields) for fields in _frozen(json.loads(declarations, strict=False))]
-    return [
-        (fields["name"], _function(fields, getattr(torch.ops.wavecheck_declared, f"op{number}")))
-        for number, fields in enumerate(declared)
-    ]
+def functions(declarations: bytes, registered: Functions) -> Functions:
+    """From what `wavecheck_declarations_v1` returns, and the library's TORCH_LIBRARY operators."""
+    found = list(registered)
+    for number, fields in enumerate(map(dict, _frozen(json.loads(declarations, strict=False)))):
+        if "signature" in fields:
+            overloads = getattr(torch.ops.wavecheck_declared, f"op{number}")
+            found.append((fields["name"], _function(fields, overloads)))
+            continue
+        op = fields["op"]
+        support = supports(
+            dtypes=fields["dtypes"], forms=dict(fields["forms"]), **_take_support(fields)
+        )
+        if op not in dict(registered):
+            raise UsageError(f"it declares support for '{op}', and registers no such operator")
+        found = [(name, support(each) if name == op else each) for name, each in found]
+    return found

@@ -13,7 +13,7 @@ class Device:
     index: int
     wave_size: int
     build: Path
-    """The build folder of the wavecheck that is running."""
+    """The folder in which the running wavecheck's devices were built."""
 
     @property
     def is_gpu(self) -> bool:

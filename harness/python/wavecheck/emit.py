@@ -61,7 +61,7 @@ _LEAN = """for name, result in results.items():
     for lean in (error.sum(), (error * best.sign()).sum()):
         is_chance = lean**2 <= 50 * error.square().sum() or lean.abs() < error.abs().sum() / 2
         assert is_chance or lean.abs() < error.numel() / 20, f"the errors of {name} lean\""""
-"""The test of harness/properties/bias.cpp."""
+"""The test of harness/check/properties/bias.cpp."""
 
 _FAKE = """def described(tensor):
     strides = [stride if size > 1 else "any" for size, stride in zip(tensor.shape, tensor.stride())]

@@ -1,10 +1,11 @@
-"""The ways a request can end early. Each becomes its namesake in harness/case/errors.hpp."""
+"""The ways a request can end early. Each becomes its namesake in harness/base/errors.hpp."""
 
 import contextlib
+import sys
 import traceback
 from pathlib import Path
 
-_NOT_THE_USERS = (str(Path(__file__).parent), "<", contextlib.__file__)
+_NOT_THE_USERS = (*sys.modules["wavecheck"].__path__, "<", contextlib.__file__)
 
 
 class UsageError(Exception):

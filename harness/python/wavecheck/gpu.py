@@ -1,7 +1,5 @@
 """Makes PyTorch use the harness's memory and streams on a GPU."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -18,7 +16,7 @@ def prepare(device: Device) -> None:
             f"PyTorch {torch.__version__} is built for {built_for}, not for {device.backend}; "
             "set WAVECHECK_PYTHON, or use --device cpu"
         )
-    # No path stands for the program itself, which has harness/python/tensor_memory.cpp.
+    # No path stands for the program itself, which has harness/worker/python/tensor_memory.cpp.
     allocator = torch.cuda.memory.CUDAPluggableAllocator(
         None,  # type: ignore[arg-type]
         "wavecheck_tensor_allocate",
@@ -42,22 +40,3 @@ def use_stream(handle: int) -> None:
     if device is not None and device.is_gpu:
         torch.cuda.set_stream(_stream(handle) if handle else torch.cuda.default_stream())
     emulator.current_stream.value = handle
-
-
-@contextmanager
-def on_default_stream() -> Iterator[None]:
-    """Runs work on the null stream, after what the device has queued and before what follows."""
-
-    def synchronize() -> None:
-        device = current_device()
-        if device is not None and device.is_gpu:
-            torch.cuda.synchronize()
-        elif device is not None and device.backend == "emu":
-            emulator.synchronize()
-
-    synchronize()
-    use_stream(0)
-    try:
-        yield
-    finally:
-        synchronize()

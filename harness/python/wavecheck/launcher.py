@@ -102,9 +102,8 @@ def command() -> tuple[Path, dict[str, str]]:
 def _clear_out_folder(words: list[str]) -> None:
     """Does for a script that cannot start what the script does first."""
     scripts = (_SOURCE if _SOURCE.is_dir() else _PACKAGE.parents[2]) / "scripts"
-    code = 'source "$0/common.sh" && source "$0/earlier_run.sh" && clear_out_folder "$@"'
     with contextlib.suppress(OSError):
-        subprocess.run(["bash", "-c", code, scripts, *words], check=False)
+        subprocess.run(["bash", scripts / "clear-out-folder", *words], check=False)
 
 
 def main() -> NoReturn:

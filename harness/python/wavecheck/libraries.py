@@ -88,11 +88,11 @@ def functions(path: Path) -> list[tuple[str, Callable[..., Any]]]:
     check_strays(strays, [name for name, _ in found])
     if declare := getattr(library, "wavecheck_declarations_v1", None):
         declare.restype = ctypes.c_char_p
-        found += cpp_operators.functions(declare())
+        found = cpp_operators.functions(declare(), found)
     if not found:
         raise UsageError(
             f"it is not a kernel module, declares no operator, and registers "
             f"{', '.join(added) or 'none'}; it needs one of {', '.join(SPELLINGS)} "
-            "(see docs/extending.md)"
+            "(see docs/how-to/extending.md)"
         )
     return found

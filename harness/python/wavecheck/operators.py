@@ -176,7 +176,7 @@ class Operator:
                 )
 
     def declaration(self) -> dict[str, Any]:
-        """What harness/python/declared_operator.cpp reads."""
+        """What harness/worker/python/declared_operator.cpp reads."""
         types = {
             name: [dtype_name(dtype) for dtype in choices]
             for name, choices in {"T": self.dtypes, **self.types}.items()
@@ -193,19 +193,16 @@ class Operator:
         return self._tensor_declarations(types) | {
             "name": self.name,
             "summary": self.summary or self.signature,
-            "dims": [vars(d) | {"name": name} for name, d in self._dims.items()],
+            "dims": [
+                vars(d) | {"name": name} | ({} if d.most is None else {"usual_most": d.most})
+                for name, d in self._dims.items()
+            ],
             "types": [{"name": name, "choices": c} for name, c in types.items() if name in used],
             "attributes": [
-                {
-                    "name": name,
-                    "kind": a.kind,
-                    "choices": a.stored,
-                    "of": a.of,
-                    "magnitude": a.magnitude,
-                }
+                vars(a) | {"name": name, "choices": a.stored}
                 for name, a in self._attributes.items()
             ],
-            "limits": list(self.limits.items()),
+            "limits": [{"formula": text, "most": most} for text, most in self.limits.items()],
             "work": self.work,
             "prepares": self.prepare is not None,
             "has_measured_bound": self.bound is None,
@@ -225,12 +222,7 @@ class Operator:
             return floats and "const" not in tensor.words
 
         def entry(tensor: Tensor, **changes: str) -> dict[str, Any]:
-            plain = {"fill": "data", "expands": "unless_written", "gradient_of": "", "of": ""}
-            return (
-                {"name": tensor.name, "type": tensor.type, "shape": tensor.extents}
-                | plain
-                | changes
-            )
+            return {"name": tensor.name, "type": tensor.type, "shape": tensor.extents} | changes
 
         tensors, results, upstream = [], [], []
         for tensor in self.tensors:

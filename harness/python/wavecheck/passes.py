@@ -41,7 +41,7 @@ def _gradients(
 
 @dataclass(slots=True)
 class Pass:
-    """From `pass_fields` in harness/python/bridge.cpp."""
+    """From `pass_fields` in harness/worker/python/bridge.cpp."""
 
     op: str
     literal: str

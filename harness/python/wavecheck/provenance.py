@@ -141,7 +141,7 @@ def _loose_libraries(target: Path, modules: dict[str, object]) -> Iterator[Path]
 
 
 def describe(target: str) -> dict[str, Any]:
-    """The fields of a Build in harness/report/build.hpp. The caller hashes the files."""
+    """The fields of a Build in harness/case/build.hpp. The caller hashes the files."""
     reached = _targets_modules()
     own = reached.pop(_TARGET, {})
     components: dict[str, dict[str, str]] = {}

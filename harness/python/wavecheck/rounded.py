@@ -1,6 +1,6 @@
 """Error bounds from formulas: arithmetic on values that carry the most they can be off by.
 
-docs/bounds.md has the rules.
+docs/internals/bounds.md has the rules.
 """
 
 from __future__ import annotations

@@ -3,8 +3,8 @@
     "x[*outer, n], weight[n], index[m]: int64 -> y[*outer, m]"
 
 An extent is a formula over dimensions and attributes, or `*name` for a list of extents. A result
-that is a tensor's bare name is that tensor, overwritten. docs/operators.md lists the words that may
-follow a colon.
+that is a tensor's bare name is that tensor, overwritten. docs/how-to/operators.md lists the words
+that may follow a colon.
 """
 
 import re

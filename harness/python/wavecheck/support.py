@@ -1,7 +1,7 @@
 """What a target declares about one of its functions."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from wavecheck.callables import marked
@@ -29,9 +29,6 @@ class Support:
     finite_inputs: bool = False
     propagates_nan: bool = False
     sees_updates: bool = False
-
-    def declaration(self, options: list[str]) -> dict[str, Any]:
-        return asdict(self) | {"options": options}
 
 
 def supports(

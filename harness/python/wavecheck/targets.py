@@ -30,8 +30,17 @@ class Implementation:
     call: Call
     support: Support
     options: list[str]
-    owes_gradient: bool = False
-    """Its own declaration has one. A function for one of our operators may be forward-only."""
+    is_own: bool = False
+    """The target declared the operator too."""
+
+    @property
+    def owes_gradient(self) -> bool:
+        """A function for one of our operators may be forward-only."""
+        return self.is_own and not hasattr(self.function, "forward_only")
+
+    def declaration(self) -> dict[str, Any]:
+        own = {"options": self.options, "is_own": self.is_own, "owes_gradient": self.owes_gradient}
+        return vars(self.support) | own
 
 
 @dataclass(frozen=True)
@@ -108,15 +117,14 @@ def load(target: str, operators: Mapping[str, Operator]) -> Target:
         else:
             strays.append((name, function))
             continue
-        owes_gradient = declared is not None and not hasattr(function, "forward_only")
         loaded.implementations[op] = Implementation(
-            op, function, call, support or Support(), options, owes_gradient
+            op, function, call, support or Support(), options, declared is not None
         )
     check_strays(strays, loaded.implementations, [function for _, function in functions])
     if not loaded.implementations:
         raise UsageError(
             f"{target} has no operator: it needs one of {', '.join(SPELLINGS)}, "
-            "or a function with @wavecheck.operator (see docs/python.md)"
+            "or a function with @wavecheck.operator (see docs/reference/python.md)"
         )
     return loaded
 

@@ -5,6 +5,7 @@
 #include "harness/case/signature.hpp"
 #include "harness/case/token.hpp"
 #include "harness/tests/support/errors.hpp"
+#include "harness/tests/support/laws.hpp"
 #include "harness/tests/support/scratch.hpp"
 
 namespace wavecheck {
@@ -50,7 +51,7 @@ TEST(Token, OfTheFirstFormatStillOpens) {
 }
 
 TEST(Token, HoldsAnyNumbers) {
-  EXPECT_TRUE(rc::check([](const Integers& list, double real, std::uint32_t seed) {
+  EXPECT_TRUE(always(100, [](const Integers& list, double real, std::uint32_t seed) {
     SavedCase saved = without_shapes(example());
     saved.subject.attributes = {{"list", list}, {"real", real}};
     saved.subject.data_seed = seed;

@@ -1,8 +1,9 @@
 // Formulas, names and seeds.
 #include <set>
 
+#include "harness/base/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/case/expression.hpp"
-#include "harness/case/names.hpp"
 #include "harness/case/seed.hpp"
 #include "harness/tests/support/errors.hpp"
 

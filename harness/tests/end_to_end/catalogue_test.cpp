@@ -1,5 +1,5 @@
 // The faults command, and what the emulator's checkers look like to a user.
-#include "harness/targets/target_name.hpp"
+#include "harness/case/target_name.hpp"
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {

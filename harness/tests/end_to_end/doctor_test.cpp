@@ -1,3 +1,4 @@
+#include "harness/base/text.hpp"
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {
@@ -37,7 +38,9 @@ TEST_F(Doctor, SurvivesATargetThatCrashesOrHangsOnImport) {
   EXPECT_THAT(crashed.out, Not(HasSubstr("\x1b")));
 
   scratch.write("hang.py", "import time\ntime.sleep(1000)\n");
-  const Ended hung = shell("./wavecheck doctor --device cpu --target hang.py --warm-timeout 0.2");
+  const Ended hung = shell(
+      "env -u WAVECHECK_TEST_CLOCK "  // It hangs by the real clock, however fast that goes.
+      "./wavecheck doctor --device cpu --target hang.py --warm-timeout 0.2");
   EXPECT_EQ(hung.status, 3);
   EXPECT_THAT(hung.out, ContainsRegex("BROKEN .*no answer"));
 }

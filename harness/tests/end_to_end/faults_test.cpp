@@ -1,4 +1,5 @@
 // Planted faults are found, shrunk small and replayed.
+#include "harness/base/text.hpp"
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {

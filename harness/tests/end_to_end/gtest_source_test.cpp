@@ -1,4 +1,4 @@
-// harness/python/tests/test_cpp_operators.py compiles and runs such a source.
+// harness/tests/python/test_cpp_operators.py compiles and runs such a source.
 #include "harness/runner/gtest_source.hpp"
 
 #include <gmock/gmock.h>

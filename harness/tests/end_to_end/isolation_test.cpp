@@ -2,6 +2,7 @@
 #include <map>
 #include <sstream>
 
+#include "harness/base/text.hpp"
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {

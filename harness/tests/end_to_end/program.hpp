@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "harness/case/names.hpp"
+#include "harness/base/text.hpp"
 #include "harness/runner/installation.hpp"
 #include "harness/tests/support/scratch.hpp"
 
@@ -33,7 +33,8 @@ class Program : public testing::Test {
     std::filesystem::remove_all(scratch / "out");
     const std::string line = "cd " + shell_word(scratch / "") + " && ln -sf " +
                              shell_word(WAVECHECK_PROGRAM) + " wavecheck && unset " +
-                             kShardVariables + " && (" + command + ") >stdout 2>stderr";
+                             kShardVariables + " && export WAVECHECK_TEST_CLOCK=$PWD && (" +
+                             command + ") >stdout 2>stderr";
     // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): as a user would.
     const int status = std::system(line.c_str());
     const std::string report = scratch.read("out/report.json");

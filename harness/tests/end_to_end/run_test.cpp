@@ -1,3 +1,4 @@
+#include "harness/base/text.hpp"
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {
@@ -92,8 +93,9 @@ TEST_F(Running, ATimeLimitEndsItAfterEveryOperatorHasHadACase) {
 TEST_F(Running, AnInterruptedRunReportsWhatItHas) {
   const Ended ended = shell(
       "./wavecheck run --out out --time 600 2>progress & "
-      "until grep -q 'checked [1-9]' progress || ! kill -0 $!; do sleep 0.1; done; kill -TERM $!; "
-      "sleep 0.01; kill -TERM $!; wait $!");  // Twice, as `timeout` does.
+      "until grep -q 'checked [1-9]' progress || ! kill -0 $!; do sleep 0.1; done; "
+      // Twice, as `timeout` does. Both are waiting when it goes on.
+      "kill -STOP $!; kill -TERM $!; kill -INT $!; kill -CONT $!; wait $!");
   EXPECT_EQ(ended.status, 3);
   EXPECT_THAT(ended.out, HasSubstr("INCOMPLETE  it was interrupted"));
   EXPECT_EQ(ended.report["complete"], false);

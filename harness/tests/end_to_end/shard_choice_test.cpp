@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
 #include "harness/tests/end_to_end/program.hpp"
 
 namespace wavecheck {

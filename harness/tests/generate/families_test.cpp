@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "harness/base/names.hpp"
 #include "harness/case/data.hpp"
-#include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
 #include "harness/generate/neighbours.hpp"
 #include "harness/tests/support/cases.hpp"

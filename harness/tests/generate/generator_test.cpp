@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "harness/base/hash.hpp"
+#include "harness/base/names.hpp"
 #include "harness/case/data.hpp"
-#include "harness/case/hash.hpp"
-#include "harness/case/names.hpp"
 #include "harness/case/token.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/tests/support/cases.hpp"

@@ -2,9 +2,8 @@
 
 #include <set>
 
+#include "harness/base/hash.hpp"
 #include "harness/case/data.hpp"
-#include "harness/case/hash.hpp"
-#include "harness/case/names.hpp"
 #include "harness/tests/support/cases.hpp"
 
 namespace wavecheck {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "harness/case/hash.hpp"
-#include "harness/journal/schedule.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/check/execution.hpp"
+#include "harness/results/journal/schedule.hpp"
 #include "harness/tests/support/cases.hpp"
-#include "harness/trial/execution.hpp"
 
 namespace wavecheck {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "harness/base/errors.hpp"
 #include "harness/case/data.hpp"
-#include "harness/case/errors.hpp"
 #include "harness/case/numeric.hpp"
 #include "harness/tests/references/literal.hpp"
 #include "harness/tests/support/cases.hpp"

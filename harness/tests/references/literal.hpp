@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/trial/expected.hpp"
+#include "harness/check/expected.hpp"
 
 namespace wavecheck {
 

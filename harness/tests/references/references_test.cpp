@@ -11,8 +11,8 @@
 
 #include "harness/case/data.hpp"
 #include "harness/case/numeric.hpp"
+#include "harness/check/expected.hpp"
 #include "harness/tests/support/cases.hpp"
-#include "harness/trial/expected.hpp"
 
 namespace wavecheck {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <fstream>
 
+#include "harness/base/hash.hpp"
 #include "harness/case/data.hpp"
-#include "harness/case/hash.hpp"
+#include "harness/check/operator.hpp"
 #include "harness/generate/generator.hpp"
-#include "harness/journal/schedule.hpp"
-#include "harness/python/python_target.hpp"
-#include "harness/trial/operator.hpp"
+#include "harness/results/journal/schedule.hpp"
+#include "harness/worker/python/python_target.hpp"
 
 namespace wavecheck {
 namespace {

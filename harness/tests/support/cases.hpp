@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case/case_json.hpp"
+#include "harness/check/operator.hpp"
 #include "harness/generate/generator.hpp"
-#include "harness/trial/operator.hpp"
 
 namespace wavecheck {
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/case/errors.hpp"
+#include "harness/base/errors.hpp"
 
 namespace wavecheck {
 

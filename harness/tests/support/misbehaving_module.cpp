@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include <fstream>
 #include "harness/targets/module.hpp"
 
 namespace {
@@ -51,7 +52,12 @@ int roll(module::Call& call) {
   if (how == "killed" || (how == "killed-once" && mkdir("killed", S_IRWXU) == 0)) raise(SIGKILL);
   if (how == "exit") _exit(0);
   if (how == "throw") throw std::runtime_error("<b>bad\x1b \xff</b>");
-  while (how == "hang") pause();  // NOLINT(bugprone-infinite-loop)
+  if (how == "hang") {  // In a folder that is the tests' clock: see harness/runner/clock.hpp.
+    const std::string file = std::to_string(getpid());
+    std::ofstream(file + ".new") << 1e9;
+    std::rename((file + ".new").c_str(), file.c_str());
+    pause();
+  }
   static bool has_failed = false;
   if (how == "once" && !std::exchange(has_failed, true)) return 1;
   return 0;

@@ -1,1 +1,1 @@
-"""`wavecheck bench`: each figure is a ratio to a peer, from one run. See docs/speed.md."""
+"""`wavecheck bench`: ratios to peers, each from one run. See docs/internals/speed.md."""

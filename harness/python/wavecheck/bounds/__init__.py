@@ -1,4 +1,4 @@
-"""References in fp64, and the error that rounding may add. docs/bounds.md has the method."""
+"""References in fp64, and the error that rounding may add. See docs/internals/bounds.md."""
 
 from wavecheck.bounds.measure import measured
 from wavecheck.bounds.reference import Bound, Error, Reference, Terms, is_tame

@@ -215,7 +215,7 @@ class Ranked(Choice):
         return lines.amax(-1, keepdim=True).where(has_tie, lines).mT.reshape(slack.shape)
 
     def ranking(self) -> Tensors:
-        """The fields of `Ranking` in harness/trial/oracle.hpp, shaped like the indices."""
+        """The fields of `Ranking` in harness/check/oracle.hpp, shaped like the indices."""
         before, along, after = self._lines
         start = torch.arange(before)[:, None, None] * along * after + torch.arange(after)[:, None]
         count = self._candidates[2]

@@ -1,4 +1,4 @@
-"""What the harness is told of a pass's results. harness/python/declared_operator.cpp reads it."""
+"""What harness/worker/python/declared_operator.cpp is told of a pass's results."""
 
 import dataclasses
 from contextlib import suppress

@@ -17,7 +17,7 @@ _LARGEST_TAME = 2.0**30
 
 @dataclass(frozen=True)
 class Error:
-    """The fields of `Estimate` in harness/trial/oracle.hpp. Each broadcasts to the result."""
+    """The fields of `Estimate` in harness/check/oracle.hpp. Each broadcasts to the result."""
 
     magnitude: Amount
     steps: Amount
@@ -30,7 +30,7 @@ class Error:
 
 @dataclass(frozen=True)
 class Terms:
-    """What the target is held to. See `Question` in harness/trial/oracle.hpp."""
+    """What the target is held to. See `Question` in harness/check/oracle.hpp."""
 
     stores_halves: bool = True
     takes_masks: bool = True

@@ -32,7 +32,7 @@ def load(
     is_standalone: bool = False,
     keep_intermediates: bool = True,
 ) -> Any:
-    """As `torch.utils.cpp_extension.load`, and for emulated devices too (docs/extensions.md).
+    """As `torch.utils.cpp_extension.load`, also for emulated devices (docs/how-to/extensions.md).
 
     Returns the module, or without `is_python_module` the path of the library that it has loaded.
     """

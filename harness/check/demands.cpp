@@ -1,0 +1,115 @@
+#include "harness/check/demands.hpp"
+
+#include <algorithm>
+#include "harness/base/names.hpp"
+#include "harness/generate/generator.hpp"
+
+namespace wavecheck {
+namespace {
+
+constexpr std::int64_t kVectorBytes = 16;
+
+bool demands(const Support& support, const TensorSpec& tensor, Demand demand) {
+  return std::ranges::any_of(support.layouts, [&](const auto& entry) {
+    return (entry.first == "*" || entry.first == tensor.name) &&
+           std::ranges::count(entry.second, demand) > 0;
+  });
+}
+
+void align(const TensorSpec& tensor, Layout& layout) {
+  const auto is_aligned = [&](std::int64_t elements) {
+    return elements == 1 || elements * std::int64_t(size_of(tensor.dtype)) % kVectorBytes == 0;
+  };
+  layout.offset = (layout.offset + kVectorBytes - 1) / kVectorBytes * kVectorBytes;
+  if (!std::ranges::all_of(strides_of(layout, tensor.shape), is_aligned))
+    layout = {{}, {}, layout.offset};
+}
+
+/// A release's full cases must run, so the main tensor gets a dtype that the target has.
+void take_narrowest_dtype(const Signature& signature, const Support& support, Case& subject) {
+  for (const TypeVariable& variable : signature.types) {
+    std::vector<DType> choices = choices_for(variable, subject);
+    if (variable.name == signature.tensors.front().type)
+      std::erase_if(choices, [&](DType dtype) { return !supports(support, dtype); });
+    DType& dtype = subject.types[variable.name];
+    if (!choices.empty() && !contains(choices, dtype))
+      dtype = std::ranges::min(choices, {}, size_of);
+  }
+}
+
+/// The layout nearest to the tensor's own that meets what the target demands of it.
+Layout conforming_layout(const Support& support, const TensorSpec& tensor) {
+  if (support.layouts.empty()) return tensor.layout;
+  Layout layout = tensor.layout;
+  if (demands(support, tensor, Demand::contiguous)) layout = {{}, {}, layout.offset};
+  for (AxisLayout& axis : layout.axes) {
+    if (demands(support, tensor, Demand::no_overlap)) axis.expanded = false;
+    if (!demands(support, tensor, Demand::int32_offsets)) continue;
+    axis.far_stride = 0;
+    if (axis.unit_stride > INT32_MAX) axis.unit_stride = -1;
+  }
+  if (demands(support, tensor, Demand::unit_last_stride)) {
+    if (!layout.axes.empty()) layout.axes.back() = {.pad = layout.axes.back().pad};
+    if (std::erase(layout.order, std::ssize(tensor.shape) - 1) > 0)
+      layout.order.push_back(std::ssize(tensor.shape) - 1);
+  }
+  if (demands(support, tensor, Demand::aligned)) align(tensor, layout);
+  return layout;
+}
+
+}  // namespace
+
+void check_declarations(const Operator& op, const Support& support) {
+  const Signature& signature = op.signature;
+  if (support.rounds_once && support.rounds_each_step)
+    throw UsageError(signature.name + " cannot declare both rounds_once and rounds_each_step");
+  if (support.propagates_nan && !op.has_measured_bound) {
+    throw UsageError("propagates_nan is for operators with the default error bound, and " +
+                     signature.name + " has its own");
+  }
+  for (const std::string& option : support.options)
+    find_named(signature.attributes, "option of " + signature.name, option);
+  for (const auto& [tensor, demands] : support.layouts) {
+    if (tensor != "*") find_named(signature.tensors, "tensor of " + signature.name, tensor);
+  }
+  for (const auto& [name, form] : support.forms) {
+    const ResultParameter& result =
+        find_named(signature.results, "result of " + signature.name, name);
+    if (form != result.form) find_named(result.other_forms, "form of " + name, form);
+  }
+}
+
+Case adapted_to(const Support& support, const Signature& signature, Case subject) {
+  for (const Attribute& attribute : signature.attributes) {
+    if (attribute.is_option && !contains(support.options, attribute.name)) {
+      subject.attributes[attribute.name] = attribute.choices.front();
+    }
+  }
+  if (support.finite_inputs && subject.values == ValueMode::masked)
+    subject.values = ValueMode::normal;
+  for (TensorSpec& tensor : subject.tensors) tensor.layout = conforming_layout(support, tensor);
+  for (Case& neighbour : subject.against) neighbour = adapted_to(support, signature, neighbour);
+  return settle(signature, std::move(subject));
+}
+
+bool supports(const Support& support, DType dtype) {
+  return !support.dtypes || contains(*support.dtypes, dtype);
+}
+
+Case case_from(const Seed& seed, const Signature& signature, const Support* support,
+               std::string literal) {
+  Case subject = generate_case(signature, seed);
+  subject.literal = std::move(literal);
+  if (support == nullptr) return subject;
+  if (seed.is_lean()) take_narrowest_dtype(signature, *support, subject);
+  return adapted_to(*support, signature, std::move(subject));
+}
+
+bool fits_demands(const Support& support, const Case& subject) {
+  return std::ranges::none_of(subject.tensors, [&](const TensorSpec& tensor) {
+    return demands(support, tensor, Demand::int32_offsets) &&
+           span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)) > INT32_MAX;
+  });
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,101 @@
+#include "harness/check/expected.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "harness/base/hash.hpp"
+#include "harness/case/numeric.hpp"
+
+namespace wavecheck {
+
+Integers Selection::shape() const {
+  if (!is_box) return {along.empty() ? 1 : std::ssize(along.front())};
+  Integers extents;
+  for (const Integers& axis : along) extents.push_back(std::ssize(axis));
+  return extents;
+}
+
+Integers Selection::coordinates(std::int64_t index) const {
+  Integers result = is_box ? coordinates_of(index, shape()) : Integers(along.size(), index);
+  for (std::size_t axis = 0; axis < along.size(); ++axis) result[axis] = along[axis][result[axis]];
+  return result;
+}
+
+Integers Selection::places_in(const Integers& whole) const {
+  Integers places{0};
+  for (std::size_t axis = 0; axis < along.size(); ++axis) {
+    Integers longer;
+    longer.reserve(places.size() * along[axis].size());
+    for (const std::int64_t outer : places) {
+      for (const std::int64_t entry : along[axis]) longer.push_back(outer * whole[axis] + entry);
+    }
+    places = std::move(longer);
+  }
+  return places;
+}
+
+Integers some_of(std::int64_t extent, std::int64_t count, std::uint64_t key) {
+  count = std::min(std::max<std::int64_t>(count, 2), extent);
+  Integers chosen(count);
+  // One from each of `count` equal stretches.
+  for (std::int64_t i = 1; i < count; ++i) {
+    const std::int64_t from = i * extent / count;
+    const std::int64_t room = (i + 1) * extent / count - from;
+    chosen[i] = i + 1 == count ? extent - 1 : from + static_cast<std::int64_t>(mix(key, i) % room);
+  }
+  return chosen;
+}
+
+namespace {
+
+/// An integer is not rounded, so it errs only by the jumps that its slack allows.
+std::vector<double> integer_tolerance(const Estimate& estimate) {
+  std::vector<double> tolerance = estimate.slack;
+  for (std::size_t i = 0; i < tolerance.size(); ++i) {
+    if (!std::isfinite(estimate.magnitude[i] + tolerance[i]))
+      tolerance[i] = std::numeric_limits<double>::infinity();
+  }
+  return tolerance;
+}
+
+std::vector<double> floating_tolerance(const Estimate& estimate, DType arithmetic, DType storage) {
+  const double step_roundoff = unit_roundoff(arithmetic);
+  const double store_roundoff = unit_roundoff(storage);
+  // Below the smallest normal number, a rounding errs by a fixed amount and not by a share.
+  const double step_floor = smallest_normal(arithmetic);
+  const double store_floor = smallest_normal(storage);
+  const double step_ceiling = largest_finite(arithmetic);
+  const double store_ceiling = largest_finite(storage);
+
+  std::vector<double> tolerance(estimate.value.size());
+  double steps = 0;
+  double growth = 0;  // (1 + u)^steps - 1
+  for (std::size_t i = 0; i < tolerance.size(); ++i) {
+    if (estimate.steps[i] != steps) {
+      steps = estimate.steps[i];
+      growth = std::expm1(steps * std::log1p(step_roundoff));
+    }
+    const double magnitude = estimate.magnitude[i];
+    const double before_store = growth * (magnitude + step_floor) + estimate.slack[i];
+    const double reach = std::abs(estimate.value[i]) + before_store;
+    const double bound = before_store + store_roundoff * std::max(reach, store_floor);
+    // Written so that a NaN anywhere leaves the element unconstrained.
+    const bool in_range = magnitude + before_store <= step_ceiling && reach <= store_ceiling;
+    if (steps == 0 && std::isfinite(magnitude)) continue;
+    tolerance[i] = in_range ? bound : std::numeric_limits<double>::infinity();
+  }
+  return tolerance;
+}
+
+}  // namespace
+
+Expected expected_from(Estimate estimate, DType arithmetic, DType storage) {
+  std::vector<double> tolerance = is_floating(storage)
+                                      ? floating_tolerance(estimate, arithmetic, storage)
+                                      : integer_tolerance(estimate);
+  return {std::move(estimate.value), std::move(tolerance), std::move(estimate.bits),
+          std::move(estimate.ranking), std::move(estimate.places)};
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,166 @@
+#include "harness/check/placement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "harness/base/errors.hpp"
+#include "harness/check/pipeline.hpp"
+
+namespace wavecheck {
+namespace {
+
+/// On each side of a tensor, where the device checks no bounds. It holds a block's worth of 4-byte
+/// overrun and keeps the allocation's alignment.
+constexpr std::size_t kGuardBytes = 4096;
+/// Large enough to amortise a transfer, and small enough to stay in cache.
+constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
+/// No ordinary or sparse tensor has more, and their cases leave no core idle.
+constexpr std::size_t kFewPieces = 64;
+/// A smaller tensor of a sampled case is filled whole: it may hold offsets that a kernel follows.
+constexpr std::size_t kOnDemandBytes = std::size_t{1} << 20U;
+
+}  // namespace
+
+Contents contents_of(const HostTensor& tensor, const Integers& strides) {
+  std::vector<std::uint64_t> weights = row_major_weights(tensor.shape);
+  for (std::size_t axis = 0; axis < weights.size(); ++axis) {
+    if (strides[axis] == 0) weights[axis] = 0;
+  }
+  return {weights, [&tensor](const ElementRun& run, std::byte* first) {
+            copy_elements(first, run.step, tensor.element(run.key).data(),
+                          static_cast<std::int64_t>(run.key_step), run.count,
+                          size_of(tensor.dtype));
+          }};
+}
+
+Contents contents_of(TensorData data, DType dtype) {
+  std::vector<std::uint64_t> weights = data.weights();
+  return {weights, [data = std::move(data), dtype](const ElementRun& run, std::byte* first) {
+            constexpr std::int64_t kBatch = 256;
+            std::array<std::uint64_t, kBatch> counters;
+            std::array<std::byte, kBatch * size_of(DType::c128)> batch;
+            const std::size_t size = size_of(dtype);
+            for (std::int64_t done = 0; done < run.count; done += kBatch) {
+              const std::int64_t count = std::min(kBatch, run.count - done);
+              for (std::int64_t i = 0; i < count; ++i)
+                counters[i] = run.key + (done + i) * run.key_step;
+              data.generate(std::span(counters).first(count), batch.data());
+              copy_elements(first + done * run.step * size, run.step, batch.data(), 1, count, size);
+            }
+          }};
+}
+
+std::vector<ByteRange> pieces_of(const std::vector<ByteRange>& ranges, std::size_t element_bytes) {
+  std::vector<ByteRange> pieces;
+  for (const ByteRange& range : ranges) {
+    const std::size_t end =
+        (range.offset + range.size + element_bytes - 1) / element_bytes * element_bytes;
+    for (std::size_t at = range.offset / element_bytes * element_bytes; at < end;
+         at += kPieceBytes) {
+      pieces.push_back({at, std::min(kPieceBytes, end - at)});
+    }
+  }
+  return pieces;
+}
+
+Placement::Placement(Device& device, Plan plan, Contents contents)
+    : plan_(std::move(plan)), contents_(std::move(contents)) {
+  allocate_and_fill(device);
+  if (!plan_.watched) return;
+  view_.buffer->describe(
+      {plan_.role, view_.byte_offset, size_of(view_.dtype), view_.shape, view_.strides});
+}
+
+void Placement::allocate_and_fill(Device& device) {
+  const std::size_t element_bytes = size_of(plan_.dtype);
+  const std::size_t guard = device.info().checks_bounds && plan_.watched ? 0 : kGuardBytes;
+  view_ = {nullptr, guard + plan_.offset * element_bytes, plan_.dtype, plan_.shape, plan_.strides};
+  const std::size_t size =
+      view_.byte_offset + span_of(view_.shape, view_.strides) * element_bytes + guard;
+
+  on_demand_ = plan_.sampled && size > kOnDemandBytes;
+  if (on_demand_) {
+    const auto filler = [this](std::size_t offset, std::span<std::byte> bytes) {
+      fill(offset, bytes);
+    };
+    view_.buffer = device.allocate_sampled(size, filler, plan_.name);
+    return;
+  }
+  ranges_ = occupied_ranges(view_);
+  if (ranges_.size() > 1) {
+    // Each part of a sparse tensor has guards of its own.
+    for (ByteRange& range : ranges_) range = {range.offset - guard, range.size + 2 * guard};
+    view_.buffer = device.allocate_sparse(size, ranges_, plan_.name);
+  } else {
+    ranges_ = {{0, size}};
+    view_.buffer = device.allocate(size, plan_.name);
+  }
+  const std::vector<ByteRange> pieces = pieces_of(ranges_, element_bytes);
+  pipeline(
+      pieces.size(), [&](std::size_t i) { return first_contents(pieces[i]); },
+      [&](std::size_t i, const std::vector<std::byte>& image) {
+        view_.buffer->write(pieces[i].offset, image);
+        return true;
+      },
+      /*in_parallel=*/pieces.size() > kFewPieces);
+}
+
+std::vector<std::byte> Placement::first_contents(ByteRange piece) const {
+  std::vector<std::byte> image(piece.size);
+  fill(piece.offset, image);
+  return image;
+}
+
+void Placement::fill(std::size_t offset, std::span<std::byte> bytes) const {
+  std::memset(bytes.data(), std::to_integer<int>(plan_.poison), bytes.size());
+  if (!contents_.store) return;
+  walk(view_, contents_.weights, {offset, bytes.size()}, [&](const ElementRun& run) {
+    contents_.store(run, &bytes[run.offset * size_of(view_.dtype)]);
+  });
+}
+
+void Placement::verify(bool even_if_writable) const {
+  const std::vector<ByteRange> pieces =
+      pieces_of(on_demand_ ? view_.buffer->written() : ranges_, size_of(view_.dtype));
+  pipeline(
+      pieces.size(), [&](std::size_t i) { return first_contents(pieces[i]); },
+      [&](std::size_t i, std::vector<std::byte> wanted) {
+        verify_piece(pieces[i], std::move(wanted), is_writable() && !even_if_writable);
+        return true;
+      },
+      /*in_parallel=*/!on_demand_ && pieces.size() > kFewPieces);
+}
+
+void Placement::verify_piece(ByteRange piece, std::vector<std::byte> wanted, bool writable) const {
+  const std::size_t size = size_of(view_.dtype);
+  std::vector<std::byte> actual(piece.size);
+  view_.buffer->read(piece.offset, actual);
+  if (writable) {
+    walk(view_, std::vector<std::uint64_t>(view_.shape.size()), piece, [&](const ElementRun& run) {
+      copy_elements(&wanted[run.offset * size], run.step, &actual[run.offset * size], run.step,
+                    run.count, size);
+    });
+  }
+  if (std::memcmp(actual.data(), wanted.data(), piece.size) == 0) return;
+
+  const std::size_t changed = std::ranges::mismatch(actual, wanted).in1 - actual.begin();
+  const ByteRange place{piece.offset + changed / size * size, size};
+  walk(view_, row_major_weights(view_.shape), place, [&](const ElementRun& run) {
+    const Integers where = coordinates_of(static_cast<std::int64_t>(run.key), view_.shape);
+    throw Failure(
+        "input-modified", plan_.name,
+        fmt::format("{}{} was overwritten, but {}", plan_.name, list_text(where),
+                    is_writable() ? "the call was refused" : plan_.name + " is only an input"));
+  });
+  const auto element =
+      static_cast<std::int64_t>(place.offset - view_.byte_offset) / static_cast<std::int64_t>(size);
+  const std::int64_t span = span_of(view_.shape, view_.strides);
+  const char* where = element < span ? "in a gap between the elements of" : "after the end of";
+  throw Failure("stray-write", plan_.name,
+                fmt::format("memory {} {} was written, at offset {} from its first element",
+                            element < 0 ? "before the start of" : where, plan_.name, element));
+}
+
+}  // namespace wavecheck

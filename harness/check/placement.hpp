@@ -1,0 +1,68 @@
+// A tensor in device memory, with poison in every byte that is not one of its elements.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harness/case/data.hpp"
+#include "harness/check/strided.hpp"
+
+namespace wavecheck {
+
+/// What a tensor's elements hold at first. The default is poison, as a result starts.
+struct Contents {
+  std::vector<std::uint64_t> weights;
+  /// Stores the run's elements, the first of them at `first`.
+  std::function<void(const ElementRun& run, std::byte* first)> store;
+};
+
+/// Refers to `tensor`, which must outlive the placement.
+Contents contents_of(const HostTensor& tensor, const Integers& strides);
+Contents contents_of(TensorData data, DType dtype);
+
+class Placement {
+ public:
+  struct Plan {
+    std::string name;
+    DType dtype;
+    Integers shape;
+    Integers strides;
+    std::int64_t offset = 0;
+    std::byte poison{};
+    TensorView::Role role = TensorView::Role::kInput;
+    bool sampled = false;  ///< Fill it only where it is touched, if it is large.
+    /// If not, it lies amid spare memory on every device, as an ordinary program's tensors do, and
+    /// the device is not told of it.
+    bool watched = true;
+  };
+
+  Placement(Device& device, Plan plan, Contents contents);
+  Placement(const Placement&) = delete;
+  Placement& operator=(const Placement&) = delete;
+  ~Placement() = default;
+
+  [[nodiscard]] const DeviceTensor& tensor() const { return view_; }
+
+  /// Throws Failure if anything but the elements of a writable tensor has changed.
+  void verify(bool even_if_writable = false) const;
+
+ private:
+  void allocate_and_fill(Device& device);
+  [[nodiscard]] bool is_writable() const { return plan_.role != TensorView::Role::kInput; }
+  void fill(std::size_t offset, std::span<std::byte> bytes) const;
+  [[nodiscard]] std::vector<std::byte> first_contents(ByteRange piece) const;
+  void verify_piece(ByteRange piece, std::vector<std::byte> wanted, bool writable) const;
+
+  Plan plan_;
+  Contents contents_;
+  DeviceTensor view_;
+  bool on_demand_ = false;
+  std::vector<ByteRange> ranges_;  ///< What was filled: the elements, their gaps and the guards.
+};
+
+/// `ranges` in pieces that are small enough to hold, and that start and end on element boundaries.
+std::vector<ByteRange> pieces_of(const std::vector<ByteRange>& ranges, std::size_t element_bytes);
+
+}  // namespace wavecheck

@@ -1,0 +1,149 @@
+#include "harness/check/properties/check.hpp"
+
+#include "harness/base/names.hpp"
+#include "harness/check/demands.hpp"
+#include "harness/check/properties/property.hpp"
+
+namespace wavecheck {
+namespace {
+
+std::vector<Property>& registered_properties() {
+  static std::vector<Property> list;
+  return list;
+}
+
+bool applies(const Property& property, Pass pass, const Trial& trial) {
+  const Case& subject = trial.subject();
+  if (!contains(property.passes, pass) || !property.is_for(trial.op())) return false;
+  if (pass == Pass::backward &&
+      !(trial.support().has_backward && has_backward(trial.signature(), subject))) {
+    return false;
+  }
+  const bool is_timed = subject.strength == Strength::timed;
+  if (is_timed || property.needs == Property::Needs::timing)
+    return is_timed && property.needs == Property::Needs::timing;
+  // opcheck copies whole storages, and that of a sparse tensor is gigabytes.
+  if (property.needs == Property::Needs::fakes)
+    return trial.support().has_fakes && subject.strength == Strength::ordinary;
+  if (property.needs == Property::Needs::tensors) return !subject.is_large();
+  return property.needs == Property::Needs::launch || subject.strength != Strength::sampled ||
+         trial.bench().device.info().runs_samples;
+}
+
+/// Returns false if the case is over.
+bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) {
+  Outcome outcome = Outcome::failed;
+  try {
+    outcome = property.check(trial, pass);
+  } catch (const TooDear&) {
+    throw;
+  } catch (const Unsupported& reason) {
+    verdict.message = verdict.left_out_because = reason.what();
+    add_once(verdict.left_out, property.name);
+    return pass == Pass::backward || verdict.outcome != Outcome::skipped;
+  } catch (const Unavailable& reason) {
+    verdict.message = reason.what();
+    // Nothing has run, and the case is skipped; or a part has, and it is no pass.
+    if (verdict.outcome == Outcome::skipped) return true;
+    outcome = Outcome::inconclusive;
+  } catch (const Failure& failure) {
+    verdict.property = property.name;
+    verdict.pass = pass;
+    verdict.kind = failure.kind();
+    verdict.site = failure.site();
+    verdict.message = failure.what();
+  }
+  if (outcome != Outcome::skipped) {
+    verdict.properties[property.name] = std::max(verdict.properties[property.name], outcome);
+  }
+  verdict.outcome = std::max(verdict.outcome, outcome);
+  return outcome != Outcome::failed;
+}
+
+/// A target's own text may be of any length, and every failing case's is stored.
+void shorten(std::string& text, std::size_t most) {
+  if (text.size() <= most) return;
+  text = text.substr(0, most / 2) + " [...] " + text.substr(text.size() - most / 2);
+}
+
+/// Adds to `verdict`.
+Verdict run_properties(const Bench& bench, const Operator& op, const Case& subject,
+                       const std::vector<std::string>& selected,
+                       const std::function<void(const std::string&, Pass)>& announce,
+                       Verdict verdict) {
+  Trial trial(bench, op, subject);
+  const auto is_due = [&](const Property& property, Pass pass) {
+    return (selected.empty() || contains(selected, property.name)) &&
+           applies(property, pass, trial);
+  };
+  bool going = true;
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    for (const Property& property : properties()) {
+      if (!going || !is_due(property, pass)) continue;
+      announce(property.name, pass);
+      Verdict handed_over = verdict;
+      going = apply(property, pass, trial, verdict);
+      if (going) continue;
+      for (const Property& owner : properties()) {
+        if (owner.rank <= property.rank || !contains(owner.kinds, verdict.kind) ||
+            !is_due(owner, pass))
+          continue;
+        announce(owner.name, pass);
+        if (!apply(owner, pass, trial, handed_over)) verdict = handed_over;
+      }
+    }
+  }
+  if (verdict.outcome == Outcome::skipped && verdict.message.empty())
+    verdict.message = kNoPropertyApplies;
+  constexpr std::size_t kLongestMessage = 2000;
+  constexpr std::size_t kLongestReason = 300;
+  shorten(verdict.message, verdict.outcome == Outcome::failed ? kLongestMessage : kLongestReason);
+  shorten(verdict.site, kLongestReason);
+  shorten(verdict.left_out_because, kLongestReason);
+  verdict.most_blocks = trial.most_blocks();
+  verdict.bound_used = std::max(verdict.bound_used, trial.bound_used());
+  verdict.rival = trial.rival;
+  verdict.costs = trial.costs;
+  return verdict;
+}
+
+}  // namespace
+
+PropertyRegistration::PropertyRegistration(Property property) {
+  const auto place =
+      std::ranges::upper_bound(registered_properties(), property.rank, {}, &Property::rank);
+  registered_properties().insert(place, std::move(property));
+}
+
+const std::vector<Property>& properties() {
+  return registered_properties();
+}
+
+Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
+                   const std::vector<std::string>& selected,
+                   const std::function<void(const std::string&, Pass)>& announce) {
+  const DType dtype = subject.tensors.front().dtype;
+  const Support& support = bench.target.operators().at(subject.op);
+  if (!supports(support, dtype)) {
+    return {.message = "the target does not support " + std::string(name_of(dtype))};
+  }
+  if (!fits_demands(support, subject)) return {.message = "the target needs offsets below 2^31"};
+  const auto check_as_of_a_model = [&] {
+    Case model = subject;
+    model.strength = Strength::model;
+    model.against.clear();
+    return run_properties(bench, op, model, selected, announce, {});
+  };
+  Verdict values;
+  // A kernel that is fast because it is wrong must not pass.
+  if (subject.strength == Strength::timed && subject.largest_count() <= kLargestModelCount)
+    values = check_as_of_a_model();
+  if (values.outcome == Outcome::failed) return values;
+  try {
+    return run_properties(bench, op, subject, selected, announce, values);
+  } catch (const TooDear&) {
+    return check_as_of_a_model();
+  }
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,117 @@
+#include "harness/check/trial.hpp"
+
+#include "harness/base/names.hpp"
+
+namespace wavecheck {
+
+Trial::Trial(const Bench& bench, const Operator& op, Case subject,
+             std::optional<HostTensors> inputs, Scrutiny scrutiny)
+    : bench_(bench), op_(op), subject_(std::move(subject)), scrutiny_(scrutiny) {
+  if (inputs) {
+    inputs_ = std::move(*inputs);
+  } else if (!subject_.is_streamed()) {
+    inputs_ = make_inputs(op.signature, subject_, Pass::forward);
+    lacks_upstream_ = true;
+  }
+}
+
+const HostTensors& Trial::inputs() const {
+  if (!std::exchange(lacks_upstream_, false)) return inputs_;
+  for (const TensorSpec& tensor : subject_.tensors) {
+    if (!inputs_.contains(tensor.name))
+      inputs_[tensor.name] = make_input(subject_, signature().tensor(tensor.name));
+  }
+  return inputs_;
+}
+
+const Support& Trial::support() const {
+  return bench_.target.operators().at(subject_.op);
+}
+
+Question Trial::question(Pass pass) const {
+  const DType storage = subject_.tensors.front().dtype;
+  const bool in_storage = storage == DType::f64 || support().rounds_each_step;
+  return {.signature = signature(),
+          .subject = subject_,
+          .pass = pass,
+          .arithmetic = in_storage && is_floating(storage) ? storage : DType::f32,
+          .stores_halves = op_.has_measured_bound && !support().rounds_once,
+          .takes_masks = op_.has_measured_bound && !support().finite_inputs,
+          .propagates_nan = support().propagates_nan};
+}
+
+Execution& Trial::run(Pass pass, Round round) {
+  const std::pair key{pass, round};
+  if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
+  // The second round counts as running beside the call before it, which must be this case's own.
+  if (round == Round::second) run(pass);
+  if (subject_.is_large()) runs_.clear();
+  Execution& execution =
+      runs_.try_emplace(key, bench_, signature(), subject_, inputs_of(pass), pass, round, scrutiny_)
+          .first->second;
+  try {
+    execution.call();
+  } catch (...) {
+    runs_.erase(key);
+    throw;
+  }
+  for (const LaunchShape& launch : execution.launches()) {
+    most_blocks_ = std::max(most_blocks_, launch.blocks);
+  }
+  return execution;
+}
+
+std::vector<std::reference_wrapper<const ResultParameter>> Trial::results(Pass pass) {
+  std::vector<std::reference_wrapper<const ResultParameter>> due;
+  for (const ResultParameter& result : signature().results_of(pass)) {
+    if (!result.is_optional || run(pass).returned(result)) due.emplace_back(result);
+  }
+  return due;
+}
+
+const Expected& Trial::expected(Pass pass, const ResultParameter& result) {
+  std::vector<Expected>& known = expected_[pass];
+  if (known.empty()) known = answer(question(pass));
+  return known.at(index_of_name("result", result.name, names_of(signature().results_of(pass))));
+}
+
+std::vector<Expected> Trial::answer(const Question& asked) const {
+  const std::vector<ResultParameter>& results = signature().results_of(asked.pass);
+  // A bound may look at every tensor, but copies have no bound.
+  const HostTensors& given = signature().moves_data ? inputs_of(asked.pass) : inputs();
+  std::vector<Expected> all;
+  bench_.on_reference(true);
+  std::vector<Estimate> estimates = op_.oracle->estimate(asked, given);
+  bench_.on_reference(false);
+  for (Estimate& estimate : estimates) {
+    const DType storage = dtype_of(results.at(all.size()).type, subject_);
+    all.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
+  }
+  return all;
+}
+
+Trial Trial::variant(Case subject, HostTensors inputs) const {
+  return {bench_, op_, settle(signature(), std::move(subject)), std::move(inputs), Scrutiny::light};
+}
+
+Trial& Trial::smoothed() {
+  if (smoothed_) return *smoothed_;
+  Case smooth = subject_;
+  smooth.values = ValueMode::normal;
+  for (const TypeVariable& variable : signature().types) {
+    if (variable.name != signature().tensors.front().type) continue;
+    DType& widest = smooth.types[variable.name];
+    for (const DType dtype : variable.choices) {
+      if (supports(support(), dtype) && info_of(dtype).precision > info_of(widest).precision) {
+        widest = dtype;
+      }
+    }
+  }
+  smooth = settle(signature(), std::move(smooth));
+  if (smooth == subject_) return *this;
+  smoothed_ = std::make_unique<Trial>(bench_, op_, std::move(smooth));
+  smoothed_->observer = observer;
+  return *smoothed_;
+}
+
+}  // namespace wavecheck

@@ -1,0 +1,71 @@
+add_compile_definitions(WAVECHECK_EMULATOR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# What needs neither LLVM nor HIP.
+add_executable(emulator_host_tests launch_rules_test.cpp)
+target_link_libraries(emulator_host_tests PRIVATE wavecheck_launch_rules GTest::gtest_main)
+gtest_discover_tests(emulator_host_tests TEST_PREFIX emulator.)
+
+# The host side of a suite is compiled once for AMD's headers and once for NVIDIA's.
+function(wavecheck_add_emulator_suite suite flavor)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "KERNELS;TESTS")
+  string(REGEX REPLACE "^(emu-.*|amd)$" hip headers ${flavor})
+  set(host emulator_${suite}_host_${headers})
+  if(NOT TARGET ${host})
+    add_library(${host} OBJECT ${arg_TESTS})
+    target_link_libraries(${host} PRIVATE GTest::gtest)
+    if(flavor STREQUAL "cuda")
+      target_link_libraries(${host} PRIVATE wavecheck::cuda_runtime)
+    else()
+      target_link_libraries(${host} PRIVATE wavecheck::hip_headers)
+    endif()
+  endif()
+
+  set(program emulator_${suite}_${flavor})
+  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${arg_KERNELS})
+  add_executable(${program} ${objects})
+  target_link_libraries(${program} PRIVATE ${host} GTest::gtest_main ${CMAKE_DL_LIBS})
+  wavecheck_link_hip_runtime(${program} FLAVOR ${flavor})
+  gtest_discover_tests(${program} TEST_PREFIX emulator.${flavor}.)
+endfunction()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS WAVECHECK_GPU_FLAVORS)
+  wavecheck_add_emulator_suite(portable ${flavor}
+    KERNELS portable_kernels.hip TESTS portable_test.cpp)
+endforeach()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
+  wavecheck_add_emulator_suite(amd ${flavor}
+    KERNELS amd_kernels.hip order_kernels.hip value_kernels.hip
+    TESTS call_checkers_test.cpp cost_test.cpp execution_test.cpp faults_test.cpp opcodes_test.cpp
+      order_checkers_test.cpp runtime_test.cpp value_checkers_test.cpp)
+  target_link_libraries(emulator_amd_${flavor} PRIVATE wavecheck_launch_rules GTest::gmock)
+endforeach()
+
+if(WAVECHECK_EMULATOR)
+  # Counting has to begin before a process's first launch, and covers all of its modules.
+  wavecheck_add_emulator_suite(blocks emu-gfx942
+    KERNELS counted_kernels.hip TESTS block_counter_test.cpp)
+
+  # One target for each generation of matrix unit.
+  foreach(flavor IN ITEMS emu-gfx90a emu-gfx942)
+    wavecheck_add_emulator_suite(matrix ${flavor} KERNELS matrix_kernels.hip TESTS matrix_test.cpp)
+    target_link_libraries(emulator_matrix_${flavor} PRIVATE wavecheck_launch_rules)
+  endforeach()
+endif()
+
+foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
+  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES portable_kernels.hip)
+  add_executable(emulator_speed_${flavor} EXCLUDE_FROM_ALL speed.cpp ${objects})
+  target_link_libraries(emulator_speed_${flavor} PRIVATE GTest::gtest_main fmt::fmt)
+  wavecheck_link_hip_runtime(emulator_speed_${flavor} FLAVOR ${flavor})
+endforeach()
+
+# A preloaded library comes first in every look-up, which is the hardest case for our symbols. Were
+# the tests to reach AMD's runtime, they would skip or fail.
+if(WAVECHECK_EMULATOR AND TARGET wavecheck::amd_runtime)
+  list(GET WAVECHECK_DEFAULT_EMU_FLAVORS 0 flavor)
+  add_test(NAME emulator.BindsBesideAmdsRuntime COMMAND emulator_portable_${flavor})
+  set_tests_properties(emulator.BindsBesideAmdsRuntime PROPERTIES
+    ENVIRONMENT "LD_PRELOAD=${WAVECHECK_AMD_RUNTIME}"
+    FAIL_REGULAR_EXPRESSION "SKIPPED|cannot be preloaded")
+endif()

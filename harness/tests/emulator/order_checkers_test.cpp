@@ -1,0 +1,168 @@
+#include <sys/resource.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/tests/emulator/fixture.hpp"
+#include "harness/tests/emulator/order_kernels.hpp"
+
+namespace wavecheck::emulator::tests {
+namespace {
+
+using OrderCheckers = Emulated;
+using Lines = std::set<unsigned>;
+
+constexpr std::string_view kOrderFile = "harness/tests/emulator/order_kernels.hip:";
+constexpr std::uint64_t kSeeds = 8;
+
+Lines order_lines(const std::string& mark) {
+  return marked_lines("order_kernels.hip", mark);
+}
+
+std::string marked_place(const std::string& mark) {
+  return std::string(kOrderFile) + std::to_string(*order_lines(mark).begin());
+}
+
+/// Its own line, and that of the other side if there is one.
+Lines named_lines(const Diagnostic& fault) {
+  Lines lines = {fault.source.line};
+  if (const auto at = fault.what.find(kOrderFile); at != std::string::npos) {
+    lines.insert(std::stoul(fault.what.substr(at + kOrderFile.size())));
+  }
+  return lines;
+}
+
+void use_seed(std::uint64_t seed, bool sampled = false) {
+  Config config;
+  config.schedule_seed = seed;
+  config.sampled = sampled;
+  configure(config);
+}
+
+struct OrderArrays {
+  [[nodiscard]] Diagnostic run(OrderKernel kernel, unsigned blocks) const {
+    launch(kernel, {blocks, kOrderThreads}, data.data(), flags.data());
+    return outcome();
+  }
+
+  DeviceArray<int> data{Ints(kOrderWords)};
+  DeviceArray<int> flags{Ints(kOrderWords)};
+};
+
+TEST_F(OrderCheckers, NameTheFaultAndItsLinesUnderEverySchedule) {
+  for (const FaultyKernel& faulty : faulty_kernels()) {
+    // An endless kernel spends its whole budget.
+    for (std::uint64_t seed = faulty.kind == "endless" ? kSeeds - 1 : 0; seed < kSeeds; ++seed) {
+      use_seed(seed);
+      const Diagnostic fault = OrderArrays().run(faulty.kernel, faulty.blocks);
+      SCOPED_TRACE(faulty.name + ", seed " + std::to_string(seed) + ": " + fault.message());
+      EXPECT_EQ(fault.kind, faulty.kind);
+      EXPECT_EQ(named_lines(fault), order_lines(faulty.name));
+    }
+  }
+}
+
+TEST_F(OrderCheckers, PassLegalKernelsUnderEveryScheduleAndAfterAFault) {
+  const FaultyKernel faulty = faulty_kernels().front();
+  for (const LegalKernel& legal : legal_kernels()) {
+    for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+      SCOPED_TRACE(legal.name + ", seed " + std::to_string(seed));
+      use_seed(seed);
+      ASSERT_EQ(OrderArrays().run(faulty.kernel, faulty.blocks).kind, faulty.kind);
+      const OrderArrays arrays;
+      EXPECT_EQ(arrays.run(legal.kernel, legal.blocks).message(), "");
+      EXPECT_EQ(arrays.data.read()[0], legal.result);
+    }
+  }
+}
+
+TEST_F(OrderCheckers, ARaceNamesBothSides) {
+  const DeviceArray data(Ints(8));
+  label_allocation(data.data(), "x");
+  launch(write_and_read<int>, {3, 128}, data.data(), 128 + 3, 256 + 69);
+  const Diagnostic fault = outcome();
+  EXPECT_EQ(fault.message(),
+            "a write at " + marked_place("the write") +
+                ", block (1,0,0) wave 0 lane 3, races at offset 22 of x with this read of 1 byte, "
+                "in write_and_read<int> at " +
+                marked_place("the read") + ", block (2,0,0) wave " +
+                std::to_string(69 / wave_size()) + " lane 5");
+  EXPECT_EQ(fault.memory.value_or(MemoryPosition()).offset, 22);
+}
+
+TEST_F(OrderCheckers, ASeedReplaysItsReport) {
+  const FaultyKernel faulty = faulty_kernels().front();
+  std::set<std::string> messages;
+  for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+    use_seed(seed);
+    const std::string message = OrderArrays().run(faulty.kernel, 7).message();
+    EXPECT_EQ(OrderArrays().run(faulty.kernel, 7).message(), message);
+    messages.insert(message);
+  }
+  EXPECT_GT(messages.size(), kSeeds / 2);
+}
+
+TEST_F(OrderCheckers, LaunchesAreOrderedEvenAfterOneWasStopped) {
+  const DeviceArray data(Ints(8));
+  launch(write_and_read<int>, {2, 128}, data.data(), 0, 200);
+  EXPECT_EQ(outcome().kind, "race");
+  launch(write_and_read<int>, {2, 128}, data.data(), 200, 200);
+  launch(write_and_read<int>, {2, 128}, data.data(), 0, 1);
+  EXPECT_EQ(outcome().message(), "");
+}
+
+TEST_F(OrderCheckers, ADeliberateRaceIsSwitchedOffByName) {
+  const DeviceArray data(Ints(8));
+  for (const std::string glob : {"write_and_read", "write_*<int>", "write", "*<float>"}) {
+    Config config;
+    config.racy_kernels = {"another", glob};
+    configure(config);
+    launch(write_and_read<int>, {2, 128}, data.data(), 0, 200);
+    EXPECT_EQ(outcome().kind, glob.starts_with("write_") ? "" : "race") << glob;
+  }
+}
+
+TEST_F(OrderCheckers, WorkInSampledLaunches) {
+  use_seed(3, /*sampled=*/true);
+  EXPECT_EQ(OrderArrays().run(look_back, 1000).message(), "");
+  const DeviceArray data(Ints(8));
+  launch(write_and_read<int>, {1000, 128}, data.data(), 0, 999 * 128);
+  EXPECT_EQ(outcome().kind, "race");
+}
+
+TEST_F(OrderCheckers, TheShadowGrowsWithWhatIsTouched) {
+  const auto peak_kib = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  constexpr std::int64_t kStride = std::int64_t{1} << 28;
+  const DeviceArray<char> data(kStride * kOrderThreads);  // 64 GiB
+  TensorView view;
+  view.role = TensorView::Role::kInPlace;
+  view.shape = {kOrderThreads};
+  view.strides = {kStride};
+  describe_allocation(data.data(), view);
+  launch(increment_strided, {1, 1}, data.data(), kStride);
+  EXPECT_EQ(outcome().message(), "");
+  const auto before = peak_kib();
+  launch(increment_strided, {1, kOrderThreads}, data.data(), kStride);
+  EXPECT_EQ(outcome().message(), "");
+  EXPECT_LT(peak_kib() - before, 64 << 10);
+}
+
+TEST_F(OrderCheckers, ALoopThatReachesNewMemoryMayOutlastTheBudget) {
+  constexpr int kTurns = 1500000;
+  const OrderArrays arrays;
+  launch(crawl, {}, arrays.data.data(), kTurns, kTurns);
+  EXPECT_EQ(outcome().kind, "endless");
+  const OrderArrays fresh;
+  launch(crawl, {}, fresh.data.data(), kTurns, kTurns / 3);
+  EXPECT_EQ(outcome().message(), "");
+  EXPECT_EQ(fresh.data.read()[32], kTurns / 3);
+}
+
+}  // namespace
+}  // namespace wavecheck::emulator::tests

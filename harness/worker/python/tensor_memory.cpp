@@ -1,0 +1,232 @@
+#include "harness/worker/python/tensor_memory.hpp"
+
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/alloc_cpu.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "harness/base/errors.hpp"
+
+namespace wavecheck::python {
+namespace {
+
+/// On each side, where the device checks no bounds. It keeps the allocation's alignment.
+constexpr std::size_t kGuardBytes = 256;
+/// More than an ordinary case needs. A larger tensor is not poisoned, since it may be a sparse
+/// view's whole span, of which little is ever touched.
+constexpr std::size_t kMostPoisonedBytes = std::size_t{64} << 20U;
+/// As for the harness's own tensors in a sampled case.
+constexpr std::size_t kOnDemandBytes = std::size_t{1} << 20U;
+/// Freed tensors wait up to this total for the end of the call, so that reading their guards does
+/// not make the target wait for its stream.
+constexpr std::size_t kMostHeldBytes = std::size_t{128} << 20U;
+constexpr const char* kLabel = "a tensor that the target allocated";
+
+}  // namespace
+
+struct GuardedBlock {
+  std::shared_ptr<Buffer> buffer;
+  std::size_t size = 0;
+  std::size_t guard = 0;
+  std::byte poison{};
+  bool described = false;
+
+  void describe(TensorView::Role role) {
+    buffer->describe({.role = role, .shape = {static_cast<std::int64_t>(size)}, .strides = {1}});
+    described = true;
+  }
+
+  [[nodiscard]] bool is_among(const DeviceTensors& tensors) const {
+    return std::ranges::any_of(tensors, [&](const auto& named) {
+      const DeviceTensor& tensor = named.second;
+      const std::int64_t count = element_count(tensor.shape);
+      return tensor.buffer == buffer && count == span_of(tensor.shape, tensor.strides) &&
+             static_cast<std::size_t>(count) * size_of(tensor.dtype) == size;
+    });
+  }
+
+  /// What is wrong with its guards, if anything.
+  [[nodiscard]] std::string damage() const {
+    std::array<std::byte, kGuardBytes> bytes{};
+    for (const std::size_t offset : {guard + size, std::size_t{0}}) {
+      if (guard == 0) break;
+      buffer->read(offset, bytes);
+      if (std::ranges::count(bytes, poison) == std::ssize(bytes)) continue;
+      return fmt::format("memory {} {}, of {} bytes, was written",
+                         offset == 0 ? "before the start of" : "after the end of", kLabel, size);
+    }
+    return {};
+  }
+};
+
+struct Allocations::Record {
+  std::byte poison{};
+  Strength strength = Strength::ordinary;
+  std::map<const void*, GuardedBlock> guarded = {};  ///< Live, or freed and held.
+  std::size_t held_bytes = 0;
+  std::string refusal = {};
+  std::string damage = {};
+};
+
+namespace {
+
+struct State {
+  std::recursive_mutex mutex;
+  Device* device = nullptr;
+  std::map<const std::byte*, GuardedBlock> live;  ///< By the tensor's first byte.
+  std::shared_ptr<Allocations::Record> record;
+};
+
+/// Never destroyed: Python holds tensors to the end.
+State& state() {
+  static State& shared = *new State;
+  return shared;
+}
+
+thread_local bool tracking = false;
+
+GuardedBlock make_block(Device& device, std::size_t size, const Allocations::Record* record) {
+  if (record == nullptr || record->strength == Strength::timed)
+    return {device.allocate(size, kLabel), size};
+  const std::byte poison = record->poison;
+  if (record->strength == Strength::sampled && size > kOnDemandBytes) {
+    const auto fill = [poison](std::size_t /*offset*/, std::span<std::byte> bytes) {
+      std::ranges::fill(bytes, poison);
+    };
+    return {device.allocate_sampled(size, fill, kLabel), size};
+  }
+  if (size > kMostPoisonedBytes) return {device.allocate(size, kLabel), size};
+  const std::size_t guard = device.info().checks_bounds ? 0 : kGuardBytes;
+  GuardedBlock block{device.allocate(size + 2 * guard, kLabel), size, guard, poison};
+  block.buffer->fill(0, size + 2 * guard, poison);
+  // Any tensor may turn out to be a result.
+  if (device.info().checks_bounds) block.describe(TensorView::Role::kOutput);
+  return block;
+}
+
+void* allocate(std::size_t size) {
+  if (size == 0) return nullptr;
+  State& shared = state();
+  const std::scoped_lock lock(shared.mutex);
+  try {
+    const GuardedBlock block = make_block(*shared.device, size, shared.record.get());
+    std::byte* data = block.buffer->data() + block.guard;
+    shared.live.emplace(data, block);
+    if (block.guard > 0) shared.record->guarded.emplace(data, block);
+    return data;
+  } catch (const Unavailable& reason) {
+    // PyTorch and Python turn the exception into one that looks like the target's own.
+    if (shared.record) shared.record->refusal = reason.what();
+    throw;
+  }
+}
+
+/// Returns false for memory that is not ours.
+bool release(void* data) {
+  State& shared = state();
+  const std::scoped_lock lock(shared.mutex);
+  const auto freed = shared.live.extract(static_cast<const std::byte*>(data));
+  if (!freed) return false;
+  Allocations::Record* record = shared.record.get();
+  if (record == nullptr || !record->guarded.contains(data)) return true;
+  record->held_bytes += freed.mapped().size;
+  if (record->held_bytes <= kMostHeldBytes) return true;
+  try {
+    if (record->damage.empty()) record->damage = freed.mapped().damage();
+  } catch (const std::exception& error) {
+    record->damage = error.what();  // A destructor is calling. The device reports its own fault.
+  }
+  record->guarded.erase(data);
+  return true;
+}
+
+class HostAllocator final : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(std::size_t size) override {
+    void* data = tracking ? python::allocate(size) : c10::alloc_cpu(size);
+    return {data, data, &free_memory, c10::Device(c10::DeviceType::CPU)};
+  }
+  [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return &free_memory; }
+  void copy_data(void* to, const void* from, std::size_t count) const override {
+    default_copy_data(to, from, count);
+  }
+
+ private:
+  static void free_memory(void* data) {
+    if (!release(data)) c10::free_cpu(data);
+  }
+};
+
+}  // namespace
+
+void serve_tensors_from(Device& device) {
+  state().device = &device;
+  static HostAllocator allocator;
+  if (device.info().shares_host_memory) c10::SetCPUAllocator(&allocator, UINT8_MAX);
+}
+
+std::optional<TensorPlace> find_tensor(const void* address) {
+  State& shared = state();
+  const std::scoped_lock lock(shared.mutex);
+  const auto* byte = static_cast<const std::byte*>(address);
+  auto found = shared.live.upper_bound(byte);
+  if (found == shared.live.begin()) return std::nullopt;
+  const auto& [start, block] = *--found;
+  const auto offset = static_cast<std::size_t>(byte - start);
+  if (offset >= block.size) return std::nullopt;
+  return TensorPlace{block.buffer, block.guard + offset};
+}
+
+Allocations::Allocations(std::byte poison, Strength strength)
+    : record_(std::make_shared<Record>(Record{poison, strength})) {
+  const std::scoped_lock lock(state().mutex);
+  state().record = record_;
+  tracking = true;
+}
+
+void Allocations::close(const DeviceTensors& results) {
+  const std::scoped_lock lock(state().mutex);
+  for (auto& [data, block] : state().live) {
+    if (!block.described || block.is_among(results)) continue;
+    state().device->drain();
+    block.describe(TensorView::Role::kInPlace);  // All that it holds now counts as set.
+  }
+  if (state().record == record_) state().record.reset();
+  tracking = false;
+}
+
+const std::string& Allocations::refusal() const {
+  return record_->refusal;
+}
+
+void Allocations::verify() const {
+  for (const auto& [data, block] : record_->guarded) {
+    if (record_->damage.empty()) record_->damage = block.damage();
+  }
+  if (!record_->damage.empty()) throw Failure("stray-write", kLabel, record_->damage);
+}
+
+}  // namespace wavecheck::python
+
+// The signatures that torch.cuda.memory.CUDAPluggableAllocator asks for.
+extern "C" {
+
+void* wavecheck_tensor_allocate(std::size_t size, int /*device*/, void* stream) {
+  void* data = wavecheck::python::allocate(size);
+  // The null stream does not wait for the poison, which is queued on the device's. A read does.
+  if (const auto place = stream == nullptr ? wavecheck::python::find_tensor(data) : std::nullopt) {
+    std::array<std::byte, 1> first{};
+    place->buffer->read(place->offset, first);
+  }
+  return data;
+}
+
+void wavecheck_tensor_free(void* data, std::size_t /*size*/, int /*device*/, void* /*stream*/) {
+  wavecheck::python::release(data);
+}
+}
