@@ -1,7 +1,7 @@
 """seeds.py FOLDER: gives each parser of parsers.cpp a folder of what the release stored."""
 
-import json
 import gzip
+import json
 import re
 import sys
 from pathlib import Path
