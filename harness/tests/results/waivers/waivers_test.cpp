@@ -256,7 +256,7 @@ TEST(WaiverFile, NamesTheLineAndTheCause) {
 }
 
 TEST(WaiverFile, KnowsEveryKindInTheManual) {
-  const auto root = std::filesystem::path(__FILE__).parent_path() / "../../..";
+  const auto root = std::filesystem::path(__FILE__).parent_path() / "../../../..";
   std::ifstream manual(root / "docs/reference/findings.md");
   std::string line;
   while (std::getline(manual, line) && !line.starts_with("| Kind ")) {
