@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from wavecheck.adapters._packages import require
-from wavecheck.operators import Operator
 from wavecheck.support import supports
 from wavecheck.targets import Functions
 
@@ -33,7 +32,7 @@ def _declare(*tables: str) -> Any:
     return supports(layouts=rows | dict.fromkeys(tables, "contiguous"), flushes_subnormals=True)
 
 
-def functions(_operators: Mapping[str, Operator]) -> Functions:
+def functions() -> Functions:
     aiter = require("aiter", "aiter")
 
     def apply(name: str, t: Tensor, *arguments: Any) -> Any:

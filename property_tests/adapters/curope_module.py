@@ -1,11 +1,15 @@
 """CroCo's curope, through its module, on a view as B,H,N,D."""
 
-from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
-from wavecheck.adapters._curope import module
-from wavecheck.operators import Operator
-from wavecheck.targets import Functions
+from torch import Tensor
+
+from wavecheck.adapters.curope import through
 
 
-def functions(_operators: Mapping[str, Operator]) -> Functions:
-    return module()
+def _module(package: Any, tokens: Tensor, positions: Tensor, base: float, f0: float) -> Any:
+    return package.cuRoPE2D(base, f0)(tokens.transpose(1, 2), positions).transpose(1, 2)
+
+
+functions = partial(through, _module)

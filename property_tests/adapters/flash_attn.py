@@ -1,11 +1,7 @@
 """flash-attn's packed attention, on its compiled kernels: CUDA, or CK on ROCm."""
 
-from collections.abc import Mapping
+from functools import partial
 
 from wavecheck.adapters._flash import flash_attn
-from wavecheck.operators import Operator
-from wavecheck.targets import Functions
 
-
-def functions(_operators: Mapping[str, Operator]) -> Functions:
-    return flash_attn(triton=False)
+functions = partial(flash_attn, triton=False)

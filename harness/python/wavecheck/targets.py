@@ -75,10 +75,11 @@ def _functions(target: str, operators: Mapping[str, Operator]) -> Functions:
     if "/" in target or "." in target:
         return libraries.functions(path)
     module = importlib.import_module("wavecheck.adapters." + target.replace("-", "_"))
-    if hasattr(module, "functions"):
-        found: Functions = module.functions(operators)
-        return found
-    return list(vars(module).items())
+    if not hasattr(module, "functions"):
+        return list(vars(module).items())
+    # Only PyTorch implements the operators that the package declares.
+    found: Functions = module.functions(operators) if target == "torch" else module.functions()
+    return found
 
 
 def load(target: str, operators: Mapping[str, Operator]) -> Target:
