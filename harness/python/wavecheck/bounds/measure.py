@@ -169,7 +169,7 @@ def _is_complete(reference: Reference, tape: Tape, rounding: Rounding) -> bool:
     """Whether the tape has all that the results depend on. NumPy and `item` work past it."""
     inputs = rounding.disturbed_inputs(Noise(1))
     with suppress(RuntimeError, IndexError):
-        run, replayed = reference.run(inputs), tape.replay(inputs)
+        run, replayed = reference.run(inputs), tape.replay(inputs, {})
         return all(
             torch.allclose(made.double(), replayed[name].double(), 1e-12, 0, equal_nan=True)
             for name, made in run.items()

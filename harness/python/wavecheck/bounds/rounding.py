@@ -1,14 +1,14 @@
 """How a kernel may round each step of a reference: as eager PyTorch does, with its sums in fp32."""
 
-import functools
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache, cached_property, partial, reduce
 from typing import Any
 
 import torch
 
 from wavecheck.bounds import steps
-from wavecheck.bounds.decisions import Decision, Jump, jump_of, ranked_of
+from wavecheck.bounds.decisions import Decision, jump_of, ranked_of
 from wavecheck.bounds.noise import Noise
 from wavecheck.bounds.reference import Reference
 from wavecheck.bounds.sums import Summing
@@ -60,6 +60,7 @@ class _Kind:
 class _Disturbance:
     """Of one step."""
 
+    step: Step
     dtypes: list[torch.dtype] = field(default_factory=list)
     """For each result, unless the step is exact."""
     amounts: dict[int, torch.Tensor] = field(default_factory=dict)
@@ -71,8 +72,33 @@ class _Disturbance:
     exact_gradient: torch.Tensor | None = None
     """What a softmax's backward step is given."""
 
+    def _made(self, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+        return self.decision.held(call, arguments) if self.decision else call(arguments)
 
-@functools.cache
+    def rounded(self, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+        made = self._made(call, arguments)
+        for result, dtype in zip(made, self.dtypes, strict=False):
+            if result.is_floating_point():
+                result.copy_(result.to(dtype))
+        return made
+
+    def noisy(self, noise: Noise, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+        if self.sum_share or self.step.name.startswith("binary_cross_entropy"):
+            arguments = _with_moved_operands(self.step, arguments, noise, self.sum_share)
+        made = self._made(call, arguments)
+        if self.exact_gradient is not None:
+            made[0].add_(steps.uncancelled(self.step, arguments, self.exact_gradient))
+        for result, dtype in zip(made, self.dtypes, strict=False):
+            if result.is_floating_point():
+                noise.scale(result, _size_in(dtype), is_half=dtype in HALVES)
+                if self.sum_share:
+                    result.copy_(noise.scaled(result, self.sum_share))
+        for place, amount in self.amounts.items():
+            made[place].addcmul_(amount, noise.deviates(made[place]))
+        return made
+
+
+@cache
 def _size_in(dtype: torch.dtype) -> float:
     """The disturbance of a step, as a share. It is the step's bound."""
     roundoff = torch.finfo(dtype).eps / 2
@@ -102,7 +128,8 @@ class Rounding:
         self.effort = _IN_HALF if self.is_half else _IN_FULL
         self._summing = Summing(torch.finfo(arithmetic).eps / 2, self.effort.confidence)
         self._disturbances: dict[int, _Disturbance] = {}
-        tape.replay(self._inputs, self._examine)
+        numbers = [number for number, step in enumerate(tape.steps) if not step.func.is_view]
+        tape.replay(self._inputs, {n: partial(self._examine, n) for n in numbers})
 
     def _working(self, dtype: torch.dtype | None) -> torch.dtype:
         arithmetic = self._reference.arithmetic
@@ -137,7 +164,7 @@ class Rounding:
         ]
         dtypes = [dtype for dtype, is_scalar in given if dtype is not None and not is_scalar]
         dtypes = dtypes or [dtype for dtype, _ in given if dtype is not None]
-        return functools.reduce(torch.promote_types, dtypes) if dtypes else None
+        return reduce(torch.promote_types, dtypes) if dtypes else None
 
     def _dtype_of(
         self, step: Step, place: int, result: torch.Tensor, promoted: torch.dtype | None
@@ -158,8 +185,6 @@ class Rounding:
 
     def _examine(self, number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
         step = self._tape.steps[number]
-        if step.func.is_view:
-            return call(arguments)
         depth = max((self._kind_of(slot).depth for slot in step.operands), default=Depth.CONSTANT)
         promoted = self._promoted(step, arguments)
         is_given = depth <= Depth.INPUT and not self._reference.of.gradients
@@ -181,17 +206,15 @@ class Rounding:
             is_exact = all(_holds(t, self._working(d)) for t, d in zip(made, dtypes, strict=True))
         is_exact = is_exact or not steps.floating(made)
 
-        disturbance = _Disturbance(
-            decision=jump or ranked_of(step, before, made, is_exact=is_given)
-        )
+        decision = jump or ranked_of(step, before, made, is_exact=is_given)
+        disturbance = _Disturbance(step, decision=decision)
         if not is_exact:
-            self._size_up(
-                disturbance, step, before, made, [d or self._working(None) for d in dtypes], error
-            )
+            disturbance.dtypes = [dtype or self._working(None) for dtype in dtypes]
+            self._size_up(disturbance, before, made, error)
             depth = Depth.ONCE if is_given and steps.is_single_rounding(step) else Depth.MORE
-        if isinstance(jump, Jump) and jump.is_flat:
+        if jump is not None and jump.is_flat:
             depth = Depth.CONSTANT
-        if not is_exact or disturbance.decision is not None:
+        if not is_exact or decision is not None:
             self._disturbances[number] = disturbance
         for slot, dtype, result in zip(step.results, dtypes, made, strict=True):
             own = depth if result.is_floating_point() else Depth.CONSTANT
@@ -202,13 +225,11 @@ class Rounding:
     def _size_up(
         self,
         disturbance: _Disturbance,
-        step: Step,
         arguments: list[Any],
         made: list[torch.Tensor],
-        dtypes: list[torch.dtype],
         error: torch.Tensor | None,
     ) -> None:
-        disturbance.dtypes = dtypes
+        step, dtypes = disturbance.step, disturbance.dtypes
         size = _size_in(dtypes[0])
         if steps.is_pointwise(step) or step.name == "_to_copy":
             error = steps.cancelling_error(step, arguments, size, self.full_size())
@@ -234,13 +255,6 @@ class Rounding:
                 underflow = is_subnormal.double() * (size * info.tiny)
                 disturbance.amounts[place] = underflow + disturbance.amounts.get(place, 0)
 
-    def overflowed(self, made: list[torch.Tensor]) -> list[torch.Tensor]:
-        """The results of an overflowing step, with NaN where it does."""
-        for result in steps.floating(made):
-            is_over = result.abs() > _NEAR_OVERFLOW * torch.finfo(torch.float16).max
-            result.masked_fill_(is_over & result.isfinite(), torch.nan)
-        return made
-
     def disturbed_inputs(self, noise: Noise) -> Tensors:
         """An input's error stands for those of a kernel that arranges its steps otherwise."""
         inputs = dict(self._inputs)
@@ -252,24 +266,15 @@ class Rounding:
                 inputs[name].addcmul_(zeros, noise.deviates(zeros), value=size * _NEAR_ZERO)
         return inputs
 
-    @functools.cached_property
+    @cached_property
     def _zeros(self) -> Tensors:
         zeros = {name: self._inputs[name] == 0 for name in self._reference.of.gradients.values()}
         return {name: where.double() for name, where in zeros.items() if where.any()}
 
     def eager(self) -> Tensors:
         """The results if each step is really rounded, which may err one way in every element."""
-
-        def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-            disturbance = self._disturbances.get(number, _Disturbance())
-            decision = disturbance.decision
-            made = decision.held(call, arguments) if decision else call(arguments)
-            for result, dtype in zip(made, disturbance.dtypes, strict=False):
-                if result.is_floating_point():
-                    result.copy_(result.to(dtype))
-            return made
-
-        return self._tape.replay({name: t.clone() for name, t in self._inputs.items()}, visit)
+        visits = {number: d.rounded for number, d in self._disturbances.items()}
+        return self._tape.replay({name: t.clone() for name, t in self._inputs.items()}, visits)
 
     def least_error(self, gradient: str, typical: torch.Tensor) -> torch.Tensor:
         """Backward kernels arrange their terms in many ways, and each cancels in other elements."""
@@ -281,27 +286,17 @@ class Rounding:
         return _size_in(dtype) * typical.clamp_min(scale * torch.finfo(dtype).tiny)
 
     def trial(self, noise: Noise) -> Tensors:
-        def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-            disturbance = self._disturbances.get(number)
-            if disturbance is None:
-                return call(arguments)
-            step, share = self._tape.steps[number], disturbance.sum_share
-            if share or step.name.startswith("binary_cross_entropy"):
-                arguments = _with_moved_operands(step, arguments, noise, share)
-            decision = disturbance.decision
-            made = decision.held(call, arguments) if decision else call(arguments)
-            if disturbance.exact_gradient is not None:
-                made[0].add_(steps.uncancelled(step, arguments, disturbance.exact_gradient))
-            for result, dtype in zip(made, disturbance.dtypes, strict=False):
-                if result.is_floating_point():
-                    noise.scale(result, _size_in(dtype), is_half=dtype in HALVES)
-                    if share:
-                        result.copy_(noise.scaled(result, share))
-            for place, amount in disturbance.amounts.items():
-                made[place].addcmul_(amount, noise.deviates(made[place]))
-            return made
+        visits = {number: partial(d.noisy, noise) for number, d in self._disturbances.items()}
+        return self._tape.replay(self.disturbed_inputs(noise), visits)
 
-        return self._tape.replay(self.disturbed_inputs(noise), visit)
+
+def overflowed(call: Call, arguments: list[Any]) -> list[torch.Tensor]:
+    """The results of an overflowing step, with NaN where it does."""
+    made = call(arguments)
+    for result in steps.floating(made):
+        is_over = result.abs() > _NEAR_OVERFLOW * torch.finfo(torch.float16).max
+        result.masked_fill_(is_over & result.isfinite(), torch.nan)
+    return made
 
 
 def _with_moved_operands(step: Step, arguments: list[Any], noise: Noise, share: float) -> list[Any]:

@@ -1,6 +1,6 @@
 """The ATen calls of one run of a reference, kept so that they can be made again with changes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -48,8 +48,8 @@ class Step:
 
 Call = Callable[[list[Any]], list[torch.Tensor]]
 """Makes a step's call with these positional arguments."""
-Visit = Callable[[int, Call, list[Any]], list[torch.Tensor]]
-"""Is given a step's number, its call and its arguments, and returns its results."""
+Visit = Callable[[Call, list[Any]], list[torch.Tensor]]
+"""Is given a step's call and its arguments, and returns its results."""
 
 
 def _tensors_in(returned: Any) -> list[torch.Tensor]:
@@ -92,7 +92,8 @@ class Tape:
             if slot not in self.results.values():
                 self._done_after[number].append(slot)
 
-    def replay(self, inputs: Tensors, visit: Visit | None = None) -> Tensors:
+    def replay(self, inputs: Tensors, visits: Mapping[int, Visit]) -> Tensors:
+        """A step whose number has no visit is made as it was recorded."""
         held: dict[int, torch.Tensor] = {slot: t.clone() for slot, t in self.constants.items()}
         held.update((slot, inputs[name]) for name, slot in self.inputs.items())
         func: Any = None
@@ -105,7 +106,7 @@ class Tape:
             func = step.func._op
             options = step.options and {k: _filled(v, held) for k, v in step.options.items()}
             arguments = [_filled(argument, held) for argument in step.arguments]
-            results = visit(number, call, arguments) if visit else call(arguments)
+            results = visits[number](call, arguments) if number in visits else call(arguments)
             held.update(zip(step.results, results, strict=True))
             for slot in self._done_after[number]:
                 del held[slot]

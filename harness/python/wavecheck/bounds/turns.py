@@ -1,14 +1,15 @@
 """How far the results move if the decisions that rounding could turn are turned."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import torch
 
 from wavecheck.bounds import steps
 from wavecheck.bounds.decisions import Choice, Decision, Jump, Ranked
 from wavecheck.bounds.noise import Noise
-from wavecheck.bounds.tape import Call, Tape, Visit
+from wavecheck.bounds.tape import Tape, Visit
 from wavecheck.bounds.unsettled import whole_rows
 from wavecheck.passes import Tensors
 
@@ -42,15 +43,15 @@ class Turns:
         if opened := [n for n, jump in jumps.items() if jump.is_open]:
             # A later cast is pushed too, so that it saturates.
             casts = [n for n in jumps if n > opened[0] and jumps[n].step.name == "_to_copy"]
-            self._push({n: jumps[n] for n in opened + casts})
+            self._push({n: jumps[n] for n in sorted(opened + casts)})
         for number, decision in decisions.items():
             if isinstance(decision, Choice) and decision.outcomes > 1:
                 self._choose(number, decision)
 
-    def _moves(self, visit: Visit) -> Tensors:
+    def _moves(self, visits: Mapping[int, Visit]) -> Tensors:
         values = self._tape.values
         try:
-            made = self._tape.replay(self._inputs, visit)
+            made = self._tape.replay(self._inputs, visits)
             return {name: made[name].double() - value.double() for name, value in values.items()}
         except (RuntimeError, IndexError):  # The outcome gives later steps their shapes.
             for turned in self.of.values():
@@ -60,22 +61,15 @@ class Turns:
     def _push(self, jumps: dict[int, Jump]) -> None:
         later = self._tape.steps[min(jumps) + 1 :]
         is_summed = any(not (steps.is_exact(step) or steps.is_pointwise(step)) for step in later)
-
-        def pushing(pattern: int, side: int) -> Visit:
-            noise = Noise(pattern)
-
-            def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-                if number not in jumps:
-                    return call(arguments)
-                jump = jumps[number]
-                sides = noise.deviates(jump.reach).sign() if pattern else torch.ones(())
-                return jump.pushed(call, arguments, side * sides)
-
-            return visit
-
         for pattern in range(_PATTERNS_BEFORE_A_SUM if is_summed else _PATTERNS):
-            for side in (-1, 1):
-                for name, move in self._moves(pushing(pattern, side)).items():
+            noise = Noise(pattern)
+            sides = {
+                n: noise.deviates(jump.reach).sign() if pattern else torch.ones(())
+                for n, jump in jumps.items()
+            }
+            for mirror in (-1, 1):
+                visits = {n: partial(jumps[n].pushed, sides=mirror * sides[n]) for n in jumps}
+                for name, move in self._moves(visits).items():
                     turned = self.of[name]
                     turned.below = torch.fmax(turned.below, -move)
                     turned.above = torch.fmax(turned.above, move)
@@ -86,12 +80,8 @@ class Turns:
                 )
 
     def _choose(self, chooser: int, choice: Choice) -> None:
-        def choosing(turn: int) -> Visit:
-            return lambda number, call, arguments: (
-                choice.other(call, arguments, turn) if number == chooser else call(arguments)
-            )
-
-        runs = [self._moves(choosing(turn)) for turn in range(min(choice.outcomes, _MOST_OUTCOMES))]
+        turns = range(min(choice.outcomes, _MOST_OUTCOMES))
+        runs = [self._moves({chooser: partial(choice.other, turn=turn)}) for turn in turns]
         for name, turned in self.of.items() if all(runs) else ():
             moves = torch.stack([run[name] for run in runs])
             if isinstance(choice, Ranked) and self._are_indices(name, moves, choice):

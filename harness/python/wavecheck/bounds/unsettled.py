@@ -1,14 +1,15 @@
 """The elements that no kernel can be held to, since they depend on an extreme input."""
 
+from functools import partial
 from typing import Any
 
 import torch
 
 from wavecheck.bounds.decisions import Ranked
 from wavecheck.bounds.reference import Reference, is_tame
-from wavecheck.bounds.rounding import Rounding
+from wavecheck.bounds.rounding import Rounding, overflowed
 from wavecheck.bounds.steps import floating
-from wavecheck.bounds.tape import Call, Tape
+from wavecheck.bounds.tape import Call, Tape, Visit
 from wavecheck.passes import Tensors
 
 _SELECTIONS = ("masked_fill", "where", "tril", "triu")
@@ -83,19 +84,13 @@ def _keeping_nan(call: Call, arguments: list[Any]) -> list[torch.Tensor]:
 
 def _past_decisions(tape: Tape, rounding: Rounding, inputs: Tensors) -> Tensors:
     """An integer cannot hold a NaN, so each that follows from one is set two ways in turn."""
-    decisions, overflowing = rounding.decisions, rounding.overflowing
+    decisions = rounding.decisions
+    visits: dict[int, Visit] = dict.fromkeys(rounding.overflowing, overflowed)
+    visits |= {n: _keeping_nan for n, step in enumerate(tape.steps) if step.name in _SELECTIONS}
 
     def run(way: int) -> Tensors:
-        def visit(number: int, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-            if number in decisions:
-                return decisions[number].tainted(call, arguments, way)
-            if tape.steps[number].name in _SELECTIONS:
-                return _keeping_nan(call, arguments)
-            return (
-                rounding.overflowed(call(arguments)) if number in overflowing else call(arguments)
-            )
-
-        return tape.replay(inputs, visit)
+        tainted = {n: partial(decision.tainted, way=way) for n, decision in decisions.items()}
+        return tape.replay(inputs, visits | tainted)
 
     try:
         one, other = run(0), run(1)
