@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from wavecheck.bounds.steps import floating
 from wavecheck.bounds.tape import Call, Step
 from wavecheck.passes import Tensors
 
@@ -95,13 +96,12 @@ class Jump(Decision):
         if self.is_firm or not self.is_flat:
             return not self.is_firm
 
+        def call(arguments: list[Any]) -> list[torch.Tensor]:
+            return [self.step.func(*arguments, **self.step.options)]
+
         def outcome(side: float) -> torch.Tensor:
             arguments = [a.clone() if isinstance(a, torch.Tensor) else a for a in self._others]
-            (made,) = self.pushed(
-                lambda given: [self.step.func(*given, **self.step.options)],
-                arguments,
-                torch.tensor(side),
-            )
+            (made,) = self.pushed(call, arguments, torch.tensor(side))
             return made.double().nan_to_num()
 
         return not outcome(-1).equal(outcome(1))
@@ -243,7 +243,7 @@ def jump_of(step: Step, arguments: list[Any], *, is_firm: bool) -> Jump | None:
     if not (is_code or is_division or step.name in _STAIRS or step.name in _SAWS):
         return None
     place = _SAWS.get(step.name, 0)
-    if not _decides(arguments[place]):
+    if not floating([arguments[place]]) or arguments[place].element_size() == 1:
         return None
     kind = Equality if step.name in ("eq", "ne") else Jump
     return kind(step, arguments, place, is_firm=is_firm)
@@ -259,11 +259,3 @@ def ranked_of(
         return None
     promises_first = step.name in _FIRST_OF_EQUALS or bool(step.argument("stable"))
     return Ranked(step, arguments, made[-1], is_firm=is_exact and promises_first)
-
-
-def _decides(argument: Any) -> bool:
-    return (
-        isinstance(argument, torch.Tensor)
-        and argument.is_floating_point()
-        and argument.element_size() > 1
-    )

@@ -31,16 +31,15 @@ def measured(reference: Reference) -> dict[str, Error]:
     """An integer result that has no freedom is left out, and so must be exact."""
     names = [tensor.name for tensor in reference.operator.tensors]
     names += reference.of.upstream.values()
-    inputs = {name: reference.inputs[name] for name in names}
-    tape = Tape(reference.run, inputs, reference.room)
+    tape = Tape(reference.run, {name: reference.inputs[name] for name in names}, reference.room)
     vars(reference)["values"] = values = tape.values
-    rounding = Rounding(reference, tape, {name: reference.stored[name] for name in names})
+    rounding = Rounding(reference, tape)
     free = unsettled(reference, tape, rounding)
     if all(elements.all() for elements in free.values()) and not reference.terms.propagates_nan:
         return {name: Error(torch.nan, 1) for name in values}
 
     spread = _rounding_errors(reference, tape, rounding)
-    turns = Turns(tape, inputs, rounding.decisions).of
+    turns = Turns(tape, rounding.decisions).of
     in_fp32 = _error_in_fp32(reference, values)
     is_owed = reference.terms.propagates_nan and not reference.of.gradients
     owed = owed_nans(reference, values) if is_owed else {}
@@ -49,11 +48,8 @@ def measured(reference: Reference) -> dict[str, Error]:
     for name, value in values.items():
         slack = spread[name]
         if value.is_floating_point():
-            if (
-                rounding.is_half
-                and rounding.depth_of(name) <= Depth.ONCE
-                and not reference.of.gradients
-            ):
+            is_rounded_once = rounding.depth_of(name) <= Depth.ONCE and not reference.of.gradients
+            if rounding.is_half and is_rounded_once:
                 slack = slack.minimum(value.abs() * rounding.full_size())
             turned = turns[name]
             is_steady = (turned.below + turned.above + turned.chosen == 0) | in_fp32[name].isnan()
@@ -68,9 +64,9 @@ def measured(reference: Reference) -> dict[str, Error]:
 
 def _rounding_errors(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
     """Of each result, with every decision held at its exact outcome."""
-    values = tape.values
+    values, trials = tape.values, rounding.effort.trials
     with torch.inference_mode():  # These runs need no autograd.
-        spread = _spread(reference, rounding.trial, rounding.effort.trials)
+        spread = _spread(reference, rounding.trial, trials)
         eager = _eager_errors(values, rounding)
     spread = {name: spread[name].maximum(eager.get(name, spread[name])) for name in values}
     for name in reference.of.gradients.keys() & values:
@@ -80,11 +76,7 @@ def _rounding_errors(reference: Reference, tape: Tape, rounding: Rounding) -> Te
             if isinstance(decision, Ranked):
                 spread[name] = decision.shared_among_ties(spread[name])
     if not _is_complete(reference, tape, rounding):
-        rerun = _spread(
-            reference,
-            lambda noise: reference.run(rounding.disturbed_inputs(noise)),
-            rounding.effort.trials,
-        )
+        rerun = _spread(reference, lambda n: reference.run(rounding.disturbed_inputs(n)), trials)
         spread = {name: spread[name] + rerun[name] for name in values}
     return spread
 

@@ -32,14 +32,8 @@ def _draw(trial: int, number: int) -> tuple[int, float]:
 @lru_cache(maxsize=256)
 def _strides(shape: torch.Size) -> tuple[tuple[int, ...], int]:
     """Those of a dense tensor, and how many periods it may reach into."""
-    return torch.empty(shape, device="meta").stride(), 1 << (
-        shape.numel() // _PERIOD + 1
-    ).bit_length()
-
-
-def _stretch(scale: float, mean: float, shape: torch.Size, start: int) -> torch.Tensor:
-    strides, periods = _strides(shape)
-    return _pool(scale, mean, periods).as_strided(shape, strides, start)
+    periods = 1 << (shape.numel() // _PERIOD + 1).bit_length()
+    return torch.empty(shape, device="meta").stride(), periods
 
 
 class Noise:
@@ -51,7 +45,9 @@ class Noise:
         self._factor = -share if trial == 0 else share
 
     def _cut(self, scale: float, mean: float, like: torch.Tensor) -> torch.Tensor:
-        return _stretch(self._factor * scale, mean, like.shape, self._draw()[0])
+        strides, periods = _strides(like.shape)
+        pool = _pool(self._factor * scale, mean, periods)
+        return pool.as_strided(like.shape, strides, self._draw()[0])
 
     def _draw(self) -> tuple[int, float]:
         self._drawn += 1

@@ -110,10 +110,9 @@ def _size_in(dtype: torch.dtype) -> float:
 class Rounding:
     """Runs the tape once to see what each step is, and then as often as it is asked, disturbed."""
 
-    def __init__(self, reference: Reference, tape: Tape, stored: Tensors) -> None:
-        self._tape, self._reference = tape, reference
-        self._inputs = {name: reference.inputs[name] for name in stored}
-        arithmetic = reference.arithmetic
+    def __init__(self, reference: Reference, tape: Tape) -> None:
+        self._tape, self._reference, self._inputs = tape, reference, tape.given
+        stored = {name: reference.stored[name] for name in tape.given}
         # A backward kernel may start from a result that the forward one stored.
         self._stores_halves = reference.terms.stores_halves or bool(reference.of.gradients)
         self._dtypes = {
@@ -126,7 +125,7 @@ class Rounding:
         casts = any(step.options.get("dtype") in HALVES for step in tape.steps)
         self.is_half = casts or any(dtype in HALVES for dtype in self._dtypes.values())
         self.effort = _IN_HALF if self.is_half else _IN_FULL
-        self._summing = Summing(torch.finfo(arithmetic).eps / 2, self.effort.confidence)
+        self._summing = Summing(torch.finfo(reference.arithmetic).eps / 2, self.effort.confidence)
         self._disturbances: dict[int, _Disturbance] = {}
         numbers = [number for number, step in enumerate(tape.steps) if not step.func.is_view]
         tape.replay(self._inputs, {n: partial(self._examine, n) for n in numbers})

@@ -78,6 +78,7 @@ class Tape:
         with recorder:
             self.values = run(inputs)
         self.steps = recorder.steps
+        self.given = inputs
         self.inputs = {name: recorder.slot_of(tensor) for name, tensor in inputs.items()}
         self.results = {name: recorder.slot_of(value) for name, value in self.values.items()}
         self.constants = recorder.constants

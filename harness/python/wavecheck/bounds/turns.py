@@ -35,8 +35,8 @@ class Turned:
 
 
 class Turns:
-    def __init__(self, tape: Tape, inputs: Tensors, decisions: dict[int, Decision]) -> None:
-        self._tape, self._inputs = tape, inputs
+    def __init__(self, tape: Tape, decisions: dict[int, Decision]) -> None:
+        self._tape = tape
         zeros = {n: torch.zeros(v.shape, dtype=torch.float64) for n, v in tape.values.items()}
         self.of = {name: Turned(zero, zero, zero) for name, zero in zeros.items()}
         jumps = {n: d for n, d in decisions.items() if isinstance(d, Jump)}
@@ -51,7 +51,7 @@ class Turns:
     def _moves(self, visits: Mapping[int, Visit]) -> Tensors:
         values = self._tape.values
         try:
-            made = self._tape.replay(self._inputs, visits)
+            made = self._tape.replay(self._tape.given, visits)
             return {name: made[name].double() - value.double() for name, value in values.items()}
         except (RuntimeError, IndexError):  # The outcome gives later steps their shapes.
             for turned in self.of.values():

@@ -50,9 +50,8 @@ def _is_safe(reference: Reference, name: str) -> torch.Tensor:
 
 def unsettled(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
     """For each result, where it is not finite, or would change if every extreme input were NaN."""
-    values = tape.values
+    values, inputs = tape.values, dict(tape.given)
     free = {name: ~value.isfinite() for name, value in values.items()}
-    inputs = {name: reference.inputs[name] for name in tape.inputs}
     safe = {name: _is_safe(reference, name) for name, t in inputs.items() if t.is_floating_point()}
     unsafe = [name for name, where in safe.items() if not where.all()]
     inputs |= {name: inputs[name].where(safe[name], torch.nan) for name in unsafe}
