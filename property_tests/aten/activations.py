@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.arithmetic import FLOATS, GRAD_INPUT, OUT, row
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.arithmetic import row
+from wavecheck.aten.table import AROUND, FLOATS, GRAD_INPUT, OUT, SAME, Row, family
 from wavecheck.rounded import Formula, Operand, Rounded
 from wavecheck.signature import Attribute, Dim
 
@@ -141,14 +141,13 @@ def _prelu_backward(grad: Rounded, x: Rounded, w: Rounded) -> tuple[Rounded, Rou
     return _leaky(grad, x, w.reshape(-1, 1)), terms.sum((0, 2))
 
 
-_SAME = "x[*s] -> y[*s]"
 _OF_INPUT = "grad[*s]: const, x[*s]: const -> dx[*s]"
 _OF_RESULT = "grad[*s]: const, y[*s]: const -> dx[*s]"
 
 
 def _forward(name: str, arguments: str, *formulas: Formula, **fields: Any) -> Row:
     fields = {"in_place": True, "out": OUT, **fields}
-    return row(name, _SAME, arguments, formulas, **fields)
+    return row(name, SAME, arguments, formulas, **fields)
 
 
 def _backward(name: str, arguments: str, formula: Formula, **fields: Any) -> Row:
@@ -223,7 +222,7 @@ OPERATORS = family(
         row("glu_backward", "grad[*a, n, *b]: const, x[*a, 2 * n, *b]: const -> dx[*a, 2 * n, *b]",
             "grad, x, dim", [_glu_backward], out=GRAD_INPUT),
     ],
-    dims=dict.fromkeys("ab", Dim(entries=(0, 2))), attributes=_AXIS, dtypes=FLOATS,
+    dims=AROUND, attributes=_AXIS, dtypes=FLOATS,
     channels_last=True,
 ) + family(
     [

@@ -7,10 +7,6 @@ from wavecheck.aten.table import Row
 from wavecheck.rounded import Formula, derived
 from wavecheck.signature import Attribute, Dim
 
-FLOATS = ("fp32", "fp16", "bf16", "fp64")
-"""Finite differences run in the widest."""
-HALVES = ("bf16", "fp16")
-
 ALL_BUT_BIAS = (
     *("launch", "memory", "reference", "gradient", "repeat", "layout", "batch"),
     *("finite-difference", "laws", "fake", "perf"),
@@ -87,10 +83,6 @@ def row(
         bound=derived(*formulas, tame=tame),
         **fields,
     )
-
-
-OUT = "out=out_y"
-GRAD_INPUT = "grad_input=out_dx"
 
 
 def exact() -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.arithmetic import ALL_BUT_BIAS, FLOATS, HALVES
+from wavecheck.aten.arithmetic import ALL_BUT_BIAS
 from wavecheck.aten.softmax import logsumexp, safe_softmax
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.table import FLOATS, HALVES, Row, family
 from wavecheck.plain import Plain
 from wavecheck.rounded import Rounded, derived
 from wavecheck.signature import Dim

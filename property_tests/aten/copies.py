@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.moving import AROUND, AXIS, FLOATS, NUMBERS, Summed, by_pass, copied, gathered
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import AXIS, NUMBERS, Summed, by_pass, copied, gathered
+from wavecheck.aten.table import AROUND, FLOATS, SAME, Row, family
 from wavecheck.bounds import Error, Reference
 from wavecheck.plain import Plain
 from wavecheck.signature import Attribute, Dim
@@ -69,7 +69,7 @@ OPERATORS = family(
         ),
         Row(
             "flip",
-            "x[*s] -> y[*s]",
+            SAME,
             "torch.flip(x, axes)",
             dims=_WHOLE,
             attributes={"axes": Attribute(kind="axis_set", of="s")},
@@ -115,7 +115,7 @@ OPERATORS = family(
         ),
         Row(
             "contiguous",
-            "x[*s] -> y[*s]",
+            SAME,
             "x.clone(memory_format={4: torch.channels_last, 5: torch.channels_last_3d}"
             ".get(x.dim() * channels_last, torch.contiguous_format))",
             dims=_WHOLE,

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.moving import FLAG, FLOATS, Summed, by_pass, gathered
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import FLAG, Summed, by_pass, gathered
+from wavecheck.aten.table import FLOATS, Row, family
 from wavecheck.aten.ties import LONGEST, tie_free
 from wavecheck.bounds import Reference
 from wavecheck.passes import Tensors

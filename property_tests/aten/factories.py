@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.moving import FLOATS, NUMBERS, copied, stored_as, stored_error
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import NUMBERS, copied, stored_as, stored_error
+from wavecheck.aten.table import FLOATS, Row, family
 from wavecheck.bounds import Error, Reference
 
 _ROUNDINGS = 4

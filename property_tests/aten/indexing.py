@@ -4,17 +4,8 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.moving import (
-    AROUND,
-    AXIS,
-    FLOATS,
-    NUMBERS,
-    Summed,
-    by_pass,
-    copied,
-    gathered,
-)
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import AXIS, NUMBERS, Summed, by_pass, copied, gathered
+from wavecheck.aten.table import AROUND, FLOATS, Row, family
 from wavecheck.aten.ties import LONGEST, distinct_indices
 from wavecheck.bounds import Reference
 from wavecheck.passes import Tensors

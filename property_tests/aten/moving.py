@@ -6,15 +6,14 @@ from dataclasses import dataclass
 
 import torch
 
+from wavecheck.aten.table import FLOATS
 from wavecheck.bounds import Bound, Error, Reference
-from wavecheck.signature import Attribute, Dim
+from wavecheck.signature import Attribute
 
-FLOATS = ("fp32", "fp16", "bf16", "fp64")
 NUMBERS = (*FLOATS, "uint8", "int64")
 """Kernels that only move data choose their path by the size of an element."""
 FLAG = (False, True)
 
-AROUND = {"a": Dim(entries=(0, 2)), "b": Dim(entries=(0, 2))}
 AXIS = {
     "from_end": FLAG,
     "dim": Attribute(kind="formula", of="len(a) - from_end * (len(a) + 1 + len(b))"),

@@ -5,20 +5,10 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.arithmetic import (
-    ALL_BUT_BIAS,
-    FILLED,
-    FLOATS,
-    HALVES,
-    OUT,
-    REDUCED,
-    SOME_AXES,
-    WHOLE,
-    row,
-)
+from wavecheck.aten.arithmetic import ALL_BUT_BIAS, FILLED, REDUCED, SOME_AXES, WHOLE, row
 from wavecheck.aten.normalising import BATCH, GROUP, INSTANCE, LAYER, Results, inverse_root
 from wavecheck.aten.reductions import largest, off_centre, shared_by_largest
-from wavecheck.aten.table import family
+from wavecheck.aten.table import FLOATS, HALVES, OUT, family
 from wavecheck.plain import Plain
 from wavecheck.rounded import Axes, Rounded
 from wavecheck.signature import Dim

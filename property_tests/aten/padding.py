@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from wavecheck.aten.moving import FLOATS, NUMBERS, Summed, copied, gathered
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import NUMBERS, Summed, copied, gathered
+from wavecheck.aten.table import FLOATS, Row, family
 from wavecheck.signature import Dim
 
 _WIDTHS = (1, 0, 2, 3, 9)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from wavecheck.aten.moving import FLAG, FLOATS, Summed, by_pass, copied, gathered
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import FLAG, Summed, by_pass, copied, gathered
+from wavecheck.aten.table import FLOATS, Row, family
 from wavecheck.aten.ties import distinct_indices, tie_free
 from wavecheck.bounds import Reference
 from wavecheck.passes import Tensors

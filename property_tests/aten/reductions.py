@@ -6,19 +6,9 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.arithmetic import (
-    FILLED,
-    FLOATS,
-    HALVES,
-    OUT,
-    REDUCED,
-    SOME_AXES,
-    WHOLE,
-    exact,
-    row,
-)
+from wavecheck.aten.arithmetic import FILLED, REDUCED, SOME_AXES, WHOLE, exact, row
 from wavecheck.aten.scans import near_one, others_product, product
-from wavecheck.aten.table import family
+from wavecheck.aten.table import AROUND, FLOATS, HALVES, OUT, family
 from wavecheck.plain import Plain
 from wavecheck.rounded import Axes, Formula, Rounded
 from wavecheck.signature import Attribute, Dim
@@ -164,7 +154,7 @@ OPERATORS = family(
         row("all", f"{_ONE}: bool", "x, dim", [exact], out=OUT,
             prepare=lambda x, n: {"x": x * (x < math.log1p(n) / 2)}),
     ],
-    dims=dict.fromkeys("ab", Dim(entries=(0, 2))),
+    dims=AROUND,
     attributes={"dim": Attribute(kind="formula", of="len(a)")},
     dtypes=FLOATS, channels_last=True,
 ) + family(

@@ -4,9 +4,9 @@ import math
 
 import torch
 
-from wavecheck.aten.arithmetic import FLOATS, HALVES, ONE_AXIS, OUT, SHAPE, exact, row
+from wavecheck.aten.arithmetic import ONE_AXIS, SHAPE, exact, row
 from wavecheck.aten.moving import gathered
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.table import FLOATS, HALVES, OUT, SAME, Row, family
 from wavecheck.plain import Plain
 from wavecheck.rounded import Change, Rounded
 from wavecheck.signature import Dim
@@ -108,19 +108,17 @@ def _running_extreme(name: str) -> Row:
     )
 
 
-_SAME = "x[*s] -> y[*s]"
-
 # fmt: off
 OPERATORS = family(
     [
-        row("cumsum", _SAME, "x, dim", [_cumsum, _from_end], in_place=True, out=OUT, linear=True),
+        row("cumsum", SAME, "x, dim", [_cumsum, _from_end], in_place=True, out=OUT, linear=True),
         row("cumsum.to_fp32", "x[*s]: const -> y[*s]: fp32", "x, dim, dtype=torch.float32",
             [_cumsum], dtypes=HALVES, reference=Plain("aten.cumsum(x, dim)")),
-        row("cumsum.integers", f"{_SAME}: int64", "x, dim", [exact], out=OUT,
+        row("cumsum.integers", f"{SAME}: int64", "x, dim", [exact], out=OUT,
             dtypes=["int32", "uint8", "bool"]),
-        row("cumprod", _SAME, "x, dim", [_cumprod, _cumprod_backward], in_place=True, out=OUT,
+        row("cumprod", SAME, "x, dim", [_cumprod, _cumprod_backward], in_place=True, out=OUT,
             prepare=near_one, tame=True),
-        row("logcumsumexp", _SAME, "x, dim", [_logcumsumexp, _logcumsumexp_backward], out=OUT,
+        row("logcumsumexp", SAME, "x, dim", [_logcumsumexp, _logcumsumexp_backward], out=OUT,
             tame=True),
         _running_extreme("cummax"),
         _running_extreme("cummin"),

@@ -4,20 +4,8 @@ import math
 
 import torch
 
-from wavecheck.aten.arithmetic import (
-    ALL_BUT_BIAS,
-    FLOATS,
-    GRAD_INPUT,
-    HALVES,
-    ONE_AXIS,
-    OUT,
-    REDUCED,
-    SHAPE,
-    SOME_AXES,
-    WHOLE,
-    row,
-)
-from wavecheck.aten.table import family
+from wavecheck.aten.arithmetic import ALL_BUT_BIAS, ONE_AXIS, REDUCED, SHAPE, SOME_AXES, WHOLE, row
+from wavecheck.aten.table import FLOATS, GRAD_INPUT, HALVES, OUT, SAME, family
 from wavecheck.plain import Plain
 from wavecheck.rounded import Axes, Rounded
 from wavecheck.signature import Dim
@@ -87,7 +75,6 @@ def _sums_to_one(results: tuple[torch.Tensor], x: torch.Tensor) -> None:
     assert (off <= allowed).all(), f"a row's weights sum to 1 +/- {off.max():.3g}"
 
 
-_SAME = "x[*s] -> y[*s]"
 _WIDER = "x[*s] -> y[*s]: fp32"
 _BACKWARD = "grad[*s]: const, y[*s]: const -> dx[*s]"
 _ROWS = "x[rows, n] -> y[rows, n]"
@@ -95,15 +82,15 @@ _ROWS = "x[rows, n] -> y[rows, n]"
 # fmt: off
 OPERATORS = family(
     [
-        row("softmax", _SAME, "x, dim", _SOFTMAX, out=OUT),
-        row("log_softmax", _SAME, "x, dim", _LOG, out=OUT),
-        row("_softmax", _SAME, "x, dim, False", _SOFTMAX, out=OUT, prepare=_hide_some),
-        row("_log_softmax", _SAME, "x, dim, False", _LOG, out=OUT),
+        row("softmax", SAME, "x, dim", _SOFTMAX, out=OUT),
+        row("log_softmax", SAME, "x, dim", _LOG, out=OUT),
+        row("_softmax", SAME, "x, dim, False", _SOFTMAX, out=OUT, prepare=_hide_some),
+        row("_log_softmax", SAME, "x, dim, False", _LOG, out=OUT),
         row("softmax.to_fp32", _WIDER, "x, dim, torch.float32", _SOFTMAX, dtypes=HALVES,
             reference=Plain("aten.softmax(x, dim)")),
         row("log_softmax.to_fp32", _WIDER, "x, dim, torch.float32", _LOG, dtypes=HALVES,
             reference=Plain("aten.log_softmax(x, dim)")),
-        row("_safe_softmax", _SAME, "x, dim", _SAFE, prepare=_hide_some),
+        row("_safe_softmax", SAME, "x, dim", _SAFE, prepare=_hide_some),
         row("_masked_softmax", "x[*s], mask[*s]: bool -> y[*s]", "x, mask, dim % x.dim(), 2",
             _MASKED, properties=ALL_BUT_BIAS),
         row("_softmax_backward_data", _BACKWARD, "grad, y, dim, y.dtype", [_backward],

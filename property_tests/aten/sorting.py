@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from wavecheck.aten.moving import AROUND, AXIS, FLAG, FLOATS, copied
-from wavecheck.aten.table import Row, family
+from wavecheck.aten.moving import AXIS, FLAG, copied
+from wavecheck.aten.table import AROUND, FLOATS, Row, family
 from wavecheck.aten.ties import LONGEST, tie_free
 from wavecheck.passes import Tensors
 from wavecheck.signature import Dim

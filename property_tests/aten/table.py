@@ -6,7 +6,16 @@ from typing import Any
 
 from wavecheck.operators import Operator
 from wavecheck.plain import Plain
-from wavecheck.signature import Tensor
+from wavecheck.signature import Dim, Tensor
+
+FLOATS = ("fp32", "fp16", "bf16", "fp64")
+"""Finite differences run in the widest."""
+HALVES = ("bf16", "fp16")
+AROUND = {"a": Dim(entries=(0, 2)), "b": Dim(entries=(0, 2))}
+"""The axes before and after n in x[*a, n, *b]."""
+SAME = "x[*s] -> y[*s]"
+OUT = "out=out_y"
+GRAD_INPUT = "grad_input=out_dx"
 
 
 class Row:
