@@ -1,11 +1,9 @@
 """Triangles, diagonals, and operators that copy elements into another arrangement."""
 
-from typing import Any
-
 import torch
 
 from wavecheck.aten.moving import AXIS, NUMBERS, Summed, by_pass, copied, gathered
-from wavecheck.aten.table import AROUND, FLOATS, SAME, Row, family
+from wavecheck.aten.table import AROUND, FLOATS, SAME, Row, family, with_out
 from wavecheck.bounds import Error, Reference
 from wavecheck.plain import Plain
 from wavecheck.signature import Attribute, Dim
@@ -23,20 +21,14 @@ def _triangle(op: str, sign: int) -> Row:
         same = (results[0] == kept) | (results[0].isnan() & kept.isnan())
         assert same.all(), "it is not x on one side of the diagonal, and 0 on the other"
 
-    return Row(
+    return with_out(
         op,
         "x[*a, m, n] -> y[*a, m, n]",
         f"torch.{op}(x, diagonal)",
         in_place=f"x.{op}_(diagonal)",
-        out=f"torch.{op}(x, diagonal, out=out_y)",
         attributes={"diagonal": (0, 1, -1, 2, -3, 31, -64, 2**31 + 1, -(2**32))},
         law=law,
     )
-
-
-def _with_out(name: str, signature: str, call: str, **fields: Any) -> Row:
-    out = call.removesuffix(")") + ", out=out_y)"
-    return Row(name, signature, call, out=out, **fields)
 
 
 _WHOLE = {"s": Dim(entries=(1, 5))}
@@ -61,7 +53,7 @@ OPERATORS = family(
             "torch.diag_embed(x, offset)",
             attributes=_OFFSET,
         ),
-        _with_out(
+        with_out(
             "diagonal_copy",
             f"x[m, n, *a] -> y[*a, {_DIAGONAL}]",
             "torch.diagonal_copy(x, offset)",
@@ -75,7 +67,7 @@ OPERATORS = family(
             attributes={"axes": Attribute(kind="axis_set", of="s")},
         ),
         Row("rot90", "x[m, n, *a] -> y[n, m, *a]", "torch.rot90(x, k)", attributes={"k": (1, 3)}),
-        _with_out(
+        with_out(
             "cat",
             "x[*a, n, *b], second[*a, m, *b], third[*a, k, *b] -> y[*a, n + m + k, *b]",
             "torch.cat([x, second, third], dim)",
@@ -83,14 +75,14 @@ OPERATORS = family(
             attributes=AXIS,
             linear=False,
         ),
-        _with_out(
+        with_out(
             "stack",
             "x[*a, n, *b], second[*a, n, *b] -> y[*a, 2, n, *b]",
             "torch.stack([x, second], len(a))",
             dims=AROUND,
             linear=False,
         ),
-        _with_out(
+        with_out(
             "narrow_copy",
             "x[*a, start + n + rest, *b]: const -> y[*a, n, *b]",
             "torch.narrow_copy(x, dim, start, n)",
@@ -160,7 +152,7 @@ OPERATORS = family(
             attributes=_FACTOR,
             batch="n",
         ),
-        _with_out(
+        with_out(
             "unfold_copy",
             "x[*a, n + size, *b] -> y[*a, n / step + 1, *b, size]",
             "torch.unfold_copy(x, dim, size, step)",
@@ -178,7 +170,7 @@ OPERATORS = family(
             bound=Summed(),
             linear=False,
         ),
-        _with_out(
+        with_out(
             "im2col",
             f"x{_IMAGE} -> y{_COLUMNS}",
             f"aten.im2col(x, {_PATCH})",
@@ -187,7 +179,7 @@ OPERATORS = family(
             dtypes=FLOATS,
             bound=gathered,
         ),
-        _with_out(
+        with_out(
             "col2im",
             f"x{_COLUMNS} -> y{_IMAGE}",
             f"aten.col2im(x, [h + d * (kh - 1), w + d * (kw - 1)], {_PATCH})",

@@ -1,11 +1,12 @@
 """Gathers and scatters: by an index for each element, for each slice, or by a mask."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 
 from wavecheck.aten.moving import AXIS, NUMBERS, Summed, by_pass, copied, gathered
-from wavecheck.aten.table import AROUND, FLOATS, Row, family
+from wavecheck.aten.table import AROUND, FLOATS, Row, family, with_out
 from wavecheck.aten.ties import LONGEST, distinct_indices
 from wavecheck.bounds import Reference
 from wavecheck.passes import Tensors
@@ -64,6 +65,11 @@ def _fullest(reference: Reference) -> int:
     return 1 + (int(counts.max()) if counts.numel() else 0)
 
 
+def _read(op: str, signature: str, arguments: str, **fields: Any) -> Row:
+    """The two forms of an operator that copies parts of x."""
+    return with_out(op, signature, f"torch.{op}(x, {arguments})", linear=True, **fields)
+
+
 def _update(name: str, tensors: str, arguments: str, *, op: str = "", **fields: Any) -> Row:
     """The three forms of an operator that writes to parts of x[*a, n, *b]."""
     op, shape = op or name, tensors[1 : tensors.index("]") + 1]
@@ -72,28 +78,14 @@ def _update(name: str, tensors: str, arguments: str, *, op: str = "", **fields: 
     return Row(name, f"{tensors} -> y{shape}", call, **forms, **fields)
 
 
-def _reductions(op: str, tensors: str) -> list[Row]:
+def _reductions(op: str, tensors: str) -> Iterator[Row]:
     # A mean or a tied maximum divides by a count, which is itself summed in the storage type.
     mean = Summed(terms=lambda reference: 2 * _fullest(reference))
-    shared = Summed(terms=lambda reference: 2 * _fullest(reference), selects=True)
-    variants: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
-        "mean": (("mean",), {"bound": mean}),
-        "amax": (("amax", "amin"), {"bound": by_pass(copied, shared), "prepare": _one_zero}),
-        "prod": (
-            ("prod",),
-            {
-                "bound": Summed(terms=_fullest, scalings=2),
-                "prepare": _near_one,
-                "dims": {"m": Dim(most=_MOST_FACTORS)},
-                "limits": {"m": _MOST_FACTORS},
-            },
-        ),
-    }
-    if op == "scatter_reduce":
-        variants["sum"] = (("sum",), {"bound": Summed()})
-    return [
-        _update(
-            f"{op}_{name}",
+    shared = by_pass(copied, Summed(terms=mean.terms, selects=True))
+
+    def reduction(*reduce: str, **fields: Any) -> Row:
+        return _update(
+            f"{op}_{reduce[0]}",
             tensors,
             "dim, index, src, reduce, include_self=include_self",
             op=op,
@@ -103,8 +95,13 @@ def _reductions(op: str, tensors: str) -> list[Row]:
             dtypes=FLOATS,
             **fields,
         )
-        for name, (reduce, fields) in variants.items()
-    ]
+
+    yield reduction("mean", bound=mean)
+    yield reduction("amax", "amin", bound=shared, prepare=_one_zero)
+    few = {"dims": {"m": Dim(most=_MOST_FACTORS)}, "limits": {"m": _MOST_FACTORS}}
+    yield reduction("prod", bound=Summed(terms=_fullest, scalings=2), prepare=_near_one, **few)
+    if op == "scatter_reduce":
+        yield reduction("sum", bound=Summed())
 
 
 _X = "x[*a, n, *b]"
@@ -118,13 +115,7 @@ _ADDS: dict[str, Any] = {"bound": Summed(), "dtypes": FLOATS}
 
 OPERATORS = family(
     [
-        Row(
-            "gather",
-            f"{_ELEMENTS} -> y[*a, m, *b]",
-            "torch.gather(x, dim, index)",
-            out="torch.gather(x, dim, index, out=out_y)",
-            linear=True,
-        ),
+        _read("gather", f"{_ELEMENTS} -> y[*a, m, *b]", "dim, index"),
         Row(
             "gather_narrow",
             "x[*a, n, *b, c + rest], index[*a, m, *b, c]: int64 -> y[*a, m, *b, c]",
@@ -133,21 +124,8 @@ OPERATORS = family(
             attributes={"from_end": (False,)},
             linear=True,
         ),
-        Row(
-            "take_along_dim",
-            f"{_ELEMENTS} -> y[*a, m, *b]",
-            "torch.take_along_dim(x, index, dim)",
-            out="torch.take_along_dim(x, index, dim, out=out_y)",
-            linear=True,
-        ),
-        Row(
-            "index_select",
-            f"{_X}, index[m]: I -> y[*a, m, *b]",
-            "torch.index_select(x, dim, index)",
-            out="torch.index_select(x, dim, index, out=out_y)",
-            linear=True,
-            batch="m",
-        ),
+        _read("take_along_dim", f"{_ELEMENTS} -> y[*a, m, *b]", "index, dim"),
+        _read("index_select", f"{_X}, index[m]: I -> y[*a, m, *b]", "dim, index", batch="m"),
         Row(
             "index",
             f"{_X}, index[m, k]: I -> y[*a, m, k, *b]",
@@ -189,15 +167,7 @@ OPERATORS = family(
     channels_last=True,
 ) + family(
     [
-        Row(
-            "take",
-            "x[*s], index[*t]: int64 -> y[*t]",
-            "torch.take(x, index)",
-            out="torch.take(x, index, out=out_y)",
-            dims=_FILLED,
-            prepare=_anywhere,
-            linear=True,
-        ),
+        _read("take", "x[*s], index[*t]: int64 -> y[*t]", "index", dims=_FILLED, prepare=_anywhere),
         _update(
             "put",
             "x[*s], index[min(m, prod(s))]: int64 distinct, src[min(m, prod(s))]",

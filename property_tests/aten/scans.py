@@ -6,7 +6,7 @@ import torch
 
 from wavecheck.aten.arithmetic import ONE_AXIS, SHAPE, exact, row
 from wavecheck.aten.moving import gathered
-from wavecheck.aten.table import FLOATS, HALVES, OUT, SAME, Row, family
+from wavecheck.aten.table import FLOATS, HALVES, OUT, SAME, Row, family, with_out
 from wavecheck.plain import Plain
 from wavecheck.rounded import Change, Rounded
 from wavecheck.signature import Dim
@@ -97,11 +97,11 @@ def _logcumsumexp_backward(grad: Rounded, x: Rounded, dim: int) -> Rounded:
 
 def _running_extreme(name: str) -> Row:
     """It copies elements, so its gradient is that of a gather."""
-    return Row(
+    return with_out(
         name,
         "x[*s]: distinct -> y[*s], index[*s]: int64",
         f"aten.{name}(x, dim)",
-        out=f"aten.{name}(x, dim, values=out_y, indices=out_index)",
+        "values=out_y, indices=out_index",
         dims={"s": Dim(most=2 * _WHOLE_IN_BF16, entries=(1, 5))},
         prepare=_ranks,
         bound=gathered,

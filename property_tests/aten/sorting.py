@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from wavecheck.aten.moving import AXIS, FLAG, copied
-from wavecheck.aten.table import AROUND, FLOATS, Row, family
+from wavecheck.aten.table import AROUND, FLOATS, Row, family, with_out
 from wavecheck.aten.ties import LONGEST, tie_free
 from wavecheck.passes import Tensors
 from wavecheck.signature import Dim
@@ -42,8 +42,13 @@ def _with_places(name: str, shapes: str, call: str, **fields: Any) -> Row:
     """`shapes` reads "x[...] -> [...]", with the shape of both the values and their indices."""
     x, _, shape = shapes.partition(" -> ")
     signature = f"{x} -> y{shape}, places{shape}: int64"
-    out = call.removesuffix(")") + ", out=(out_y, out_places))"
-    return Row(name, signature, call, out=out, law=_found_there, linear=True, **fields)
+    out = "out=(out_y, out_places)"
+    return with_out(name, signature, call, out, law=_found_there, linear=True, **fields)
+
+
+def _search(op: str, edges: str, arguments: str) -> Row:
+    signature = f"x[*a, m], {edges} -> places[*a, m]: int64"
+    return with_out(op, signature, f"torch.{op}({arguments}, right=right)", "out=out_places")
 
 
 _ROW = "x[*a, n, *b]: distinct"
@@ -113,12 +118,7 @@ OPERATORS = family(
     channels_last=True,
 ) + family(
     [
-        Row(
-            "searchsorted",
-            "x[*a, m], edges[*a, n] -> places[*a, m]: int64",
-            "torch.searchsorted(edges, x, right=right)",
-            out="torch.searchsorted(edges, x, right=right, out=out_places)",
-        ),
+        _search("searchsorted", "edges[*a, n]", "edges, x"),
         Row(
             "searchsorted_sorter",
             "x[*a, m], edges[*a, n]: distinct, sorter[*a, n]: int64 distinct"
@@ -126,12 +126,7 @@ OPERATORS = family(
             "torch.searchsorted(edges, x, right=right, sorter=sorter, out_int32=True)",
             prepare=_with_sorter,
         ),
-        Row(
-            "bucketize",
-            "x[*a, m], edges[n] -> places[*a, m]: int64",
-            "torch.bucketize(x, edges, right=right)",
-            out="torch.bucketize(x, edges, right=right, out=out_places)",
-        ),
+        _search("bucketize", "edges[n]", "x, edges"),
     ],
     attributes={"right": FLAG},
     dtypes=_DTYPES,

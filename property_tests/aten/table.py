@@ -40,6 +40,11 @@ class Row:
         self.in_place, self.out, self.fields = in_place, out, fields
 
 
+def with_out(name: str, signature: str, call: str, keywords: str = OUT, **fields: Any) -> Row:
+    """A row whose `out=` form is its call with these further keywords."""
+    return Row(name, signature, call, out=f"{call.removesuffix(')')}, {keywords})", **fields)
+
+
 def _with_word(tensor: Tensor, word: str, name: str | None = None) -> Tensor:
     return dataclasses.replace(tensor, name=name or tensor.name, words=(*tensor.words, word))
 
