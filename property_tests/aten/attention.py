@@ -76,7 +76,7 @@ class _Attention:
         return scaled @ self._k, self._over_group(dk), self._over_group(dv), e
 
 
-def _call(backend: str | None, mask: str = "None", causal: str = "causal") -> str:
+def _call(backend: str | None, mask: str, causal: str = "causal") -> str:
     function = "F.scaled_dot_product_attention"
     if backend:
         chosen = f"torch.nn.attention.SDPBackend.{backend}"
@@ -112,7 +112,6 @@ def _row(name: str, backend: str | None, mask: str = "", head: str = "d", **fiel
         ),
         "attributes": {"causal": [False] if mask else [False, True]},
         "prepare": _hide_some if mask == "const" else None,
-        "dims": {},
     }
     if is_fused:
         defaults["properties"] = ALL_BUT_BIAS

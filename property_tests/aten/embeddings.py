@@ -14,19 +14,16 @@ from wavecheck.signature import Dim
 _PADDING: dict[str, tuple[object, ...]] = {"padding_idx": (None, 0, -1)}
 
 
-def _in_range(index: torch.Tensor, rows: int, offsets: torch.Tensor | None = None) -> Tensors:
-    if offsets is None:
-        return {"index": index % rows}
-    starts = (offsets % (len(index) + 1)).sort().values
-    starts[0] = 0
-    return {"index": index % rows, "offsets": starts}
+def _in_range(index: torch.Tensor, rows: int) -> Tensors:
+    return {"index": index % rows}
 
 
 def _with_end(index: torch.Tensor, rows: int, offsets: torch.Tensor, has_end: bool) -> Tensors:
-    made = _in_range(index, rows, offsets)
+    starts = (offsets % (len(index) + 1)).sort().values
+    starts[0] = 0
     if has_end:
-        made["offsets"][-1] = len(index)
-    return made
+        starts[-1] = len(index)
+    return _in_range(index, rows) | {"offsets": starts}
 
 
 def _one_maximum(
@@ -62,6 +59,8 @@ def _bag(name: str, mode: str, *, weight: str = "", more: str = "", **fields: An
 # A bag is summed in fp32. Gradients are added to the rows of the table as they are stored.
 _BAG = Summed(in_storage=False)
 _SHARES = Summed(terms=_most_uses, scalings=2)
+_WEIGHTED = by_pass(_BAG, Summed(scalings=1))
+_MEAN = by_pass(Summed(terms=_longest_bag, in_storage=False, scalings=2), _SHARES)
 
 OPERATORS = family(
     [
@@ -84,17 +83,8 @@ OPERATORS = family(
             bound=_SHARES,
         ),
         _bag("sum", "sum", bound=by_pass(_BAG, Summed())),
-        _bag(
-            "weighted",
-            "sum",
-            more=", scales[m]",
-            bound=by_pass(_BAG, Summed(scalings=1)),
-        ),
-        _bag(
-            "mean",
-            "mean",
-            bound=by_pass(Summed(terms=_longest_bag, in_storage=False, scalings=2), _SHARES),
-        ),
+        _bag("weighted", "sum", more=", scales[m]", bound=_WEIGHTED),
+        _bag("mean", "mean", bound=_MEAN),
         _bag("max", "max", weight=": distinct", prepare=_one_maximum, bound=gathered),
         Row(
             "embedding_bag_2d",
@@ -104,7 +94,7 @@ OPERATORS = family(
             dims={"m": Dim(least=1), "bags": Dim(least=1)},
             attributes=_PADDING,
             work="max(rows, bags * m) * d",
-            bound=by_pass(_BAG, Summed(scalings=1)),
+            bound=_WEIGHTED,
         ),
     ],
     dims={"rows": Dim(least=1, most=LONGEST), "d": Dim(least=1)},

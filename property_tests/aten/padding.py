@@ -1,6 +1,7 @@
 """Padding in one to three dimensions. A gradient adds up the copies of an element."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from wavecheck.aten.moving import NUMBERS, Summed, copied, gathered
 from wavecheck.aten.table import FLOATS, Row, family
@@ -23,36 +24,21 @@ def _rows(mode: str, rank: int) -> Iterator[Row]:
     x = f"[*b, c, {', '.join(extents)}]"
     y = f"[*b, c, {', '.join(f'{extents[axis]} + l{axis} + r{axis}' for axis in axes)}]"
     pads = f"[{', '.join(f'l{axis}, r{axis}' for axis in reversed(axes))}]"
-    dims = {f"n{axis}": Dim(least=1) for axis in axes}
     attributes = {f"{side}{axis}": widths for axis in axes for side in "lr"}
+    row = partial(Row, dims={f"n{axis}": Dim(least=1) for axis in axes}, attributes=attributes)
+    signature, padded = f"x{x} -> y{y}", f"F.pad(x, {pads}, '{mode}')"
     if mode == "constant":
-        yield Row(
-            op,
-            f"x{x} -> y{y}",
-            f"aten.constant_pad_nd(x, {pads}, value)",
-            dims=dims,
-            attributes=attributes | {"value": (0, 3)},
-            bound=copied,
-        )
-        return
-    is_composite = mode == "circular"
-    yield Row(
-        op,
-        f"x{x} -> y{y}",
-        f"F.pad(x, {pads}, '{mode}')",
-        out="" if is_composite else f"aten.{op}.out(x, {pads}, out=out_y)",
-        dims=dims,
-        attributes=attributes,
-        linear=True,
-    )
-    if not is_composite:
-        yield Row(
+        call = f"aten.constant_pad_nd(x, {pads}, value)"
+        yield row(op, signature, call, attributes=attributes | {"value": (0, 3)}, bound=copied)
+    elif mode == "circular":  # It is composite.
+        yield row(op, signature, padded, linear=True)
+    else:
+        yield row(op, signature, padded, out=f"aten.{op}.out(x, {pads}, out=out_y)", linear=True)
+        yield row(
             f"{op}_backward",
             f"x{x}: const, grad{y}: const -> dx{x}",
             f"aten.{op}_backward(grad, x, {pads})",
             out=f"aten.{op}_backward.grad_input(grad, x, {pads}, grad_input=out_dx)",
-            dims=dims,
-            attributes=attributes,
             dtypes=FLOATS,
             bound=Summed(),
         )

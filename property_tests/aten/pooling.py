@@ -7,7 +7,7 @@ from typing import Any
 from wavecheck.aten.moving import FLAG, Summed, by_pass, copied, gathered
 from wavecheck.aten.table import FLOATS, Row, family
 from wavecheck.aten.ties import distinct_indices, tie_free
-from wavecheck.bounds import Reference
+from wavecheck.bounds import Bound, Reference
 from wavecheck.passes import Tensors
 from wavecheck.plain import Plain
 from wavecheck.signature import Attribute, Dim
@@ -69,10 +69,16 @@ def _terms(rank: int, *, adaptive: bool) -> Callable[[Reference], int]:
     return count
 
 
-def _averages(rank: int, *, adaptive: bool) -> tuple[Summed, Summed]:
+def _averages(rank: int, *, adaptive: bool) -> tuple[Bound, Bound]:
     """A window is summed in fp32. Its gradient is divided, axis by axis, and added as stored."""
     terms = _terms(rank, adaptive=adaptive)
-    return Summed(terms=terms, in_storage=False, scalings=1), Summed(terms=terms, scalings=rank)
+    backward = Summed(terms=terms, scalings=rank)
+    return by_pass(Summed(terms=terms, in_storage=False, scalings=1), backward), backward
+
+
+def _average(op: str, rank: int, x: str, y: str, arguments: str, **fields: Any) -> Row:
+    out = f"aten.{op}.out(x, {arguments}, out=out_y)" if rank > 1 else ""
+    return Row(op, f"x{x} -> y{y}", f"F.{op}(x, {arguments})", out=out, linear=True, **fields)
 
 
 def _backward(op: str, tensors: str, shape: str, arguments: str, **fields: Any) -> Row:
@@ -138,16 +144,8 @@ def _rows(rank: int) -> Iterator[Row]:
     attributes = _window_attributes(rank) | {"counts_padding": (True, False)}
     if rank > 1:
         arguments, attributes["divisor"] = f"{arguments}, divisor", (None, 1, 3)
-    forward, backward = _averages(rank, adaptive=False)
-    yield Row(
-        op,
-        f"x{x} -> y{y}",
-        f"F.{op}(x, {arguments})",
-        out=f"aten.{op}.out(x, {arguments}, out=out_y)" if rank > 1 else "",
-        attributes=attributes,
-        bound=by_pass(forward, backward),
-        linear=True,
-    )
+    both, backward = _averages(rank, adaptive=False)
+    yield _average(op, rank, x, y, arguments, attributes=attributes, bound=both)
     if rank > 1:
         tensors, arguments = f"x{x}: const, grad{y}: const", f"grad, x, {arguments}"
         yield _backward(
@@ -156,16 +154,8 @@ def _rows(rank: int) -> Iterator[Row]:
 
     op, x, y = f"adaptive_avg_pool{rank}d", image("n{0}"), image("o{0}")
     dims = _for_axes(rank, o=Dim(least=1, most=_MOST[rank]))
-    forward, backward = _averages(rank, adaptive=True)
-    yield Row(
-        op,
-        f"x{x} -> y{y}",
-        f"F.{op}(x, {sizes('o{0}')})",
-        out=f"aten.{op}.out(x, {sizes('o{0}')}, out=out_y)" if rank > 1 else "",
-        dims=dims,
-        bound=by_pass(forward, backward),
-        linear=True,
-    )
+    both, backward = _averages(rank, adaptive=True)
+    yield _average(op, rank, x, y, sizes("o{0}"), dims=dims, bound=both)
     yield from _maximum(f"adaptive_max_pool{rank}d", "", rank, x, y, sizes("o{0}"), dims=dims)
     if rank == 1:
         return
