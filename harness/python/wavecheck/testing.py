@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,15 +35,8 @@ _SHARD_VARIABLES = (
 )
 
 
-@dataclass(frozen=True)
-class _Ran:
-    status: int
-    out: str
-    err: str
-    report: dict[str, Any] | None
-
-
-def _run(words: Sequence[str], folder: Path) -> _Ran:
+def _run(words: Sequence[str], folder: Path) -> tuple[subprocess.CompletedProcess[str], Any]:
+    """The process and its report, which is empty if it wrote none."""
     if built := os.environ.get("WAVECHECK_PROGRAM"):
         program, environment = Path(built), dict(os.environ)
     else:
@@ -58,8 +50,7 @@ def _run(words: Sequence[str], folder: Path) -> _Ran:
         errors="replace",
     )
     file = folder / "report.json"
-    report = json.loads(file.read_bytes()) if file.exists() else None
-    return _Ran(done.returncode, done.stdout, done.stderr, report)
+    return done, json.loads(file.read_bytes()) if file.exists() else {}
 
 
 def _listed(given: str | Sequence[str]) -> list[str]:
@@ -80,13 +71,15 @@ def _parameters(words: Sequence[str], devices: Sequence[str]) -> list[Any]:
     for device in devices or [""]:
         named = ["--device", device] if device else []
         with tempfile.TemporaryDirectory() as folder:
-            ran = _run([*words, *named, "--cases", "0", "--no-fixtures"], Path(folder))
-        if ran.report is not None and ran.report["results"]:
-            present += [(result["op"], result["device"]) for result in ran.report["results"]]
-        elif ran.status == _INCOMPLETE and (reason := _ABSENT_DEVICE.search(ran.err)):
+            ran, report = _run([*words, *named, "--cases", "0", "--no-fixtures"], Path(folder))
+        if report.get("results"):
+            present += [(result["op"], result["device"]) for result in report["results"]]
+        elif ran.returncode == _INCOMPLETE and (reason := _ABSENT_DEVICE.search(ran.stderr)):
             absent[device or "default"] = reason[1]
         else:
-            pytest.fail(ran.err.strip() or f"wavecheck ended with {ran.status}", pytrace=False)
+            pytest.fail(
+                ran.stderr.strip() or f"wavecheck ended with {ran.returncode}", pytrace=False
+            )
     ops = dict.fromkeys(op for op, _ in present) or ["all"]
     return [pytest.param(op, on, id=f"{op}-{on}") for op, on in dict.fromkeys(present)] + [
         pytest.param(op, on, id=f"{op}-{on}", marks=pytest.mark.skip(reason=reason))
@@ -120,11 +113,11 @@ def tests_for(
     count = [] if cases is None else ["--cases", str(cases)]
 
     def test(op: str, device: str, tmp_path: Path) -> None:
-        ran = _run([*words, *count, "--op", op, "--device", device], tmp_path)
+        ran, report = _run([*words, *count, "--op", op, "--device", device], tmp_path)
         # A run that checked next to nothing has a status of its own.
-        if ran.status != 0:
-            found = ran.report is not None and ran.report["findings"]
-            pytest.fail((ran.out if found else ran.out + ran.err).strip(), pytrace=False)
+        if ran.returncode != 0:
+            found = report.get("findings")
+            pytest.fail((ran.stdout if found else ran.stdout + ran.stderr).strip(), pytrace=False)
 
     parameters = _parameters([*words, *globs], _listed(devices))
     tests: Callable[..., None] = pytest.mark.parametrize(("op", "device"), parameters)(test)
