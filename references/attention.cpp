@@ -11,8 +11,8 @@
 
 #include "harness/base/hash.hpp"
 #include "references/attention_bound.hpp"
+#include "references/formula.hpp"
 #include "references/references.hpp"
-#include "references/whole.hpp"
 
 namespace wavecheck {
 namespace references {

@@ -1,7 +1,7 @@
 // The error bound of attention. docs/internals/bounds.md derives it.
 #pragma once
 
-#include "references/elements.hpp"
+#include "references/formula.hpp"
 
 namespace wavecheck::references {
 

@@ -11,8 +11,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "references/formula.hpp"
 #include "references/references.hpp"
-#include "references/whole.hpp"
 
 namespace wavecheck {
 namespace references {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "references/pointwise.hpp"
+#include "references/formula.hpp"
 #include "references/references.hpp"
 
 namespace wavecheck {

@@ -11,7 +11,7 @@
 #include <functional>
 
 #include "harness/case/numeric.hpp"
-#include "references/pointwise.hpp"
+#include "references/formula.hpp"
 #include "references/references.hpp"
 
 namespace wavecheck {

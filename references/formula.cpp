@@ -1,14 +1,36 @@
-#include "references/pointwise.hpp"
+#include "references/formula.hpp"
 
+#include <ATen/ops/from_blob.h>
 #include <c10/core/InferenceMode.h>
 
 #include <algorithm>
 #include <optional>
 
+#include "harness/base/errors.hpp"
 #include "references/conversions.hpp"
 
 namespace wavecheck::references {
 namespace {
+
+/// `tensor` broadcast to `shape`. An undefined one stands for zeros.
+std::vector<double> spread(const at::Tensor& tensor, const Integers& shape) {
+  std::vector<double> values(element_count(shape));
+  if (tensor.defined() && !values.empty()) {
+    at::from_blob(values.data(), shape, at::kDouble).copy_(tensor.detach());
+  }
+  return values;
+}
+
+Estimate estimate_of(const Elements& elements, const Integers& shape) {
+  const Integers part = elements.places.defined() ? elements.places.sizes().vec() : shape;
+  Estimate estimate{part, spread(elements.value, part), spread(elements.magnitude, part),
+                    spread(elements.steps, part), spread(elements.slack, part)};
+  if (elements.places.defined()) {
+    const std::vector<double> places = spread(elements.places, part);
+    estimate.places.emplace(places.begin(), places.end());
+  }
+  return estimate;
+}
 
 Estimate bits_of(const at::Tensor& value, const Integers& shape) {
   return {.shape = shape, .bits = host_copy(value.sizes() == shape ? value : value.expand(shape))};
@@ -79,10 +101,40 @@ class PointwiseOracle final : public Oracle {
   Formula formula_;
 };
 
+class WholeOracle final : public Oracle {
+ public:
+  explicit WholeOracle(WholeFormula formula) : formula_(formula) {}
+
+  [[nodiscard]] std::vector<Estimate> estimate(const Question& question,
+                                               const HostTensors& inputs) const override {
+    Arguments arguments(question, &inputs, false);
+    const Results results = formula_(arguments, question.pass);
+    std::vector<Estimate> estimates;
+    for (const ResultParameter& result : question.signature.results_of(question.pass)) {
+      estimates.push_back(
+          estimate_of(results.at(result.name), evaluate(result.shape, question.subject)));
+    }
+    return estimates;
+  }
+
+  [[nodiscard]] Estimate estimate_at(const Question& question,
+                                     const Selection& /*selection*/) const override {
+    throw Unavailable("the reference of " + question.signature.name +
+                      " needs whole tensors, and this case is too large to hold");
+  }
+
+ private:
+  WholeFormula formula_;
+};
+
 }  // namespace
 
 std::shared_ptr<const Oracle> pointwise_reference(Formula formula) {
   return std::make_shared<PointwiseOracle>(formula);
+}
+
+std::shared_ptr<const Oracle> whole_reference(WholeFormula formula) {
+  return std::make_shared<WholeOracle>(formula);
 }
 
 }  // namespace wavecheck::references
