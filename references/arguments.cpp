@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "harness/case/data.hpp"
-#include "harness/case/numeric.hpp"
 #include "references/conversions.hpp"
 
 namespace wavecheck::references {
@@ -44,9 +43,6 @@ Integers along_axis(std::int64_t count, std::size_t axis, std::size_t rank) {
 }
 
 }  // namespace
-
-Arguments::Arguments(const Question& question, const HostTensors* inputs, bool raw)
-    : question_(question), inputs_(inputs), raw_(raw) {}
 
 at::Tensor Arguments::converted(const at::Tensor& stored) const {
   return raw_ ? stored : stored.to(stored.is_floating_point() ? at::kDouble : at::kLong);
@@ -104,10 +100,6 @@ at::Tensor Arguments::finite_rows(const std::string& name, const Coordinates& ro
     *answer++ = entry->second;
   }
   return finite;
-}
-
-double Arguments::smallest_factor() const {
-  return smallest_normal(question_.arithmetic);
 }
 
 Coordinates coordinates_of(const Selection& selection) {

@@ -17,7 +17,8 @@ namespace wavecheck::references {
 class Arguments {
  public:
   /// Without `inputs`, elements are computed from their coordinates as they are asked for.
-  Arguments(const Question& question, const HostTensors* inputs, bool raw);
+  Arguments(const Question& question, const HostTensors* inputs, bool raw)
+      : question_(question), inputs_(inputs), raw_(raw) {}
 
   [[nodiscard]] const Case& subject() const { return question_.subject; }
   /// The type in which the target rounds each step.
@@ -36,9 +37,6 @@ class Arguments {
   /// Whether the row along the last axis is all finite, for each of `rows`, which has a coordinate
   /// for every other axis.
   at::Tensor finite_rows(const std::string& name, const Coordinates& rows);
-
-  /// The least factor that keeps its relative accuracy in the target's arithmetic.
-  [[nodiscard]] double smallest_factor() const;
 
  private:
   [[nodiscard]] at::Tensor converted(const at::Tensor& stored) const;

@@ -72,7 +72,8 @@ Elements rotate(Arguments& arguments, Pass pass, const Coordinates& where,
 
   const at::Tensor own_size = own.detach().abs();
   const at::Tensor partner_size = partner.detach().abs();
-  const double floor = arguments.smallest_factor();
+  // The least factor that keeps its relative accuracy in the target's arithmetic.
+  const double floor = smallest_normal(arguments.arithmetic());
   const at::Tensor magnitude =
       own_size * turn.cos.abs().clamp_min(floor) + partner_size * sin.abs().clamp_min(floor);
   at::Tensor slack = magnitude * turn.trig_error;

@@ -24,10 +24,6 @@ void register_operator(Operator op) {
   registry().insert(place, std::move(op));
 }
 
-OperatorRegistration::OperatorRegistration(Operator op) {
-  register_operator(std::move(op));
-}
-
 const std::vector<Operator>& operators() {
   return registry();
 }

@@ -60,7 +60,7 @@ void register_operator(Operator op);
 
 /// Define one at namespace scope for each operator.
 struct OperatorRegistration {
-  explicit OperatorRegistration(Operator op);
+  explicit OperatorRegistration(Operator op) { register_operator(std::move(op)); }
 };
 
 /// Sorted by name.

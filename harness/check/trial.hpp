@@ -59,8 +59,7 @@ class Trial {
   [[nodiscard]] std::uint64_t most_blocks() const { return most_blocks_; }
 
   /// The largest error seen against the reference, as a share of its bound.
-  [[nodiscard]] double bound_used() const { return bound_used_; }
-  void note_bound_used(double share) { bound_used_ = std::max(bound_used_, share); }
+  double bound_used = 0;
 
   /// The case that a timed one was found to differ from.
   std::vector<Case> rival;
@@ -83,7 +82,6 @@ class Trial {
   std::map<Pass, std::vector<Expected>> expected_;
   std::unique_ptr<Trial> smoothed_;
   std::uint64_t most_blocks_ = 0;
-  double bound_used_ = 0;
 };
 
 }  // namespace wavecheck

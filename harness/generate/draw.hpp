@@ -34,13 +34,8 @@ inline bool chance(int percent) {
 }
 
 template <typename Range>
-std::size_t index_in(const Range& items) {
-  return between(0, std::ssize(items) - 1);
-}
-
-template <typename Range>
 auto one_of(const Range& items) {
-  return *std::next(std::begin(items), static_cast<std::ptrdiff_t>(index_in(items)));
+  return *std::next(std::begin(items), between(0, std::ssize(items) - 1));
 }
 
 inline std::int64_t one_of(std::initializer_list<std::int64_t> items) {

@@ -17,16 +17,6 @@ constexpr std::size_t kMostWrongElements = 8;
 /// right element in this many is placed. It is prime, so that they fall in every column.
 constexpr std::size_t kThinning = 1021;
 
-struct Matrix {
-  std::int64_t rows;
-  std::int64_t columns;
-};
-
-Matrix as_matrix(const Integers& shape) {
-  if (shape.empty()) return {1, 1};
-  return {element_count({shape.begin(), shape.end() - 1}), shape.back()};
-}
-
 char merged(char cell, char element) {
   if (cell == element || cell == ErrorMap::kUnseen || cell == ErrorMap::kFree) return element;
   return element == ErrorMap::kFree ? cell : ErrorMap::kSomeWrong;
@@ -35,11 +25,12 @@ char merged(char cell, char element) {
 }  // namespace
 
 void ErrorMapper::begin(const std::string& name, const Integers& shape) {
-  const Matrix matrix = as_matrix(shape);
+  const std::int64_t rows = shape.empty() ? 1 : element_count({shape.begin(), shape.end() - 1});
+  const std::int64_t columns = shape.empty() ? 1 : shape.back();
   current_ = {{.result = name, .shape = shape}};
   current_.map.rows.assign(
-      std::min(matrix.rows, ErrorMap::kMostRows),
-      std::string(std::min(matrix.columns, ErrorMap::kMostColumns), ErrorMap::kUnseen));
+      std::min(rows, ErrorMap::kMostRows),
+      std::string(std::min(columns, ErrorMap::kMostColumns), ErrorMap::kUnseen));
 }
 
 void ErrorMapper::see(const HostTensor& actual, const Expected& expected,

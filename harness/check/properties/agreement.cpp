@@ -133,7 +133,7 @@ Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParame
     comparison.show_to(trial.observer, run.values(parameter).shape);
     add_to(comparison, run.values(parameter), expected);
   }
-  trial.note_bound_used(comparison.bound_used());
+  trial.bound_used = std::max(trial.bound_used, comparison.bound_used());
   try {
     comparison.conclude();
   } catch (const Failure& failure) {

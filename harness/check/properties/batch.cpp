@@ -12,6 +12,20 @@
 namespace wavecheck {
 namespace {
 
+/// Row-major indices of the elements at `begin` to `begin + count` along `axis`.
+Integers indices_along(const Integers& shape, std::size_t axis, std::int64_t begin,
+                       std::int64_t count) {
+  const auto split = shape.begin() + static_cast<std::ptrdiff_t>(axis);
+  const std::int64_t inner = element_count({split + 1, shape.end()});
+  const std::int64_t outer = element_count({shape.begin(), split});
+  Integers indices(outer * count * inner);
+  for (std::int64_t i = 0; i < outer; ++i) {
+    const auto run = indices.begin() + i * count * inner;
+    std::iota(run, run + count * inner, (i * shape[axis] + begin) * inner);
+  }
+  return indices;
+}
+
 struct Batch {
   std::string dim;
   std::optional<std::size_t> entry;
@@ -128,19 +142,6 @@ const PropertyRegistration kBatch({
 });
 
 }  // namespace
-
-Integers indices_along(const Integers& shape, std::size_t axis, std::int64_t begin,
-                       std::int64_t count) {
-  const auto split = shape.begin() + static_cast<std::ptrdiff_t>(axis);
-  const std::int64_t inner = element_count({split + 1, shape.end()});
-  const std::int64_t outer = element_count({shape.begin(), split});
-  Integers indices(outer * count * inner);
-  for (std::int64_t i = 0; i < outer; ++i) {
-    const auto run = indices.begin() + i * count * inner;
-    std::iota(run, run + count * inner, (i * shape[axis] + begin) * inner);
-  }
-  return indices;
-}
 
 Rebatch batch_along(std::string dim) {
   return [dim = std::move(dim)](const Signature& signature, const Case& subject,

@@ -13,8 +13,4 @@ Rebatch batch_along(std::string dim);
 /// The batch is the entry of the list dimension that `entry` picks, if it picks one.
 Rebatch batch_along(std::string dim, std::function<std::optional<std::size_t>(const Case&)> entry);
 
-/// Row-major indices of the elements at `begin` to `begin + count` along `axis`.
-Integers indices_along(const Integers& shape, std::size_t axis, std::int64_t begin,
-                       std::int64_t count);
-
 }  // namespace wavecheck

@@ -101,7 +101,7 @@ Verdict run_properties(const Bench& bench, const Operator& op, const Case& subje
   shorten(verdict.site, kLongestReason);
   shorten(verdict.left_out_because, kLongestReason);
   verdict.most_blocks = trial.most_blocks();
-  verdict.bound_used = std::max(verdict.bound_used, trial.bound_used());
+  verdict.bound_used = std::max(verdict.bound_used, trial.bound_used);
   verdict.rival = trial.rival;
   verdict.costs = trial.costs;
   return verdict;
