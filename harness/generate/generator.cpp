@@ -4,9 +4,7 @@
 #include <bit>
 #include <functional>
 
-#include "harness/generate/capped.hpp"
 #include "harness/generate/draw.hpp"
-#include "harness/generate/model_case.hpp"
 #include "harness/generate/neighbours.hpp"
 #include "harness/generate/parts.hpp"
 
@@ -76,6 +74,42 @@ void make_sparse(const Mark& mark, Case& subject) {
 Strength strength_for(const Signature& signature, const Seed& seed) {
   const bool is_huge = seed.strength() == Strength::sampled || seed.strength() == Strength::full;
   return is_huge && !signature.streams ? Strength::sparse : seed.strength();
+}
+
+/// Takes one entry from the longest list in `shape`, if the shape may have more than `rank` axes.
+bool shorten(std::vector<Dimension>& dims, const Shape& shape, std::int64_t rank) {
+  std::int64_t axes = 0;
+  Interval* longest = nullptr;
+  for (const Expression& extent : shape) {
+    const auto dim = std::ranges::find(dims, extent.text(), &Dimension::name);
+    if (dim == dims.end() || !dim->entries) {
+      ++axes;
+      continue;
+    }
+    Interval& entries = *dim->entries;
+    axes += entries.most;
+    if (entries.most > entries.least && (longest == nullptr || entries.most > longest->most))
+      longest = &entries;
+  }
+  if (axes <= rank || longest == nullptr) return false;
+  --longest->most;
+  return true;
+}
+
+/// The signature to draw from under --max-extent and --max-rank. Its cases are all inside the
+/// contract of `signature`: where that demands more than the cap allows, the contract wins.
+Signature capped(Signature signature, const Cap& cap) {
+  if (cap.extent > 0) {
+    for (Dimension& dim : signature.dims) {
+      dim.usual_most = std::min(dim.usual_most, std::max(cap.extent, dim.least));
+      std::erase_if(dim.landmarks, [&](std::int64_t extent) { return extent > cap.extent; });
+    }
+  }
+  for (const TensorParameter& tensor : signature.tensors) {
+    while (cap.rank > 0 && shorten(signature.dims, tensor.shape, cap.rank)) {
+    }
+  }
+  return signature;
 }
 
 /// For an operator that declares no typical extents: every dimension that may be large gets some.

@@ -1,5 +1,3 @@
-#include "harness/generate/model_case.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <functional>

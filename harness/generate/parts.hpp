@@ -2,6 +2,7 @@
 // part of `subject`, and is called while a Source lives.
 #pragma once
 
+#include "harness/case/seed.hpp"
 #include "harness/case/signature.hpp"
 
 namespace wavecheck::draw {
@@ -43,5 +44,9 @@ void layouts(const Signature& signature, const Plan& plan, Case& subject);
 /// Gives one axis of the tensor a stride that puts its last entry past `offset` elements. Returns
 /// false if no axis can take it.
 bool far_stride(std::int64_t offset, TensorSpec& tensor);
+
+/// The case that a seed with a theme names, with the values and the sizes that models have.
+/// docs/reference/cases.md lists them.
+Case model_case(const Signature& signature, const Seed& seed);
 
 }  // namespace wavecheck::draw
