@@ -99,36 +99,29 @@ std::int64_t first_extent(const Slot& slot, std::int64_t from, std::int64_t to, 
   return to;
 }
 
+std::int64_t list_length(const Signature& signature, const Dimension& dim, const Case& subject) {
+  if (!dim.beside.empty()) return std::ssize(subject.list(dim.beside));
+  if (subject.strength == Strength::timed) {
+    const Interval typical = dim.typical_entries.value_or(*dim.entries);
+    return between(typical.least, typical.most);
+  }
+  // Beside other extents, no entries are an everyday shape: it makes an axis the first or last.
+  const Shape& main = signature.tensors.front().shape;
+  if (main.size() > 1 && std::ranges::find(main, dim.name, &Expression::text) != main.end())
+    return between(dim.entries->least, dim.entries->most);
+  // A list of no entries is a scalar: one element, so one such case tells all there is.
+  const std::int64_t least_entries = subject.strength == Strength::ordinary ? 0 : 1;
+  const std::int64_t least = std::clamp(least_entries, dim.entries->least, dim.entries->most);
+  return chance(3) ? least : between(std::max<std::int64_t>(least, 1), dim.entries->most);
+}
+
 }  // namespace
 
 void list_lengths(const Signature& signature, Case& subject) {
-  const std::int64_t least_entries = subject.strength == Strength::ordinary ? 0 : 1;
   for (const Dimension& dim : signature.dims) {
     const std::int64_t plainest = Slot{&dim}.plainest();
-    if (!dim.entries) {
-      subject.dims[dim.name] = plainest;
-      continue;
-    }
-    if (!dim.beside.empty()) {
-      subject.dims[dim.name] = Integers(subject.list(dim.beside).size(), plainest);
-      continue;
-    }
-    if (subject.strength == Strength::timed) {
-      const Interval typical = dim.typical_entries.value_or(*dim.entries);
-      subject.dims[dim.name] = Integers(between(typical.least, typical.most), plainest);
-      continue;
-    }
-    const std::int64_t least = std::clamp(least_entries, dim.entries->least, dim.entries->most);
-    // Beside other extents, no entries are an everyday shape: it makes an axis the first or last.
-    const Shape& main = signature.tensors.front().shape;
-    if (main.size() > 1 && std::ranges::find(main, dim.name, &Expression::text) != main.end()) {
-      subject.dims[dim.name] = Integers(between(dim.entries->least, dim.entries->most), plainest);
-      continue;
-    }
-    // A list of no entries is a scalar: one element, so one such case tells all there is.
-    const std::int64_t entries =
-        chance(3) ? least : between(std::max<std::int64_t>(least, 1), dim.entries->most);
-    subject.dims[dim.name] = Integers(entries, plainest);
+    subject.dims[dim.name] =
+        dim.entries ? Value(Integers(list_length(signature, dim, subject), plainest)) : plainest;
   }
 }
 

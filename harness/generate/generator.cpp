@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 
 #include "harness/generate/draw.hpp"
 #include "harness/generate/neighbours.hpp"
@@ -146,10 +145,7 @@ Case draw_timed_case(const Signature& signature, const Seed& seed) {
   subject.strength = Strength::timed;
   subject.schedule_seed = draw::between(0, UINT32_MAX);
   for (const TypeVariable& variable : signature.types) {
-    std::vector<DType> choices = choices_for(variable, subject);
-    const auto is_usual = [](DType dtype) { return is_floating(dtype) && size_of(dtype) <= 4; };
-    if (std::ranges::any_of(choices, is_usual)) std::erase_if(choices, std::not_fn(is_usual));
-    const DType dtype = draw::one_of(choices);
+    const DType dtype = draw::one_of(draw::usual_choices(variable, subject));
     subject.types[variable.name] = dtype;
   }
   draw::list_lengths(signature, subject);

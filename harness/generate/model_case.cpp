@@ -4,6 +4,7 @@
 
 #include "harness/case/row_patterns.hpp"
 #include "harness/generate/draw.hpp"
+#include "harness/generate/neighbours.hpp"
 #include "harness/generate/parts.hpp"
 #include "harness/generate/slots.hpp"
 
@@ -229,9 +230,7 @@ void choose_types(const Signature& signature, const Seed& seed, Case& subject) {
   constexpr std::uint64_t kShared = 0xff;  // See model_seed.
   const std::uint64_t turn = (seed.bits & kShared) + static_cast<int>(seed.theme) + seed.size();
   for (const TypeVariable& variable : signature.types) {
-    std::vector<DType> choices = choices_for(variable, subject);
-    const auto is_usual = [](DType dtype) { return is_floating(dtype) && size_of(dtype) <= 4; };
-    if (std::ranges::any_of(choices, is_usual)) std::erase_if(choices, std::not_fn(is_usual));
+    const std::vector<DType> choices = usual_choices(variable, subject);
     const bool is_main = &variable == signature.types.data();
     // A sum that is kept in the storage type shows only in a half one, and those come last.
     const std::size_t place = seed.theme == Theme::tall
@@ -275,6 +274,13 @@ void choose_masked_tensor(const Signature& signature, int variant, Case& subject
 
 }  // namespace
 
+std::vector<DType> usual_choices(const TypeVariable& variable, const Case& subject) {
+  std::vector<DType> choices = choices_for(variable, subject);
+  const auto is_usual = [](DType dtype) { return is_floating(dtype) && size_of(dtype) <= 4; };
+  if (std::ranges::any_of(choices, is_usual)) std::erase_if(choices, std::not_fn(is_usual));
+  return choices;
+}
+
 Case model_case(const Signature& signature, const Seed& seed) {
   const int variant = seed.size();
   Case subject;
@@ -289,8 +295,7 @@ Case model_case(const Signature& signature, const Seed& seed) {
   subject.strength = seed.strength();
   subject = settle(signature, std::move(subject));
 
-  const auto is_typical = [](const Dimension& dim) { return dim.typical.has_value(); };
-  if (seed.theme == Theme::typical && std::ranges::any_of(signature.dims, is_typical)) {
+  if (seed.theme == Theme::typical && declares_typical_extents(signature)) {
     Extents extents(signature, subject, 1 << 24);
     extents.typical();
     extents.others(kSide);

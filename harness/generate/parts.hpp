@@ -20,6 +20,9 @@ struct Plan {
   bool twin_lists = false;  ///< A list equals the one that it runs beside.
 };
 
+/// The variable's floating dtypes of at most 32 bits, or all its choices if it has none such.
+std::vector<DType> usual_choices(const TypeVariable& variable, const Case& subject);
+
 /// Sets every dimension to its plainest extent, and draws how many entries the lists have.
 void list_lengths(const Signature& signature, Case& subject);
 

@@ -6,6 +6,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/check/compare.hpp"
 #include "harness/check/trial.hpp"
+#include "harness/generate/slots.hpp"
 
 namespace wavecheck {
 namespace {
@@ -51,23 +52,16 @@ void set_attribute(const Attribute& attribute, Case& subject) {
 
 /// Halves the largest growing extents, or doubles the smallest. Equal ones stay equal.
 bool resize(const Signature& signature, Case& subject, bool larger) {
-  std::vector<std::int64_t*> extents;
-  for (const Dimension& dim : signature.dims) {
-    if (!dim.grows) continue;
-    Value& value = subject.dims[dim.name];
-    if (auto* list = std::get_if<Integers>(&value)) {
-      for (std::int64_t& extent : *list) extents.push_back(&extent);
-    } else {
-      extents.push_back(&std::get<std::int64_t>(value));
-    }
-  }
-  std::erase_if(extents, [&](const std::int64_t* extent) { return *extent < (larger ? 1 : 2); });
-  if (extents.empty()) return false;
+  std::vector<Slot> slots = slots_of(signature, subject);
+  std::erase_if(slots, [&](const Slot& slot) {
+    return !slot.dim->grows || slot.of(subject) < (larger ? 1 : 2);
+  });
+  if (slots.empty()) return false;
   const auto [least, most] =
-      std::ranges::minmax(extents, {}, [](const std::int64_t* extent) { return *extent; });
-  const std::int64_t chosen = larger ? *least : *most;
-  for (std::int64_t* extent : extents) {
-    if (*extent == chosen) *extent = larger ? chosen * 2 : chosen / 2;
+      std::ranges::minmax(slots, {}, [&](const Slot& slot) { return slot.of(subject); });
+  const std::int64_t chosen = (larger ? least : most).of(subject);
+  for (const Slot& slot : slots) {
+    if (slot.of(subject) == chosen) slot.in(subject) = larger ? chosen * 2 : chosen / 2;
   }
   return true;
 }
