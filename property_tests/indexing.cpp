@@ -197,8 +197,7 @@ std::optional<Rebatched> rebatch(const Signature& signature, const Case& subject
 
   std::map<std::int64_t, std::vector<double>> indices;
   std::vector<bool> is_own(count, true);
-  Integers row(element_count(n));
-  std::iota(row.begin(), row.end(), 0);
+  Integers row = consecutive(0, element_count(n));
   const Integers strides = dense_strides(n);
   for (const std::int64_t axis : subject.list("indexed")) {
     const auto& along = indices[axis] = broadcast_to(inputs.at(index_name(axis)), positions);

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "references/formula.hpp"
 #include "references/references.hpp"
@@ -29,12 +28,6 @@ Integers indexed_axes(const Case& subject) {
       axes.push_back(axis);
     }
   }
-  return axes;
-}
-
-Integers consecutive(std::int64_t first, std::int64_t count) {
-  Integers axes(count);
-  std::iota(axes.begin(), axes.end(), first);
   return axes;
 }
 

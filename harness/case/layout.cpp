@@ -16,12 +16,6 @@ constexpr std::int64_t kLargestSpan = std::int64_t{1} << 50;
 /// The widest access that kernels make.
 constexpr std::int64_t kVectorBytes = 16;
 
-Integers row_major(std::size_t rank) {
-  Integers order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
 std::int64_t span_product(std::int64_t a, std::int64_t b) {
   std::int64_t product = 0;
   if (__builtin_mul_overflow(a, b, &product) || product > kLargestSpan) {
@@ -30,12 +24,12 @@ std::int64_t span_product(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-void check(const Layout& layout, std::size_t rank) {
-  if (!layout.order.empty() && !std::ranges::is_permutation(layout.order, row_major(rank))) {
+void check(const Layout& layout, std::int64_t rank) {
+  if (!layout.order.empty() && !std::ranges::is_permutation(layout.order, consecutive(0, rank))) {
     throw UsageError(
         fmt::format("order {} does not list each of {} axes once", list_text(layout.order), rank));
   }
-  if (!layout.axes.empty() && layout.axes.size() != rank) {
+  if (!layout.axes.empty() && std::ssize(layout.axes) != rank) {
     throw UsageError(fmt::format("the layout has {} axes, not {}", layout.axes.size(), rank));
   }
   const auto within = [](std::int64_t value, std::int64_t least) {
@@ -51,6 +45,12 @@ void check(const Layout& layout, std::size_t rank) {
 }
 
 }  // namespace
+
+Integers consecutive(std::int64_t first, std::int64_t count) {
+  Integers list(count);
+  std::iota(list.begin(), list.end(), first);
+  return list;
+}
 
 std::int64_t element_count(const Integers& shape) {
   if (std::ranges::find(shape, 0) != shape.end()) return 0;
@@ -81,8 +81,8 @@ std::string list_text(const Integers& list) {
 }
 
 Integers strides_of(const Layout& layout, const Integers& shape) {
-  check(layout, shape.size());
-  Integers order = layout.order.empty() ? row_major(shape.size()) : layout.order;
+  check(layout, std::ssize(shape));
+  Integers order = layout.order.empty() ? consecutive(0, std::ssize(shape)) : layout.order;
   if (!layout.axes.empty()) {
     std::ranges::stable_partition(order, [&](auto a) { return layout.axes[a].far_stride > 0; });
   }
@@ -108,7 +108,7 @@ std::int64_t span_of(const Integers& shape, const Integers& strides) {
 
 Layout canonical(Layout layout, const Integers& shape) {
   if (layout.is_dense()) return layout;
-  check(layout, shape.size());
+  check(layout, std::ssize(shape));
   for (std::size_t a = 0; a < layout.axes.size(); ++a) {
     AxisLayout& axis = layout.axes[a];
     if (axis.expanded) axis = {.expanded = true};

@@ -9,6 +9,9 @@ namespace wavecheck {
 
 using Integers = std::vector<std::int64_t>;
 
+/// `count` integers, from `first` up.
+Integers consecutive(std::int64_t first, std::int64_t count);
+
 /// The product, or the largest int64 if it does not fit.
 std::int64_t element_count(const Integers& shape);
 Integers dense_strides(const Integers& shape);

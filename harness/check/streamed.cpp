@@ -1,7 +1,6 @@
 #include "harness/check/streamed.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "harness/check/pipeline.hpp"
 
@@ -25,12 +24,11 @@ void add(const HostTensor& actual, const Expected& expected, const Selection& se
 
 /// A box whose elements lie together in memory: whole inner axes, then a part of one more.
 Integers box_shape(const DeviceTensor& result) {
-  std::vector<std::size_t> axes(result.shape.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::sort(axes, {}, [&](std::size_t axis) { return result.strides[axis]; });
+  Integers axes = consecutive(0, std::ssize(result.shape));
+  std::ranges::sort(axes, {}, [&](std::int64_t axis) { return result.strides[axis]; });
   Integers box(axes.size());
   std::int64_t room = kPartElements;
-  for (const std::size_t axis : axes) {
+  for (const std::int64_t axis : axes) {
     box[axis] = std::min(result.shape[axis], room);
     room = box[axis] == result.shape[axis] ? room / box[axis] : 1;
   }
@@ -53,8 +51,7 @@ void check_all(const DeviceTensor& result, const Expect& expect, Comparison& com
       const std::int64_t first = place[a] * box[a];
       part.view.shape[a] = std::min(box[a], result.shape[a] - first);
       part.view.byte_offset += first * result.strides[a] * size_of(result.dtype);
-      Integers& along = part.selection.along.emplace_back(part.view.shape[a]);
-      std::iota(along.begin(), along.end(), first);
+      part.selection.along.push_back(consecutive(first, part.view.shape[a]));
     }
     part.expected = expect(part.selection);
     return part;

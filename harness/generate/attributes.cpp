@@ -24,9 +24,8 @@ std::int64_t integer(const Attribute& attribute) {
 }
 
 Integers axis_set(std::int64_t rank) {
-  Integers all(rank);
-  std::iota(all.begin(), all.end(), 0);
   if (chance(35)) return {0};
+  Integers all = consecutive(0, rank);
   shuffle(all);
   all.resize(between(1, rank));
   std::ranges::sort(all);

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <bit>
-#include <ranges>
+#include <numeric>
 #include <span>
 
 #include "harness/generate/draw.hpp"

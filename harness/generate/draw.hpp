@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
-#include <numeric>
 #include <utility>
 
 namespace wavecheck::draw {

@@ -95,9 +95,7 @@ void apply(Twist twist, const Integers& shape, bool keep_rows, Layout& layout) {
 }
 
 Layout untwisted(const Integers& shape) {
-  Layout layout{Integers(shape.size()), std::vector<AxisLayout>(shape.size())};
-  std::iota(layout.order.begin(), layout.order.end(), 0);
-  return layout;
+  return {consecutive(0, std::ssize(shape)), std::vector<AxisLayout>(shape.size())};
 }
 
 /// Dense but for one thing that a vector path must check: the first address, or the rows' pitch.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <numeric>
 
 #include "harness/case/row_patterns.hpp"
 #include "harness/generate/draw.hpp"

@@ -1,7 +1,5 @@
 #include "harness/generate/neighbours.hpp"
 
-#include <numeric>
-
 #include "harness/base/hash.hpp"
 #include "harness/generate/slots.hpp"
 
@@ -24,8 +22,7 @@ std::vector<Layout> other_layouts(const TensorSpec& tensor, bool is_gradient) {
   }
   for (std::size_t a = 0; a < rank; ++a) {
     for (std::size_t b = a + 1; b < rank; ++b) {
-      Integers& order = layouts.emplace_back().order = Integers(rank);
-      std::iota(order.begin(), order.end(), 0);
+      Integers& order = layouts.emplace_back().order = consecutive(0, std::ssize(tensor.shape));
       std::swap(order[a], order[b]);
     }
   }
