@@ -18,8 +18,6 @@ constexpr std::size_t kGuardBytes = 4096;
 constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
 /// No ordinary or sparse tensor has more, and their cases leave no core idle.
 constexpr std::size_t kFewPieces = 64;
-/// A smaller tensor of a sampled case is filled whole: it may hold offsets that a kernel follows.
-constexpr std::size_t kOnDemandBytes = std::size_t{1} << 20U;
 
 }  // namespace
 

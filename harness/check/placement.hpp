@@ -11,6 +11,9 @@
 
 namespace wavecheck {
 
+/// A smaller tensor of a sampled case is filled whole: it may hold offsets that a kernel follows.
+inline constexpr std::size_t kOnDemandBytes = std::size_t{1} << 20U;
+
 /// What a tensor's elements hold at first. The default is poison, as a result starts.
 struct Contents {
   std::vector<std::uint64_t> weights;

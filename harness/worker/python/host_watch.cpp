@@ -7,21 +7,20 @@
 #include <algorithm>
 
 #include "harness/base/errors.hpp"
+#include "harness/check/placement.hpp"
 
 namespace wavecheck::python {
 namespace {
 
 /// The one key that PyTorch leaves to outsiders, and that sees every call.
 constexpr c10::DispatchKey kKey = c10::DispatchKey::TESTING_ONLY_GenericMode;
-/// Placement fills a smaller tensor of a sampled case whole.
-constexpr std::size_t kHugeBytes = std::size_t{1} << 20U;
 
 thread_local HostWatch* current = nullptr;
 
 bool is_huge(const c10::IValue& value) {
   if (value.isList()) return std::ranges::any_of(value.toListRef(), is_huge);
   if (!value.isTensor() || !value.toTensor().has_storage()) return false;
-  return std::max(value.toTensor().storage().nbytes(), value.toTensor().nbytes()) > kHugeBytes;
+  return std::max(value.toTensor().storage().nbytes(), value.toTensor().nbytes()) > kOnDemandBytes;
 }
 
 /// A composite operator touches nothing itself, and the calls that it makes come here too.

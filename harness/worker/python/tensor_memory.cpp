@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "harness/base/errors.hpp"
+#include "harness/check/placement.hpp"
 
 namespace wavecheck::python {
 namespace {
@@ -20,8 +21,6 @@ constexpr std::size_t kGuardBytes = 256;
 /// More than an ordinary case needs. A larger tensor is not poisoned, since it may be a sparse
 /// view's whole span, of which little is ever touched.
 constexpr std::size_t kMostPoisonedBytes = std::size_t{64} << 20U;
-/// As for the harness's own tensors in a sampled case.
-constexpr std::size_t kOnDemandBytes = std::size_t{1} << 20U;
 /// Freed tensors wait up to this total for the end of the call, so that reading their guards does
 /// not make the target wait for its stream.
 constexpr std::size_t kMostHeldBytes = std::size_t{128} << 20U;
