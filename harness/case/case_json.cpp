@@ -231,11 +231,7 @@ Json to_json(const Case& subject) {
 Json to_json(const SavedCase& saved) {
   Json json = to_json(saved.subject);
   Json found;
-  put(found, "target", saved.setup.target);
-  put(found, "device", saved.setup.device);
-  put(found, "limits", saved.setup.limits);
-  put(found, "runtime", saved.setup.runtime);
-  put(found, "allow_race", saved.setup.racy_kernels);
+  Setup::fields(saved.setup, [&](const char* key, const auto& value) { put(found, key, value); });
   put(found, "property", saved.property);
   put(found, "kind", saved.kind);
   put(json, "found", found);
@@ -261,11 +257,7 @@ SavedCase read_saved_case(const Json& json) {
   if (root.has("found")) {
     const Node found = root["found"];
     found.allow_keys({"target", "device", "limits", "runtime", "allow_race", "property", "kind"});
-    found.optional("target", saved.setup.target);
-    found.optional("device", saved.setup.device);
-    found.optional("limits", saved.setup.limits);
-    found.optional("runtime", saved.setup.runtime);
-    found.optional("allow_race", saved.setup.racy_kernels);
+    Setup::fields(saved.setup, [&](const char* key, auto& value) { found.optional(key, value); });
     found.optional("property", saved.property);
     found.optional("kind", saved.kind);
   }

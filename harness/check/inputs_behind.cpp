@@ -62,9 +62,8 @@ HostTensor stretch_of(const Trial& trial, const TensorSpec& spec, Line line, std
   std::vector<std::uint64_t> counters(count);
   for (std::size_t i = 0; i < counters.size(); ++i) counters[i] = i * weights[line.axis];
   HostTensor stretch(spec.dtype, {count});
-  std::uint64_t first = 0;
-  for (std::size_t axis = 0; axis < weights.size(); ++axis)
-    first += weights[axis] * static_cast<std::uint64_t>(line.at[axis]);
+  const std::uint64_t first =
+      std::inner_product(weights.begin(), weights.end(), line.at.begin(), std::uint64_t{0});
   data.generate(counters, stretch.bytes.data(), first);
   return stretch;
 }

@@ -1,6 +1,7 @@
 #include "harness/check/evidence/safetensors.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <fstream>
@@ -14,20 +15,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "bytes are written as they lie");
 
-const char* stored_name(DType dtype) {
-  switch (dtype) {
-    case DType::f32: return "F32";
-    case DType::f16: return "F16";
-    case DType::bf16: return "BF16";
-    case DType::u8: return "U8";
-    case DType::i32: return "I32";
-    case DType::i64: return "I64";
-    case DType::boolean: return "BOOL";
-    case DType::f64:
-    case DType::c128: break;
-  }
-  return "F64";
-}
+/// In the order of DType.
+constexpr std::array kStoredNames{"F32", "F16", "BF16", "F64", "U8", "I32", "I64", "F64", "BOOL"};
+static_assert(kStoredNames.size() == kDTypes.size());
 
 }  // namespace
 
@@ -44,7 +34,7 @@ void write_safetensors(const TensorFile& contents, const std::filesystem::path& 
     const auto& [name, tensor] = *entry;
     Integers shape = tensor.shape;
     if (tensor.dtype == DType::c128) shape.push_back(2);
-    header[name] = {{"dtype", stored_name(tensor.dtype)},
+    header[name] = {{"dtype", kStoredNames.at(static_cast<std::size_t>(tensor.dtype))},
                     {"shape", shape},
                     {"data_offsets", {offset, offset + tensor.bytes.size()}}};
     offset += tensor.bytes.size();
