@@ -1,9 +1,8 @@
-#include "harness/check/by_items.hpp"
-
 #include <algorithm>
 
 #include "harness/base/names.hpp"
 #include "harness/case/data.hpp"
+#include "harness/check/oracle.hpp"
 
 namespace wavecheck {
 namespace {

@@ -2,6 +2,7 @@
 // has none of it, so that the properties compile in seconds.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -95,5 +96,10 @@ class Oracle {
   [[nodiscard]] virtual Estimate estimate_at(const Question& question,
                                              const Selection& selection) const = 0;
 };
+
+/// Lets a reference that needs whole tensors check a piece of an oversized case: it is given only
+/// the items, along the signature's `streams_along`, that the piece lies in. The inputs must be
+/// plain generated data, with no `prepare`.
+std::shared_ptr<const Oracle> by_items(std::shared_ptr<const Oracle> whole);
 
 }  // namespace wavecheck

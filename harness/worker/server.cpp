@@ -10,7 +10,6 @@
 #include "harness/case/verdict.hpp"
 #include "harness/check/demands.hpp"
 #include "harness/check/evidence/gather.hpp"
-#include "harness/check/properties/check.hpp"
 #include "harness/check/properties/conventional.hpp"
 #include "harness/check/properties/property.hpp"
 #include "harness/devices/catalog.hpp"

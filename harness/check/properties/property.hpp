@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -46,5 +47,11 @@ struct PropertyRegistration {
 
 /// Sorted by rank.
 const std::vector<Property>& properties();
+
+/// Checks a settled case, forward and then backward, up to its first failure. An empty `selected`
+/// means every property. `announce` hears of each before it runs, so that a crash can be placed.
+Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
+                   const std::vector<std::string>& selected,
+                   const std::function<void(const std::string&, Pass)>& announce);
 
 }  // namespace wavecheck

@@ -1,7 +1,7 @@
 #include "harness/worker/python/declared_operator.hpp"
 
 #include "harness/case/records.hpp"
-#include "harness/check/by_items.hpp"
+#include "harness/check/oracle.hpp"
 #include "harness/check/properties/batch.hpp"
 #include "harness/check/properties/laws.hpp"
 #include "harness/check/trial.hpp"

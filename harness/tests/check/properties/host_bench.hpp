@@ -9,7 +9,7 @@
 
 #include "harness/case/numeric.hpp"
 #include "harness/check/execution.hpp"
-#include "harness/check/properties/check.hpp"
+#include "harness/check/properties/property.hpp"
 #include "harness/check/trial.hpp"
 #include "harness/tests/support/cases.hpp"
 

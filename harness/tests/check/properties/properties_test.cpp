@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "harness/check/properties/check.hpp"
 #include "harness/check/properties/conventional.hpp"
 #include "harness/check/properties/property.hpp"
 #include "harness/tests/check/properties/host_bench.hpp"

@@ -1,8 +1,7 @@
-#include "harness/check/properties/check.hpp"
+#include "harness/check/properties/property.hpp"
 
 #include "harness/base/names.hpp"
 #include "harness/check/demands.hpp"
-#include "harness/check/properties/property.hpp"
 
 namespace wavecheck {
 namespace {
