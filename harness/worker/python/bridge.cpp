@@ -1,8 +1,8 @@
+#include "harness/worker/python/bridge.hpp"
+
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "harness/base/errors.hpp"
-#include "harness/worker/python/interpreter.hpp"
-#include "harness/worker/python/torch_bridge.hpp"
 #include "references/conversions.hpp"
 
 namespace wavecheck::python {

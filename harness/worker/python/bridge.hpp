@@ -2,7 +2,11 @@
 // that wavecheck/_bridge.py registers, so tensors cross without any Python binding of ours.
 #pragma once
 
+#include <ATen/core/Tensor.h>
+
+#include <map>
 #include <nlohmann/json.hpp>
+#include <string>
 #include <string_view>
 
 #include "harness/case/case_json.hpp"
@@ -10,6 +14,12 @@
 #include "harness/case/signature.hpp"
 
 namespace wavecheck::python {
+
+/// Starts, in this process, the interpreter whose PyTorch this build links, and has it import the
+/// package's end of the bridge. A second call does nothing. Throws Unavailable.
+void start_interpreter();
+
+using TorchTensors = std::map<std::string, at::Tensor>;
 
 template <typename Tensors>
 struct Answer {
@@ -20,6 +30,8 @@ struct Answer {
 /// Calls the handler `what`. What it raises comes back as the error of the same name in errors.hpp,
 /// or else as std::runtime_error.
 Answer<HostTensors> ask(std::string_view what, Json fields, const HostTensors& tensors = {});
+/// The same for tensors that are not copied.
+Answer<TorchTensors> ask_torch(std::string_view what, Json fields, const TorchTensors& tensors);
 
 /// What Python needs to know of a case to run one pass of it.
 Json pass_fields(const Signature& signature, const Case& subject, Pass pass);

@@ -1,7 +1,5 @@
 // libpython is loaded at run time and by its stable ABI, so a build needs no Python headers, and a
 // run without Python targets needs no libpython.
-#include "harness/worker/python/interpreter.hpp"
-
 #include <dlfcn.h>
 #include <fmt/format.h>
 
@@ -11,6 +9,7 @@
 #include "harness/base/configured.hpp"
 #include "harness/base/errors.hpp"
 #include "harness/case/case_json.hpp"
+#include "harness/worker/python/bridge.hpp"
 
 namespace wavecheck::python {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "harness/base/errors.hpp"
 #include "harness/case/records.hpp"
+#include "harness/worker/python/bridge.hpp"
 #include "harness/worker/python/declared_operator.hpp"
 #include "harness/worker/python/host_watch.hpp"
 #include "harness/worker/python/tensor_memory.hpp"
-#include "harness/worker/python/torch_bridge.hpp"
 #include "references/conversions.hpp"
 
 namespace wavecheck::python {
