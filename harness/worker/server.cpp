@@ -15,7 +15,6 @@
 #include "harness/devices/catalog.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/targets/module_target.hpp"
-#include "harness/worker/duty.hpp"
 #include "harness/worker/provenance.hpp"
 #include "harness/worker/python/python_target.hpp"
 #include "harness/worker/warm.hpp"
@@ -40,6 +39,35 @@ std::uint32_t weight_of(const Signature& signature, const Case& subject, const D
   constexpr std::int64_t kMostWeight = 1 << 24;
   return (subject.strength == Strength::timed ? kTimedWeight : 1) +
          std::min(size / kElementsPerTimeout, kMostWeight);
+}
+
+/// The type variable, or the dtype, that the target's declaration ranges over.
+const std::string& declared_type(const Support& support, const Signature& signature) {
+  static const std::string usual = "T";
+  const bool names_it =
+      !support.dtypes && support.is_own && contains(names_of(signature.types), usual);
+  return names_it ? usual : signature.tensors.front().type;
+}
+
+/// The dtypes that the target itself names, in its support or in an operator of its own. The floor
+/// holds it to them.
+std::vector<std::string> declared_dtypes(const Support& support, const Signature& signature) {
+  if (!support.dtypes && !support.is_own) return {};
+  const auto variable =
+      std::ranges::find(signature.types, declared_type(support, signature), &TypeVariable::name);
+  if (variable == signature.types.end()) return {};
+  std::vector<std::string> names;
+  for (const DType dtype : variable->choices) {
+    if (supports(support, dtype)) names.emplace_back(name_of(dtype));
+  }
+  return names;
+}
+
+/// The one of those that the case is in, if that is not its main tensor's. Otherwise empty.
+std::string declared_dtype_apart(const Support& support, const Signature& signature,
+                                 const Case& subject) {
+  const DType dtype = dtype_of(declared_type(support, signature), subject);
+  return dtype == subject.tensors.front().dtype ? "" : std::string(name_of(dtype));
 }
 
 /// The emulator's own limit is no fault of the target's. The kind stays, for waivers and the floor.
