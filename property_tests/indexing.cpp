@@ -10,7 +10,6 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/names.hpp"
-#include "harness/check/properties/batch.hpp"
 #include "harness/check/properties/laws.hpp"
 #include "references/references.hpp"
 

@@ -1,6 +1,5 @@
 #include "harness/case/traits.hpp"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <stdexcept>

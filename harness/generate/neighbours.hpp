@@ -1,7 +1,6 @@
 // The cases that a timed one should cost about as much as.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "harness/case/signature.hpp"

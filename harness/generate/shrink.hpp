@@ -1,7 +1,6 @@
 // One shrinker for every signature: the simpler cases that lie one step from a given one.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "harness/case/move.hpp"

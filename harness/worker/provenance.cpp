@@ -1,6 +1,5 @@
 #include "harness/worker/provenance.hpp"
 
-#include <fmt/format.h>
 #include <link.h>
 
 #include <array>

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "harness/base/text.hpp"
 #include "harness/case/case.hpp"
 
 namespace wavecheck {

@@ -8,7 +8,6 @@
 #include <array>
 #include <map>
 #include <mutex>
-#include <vector>
 
 #include "harness/base/errors.hpp"
 #include "harness/check/placement.hpp"
