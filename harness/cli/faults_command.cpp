@@ -1,41 +1,245 @@
+// `faults` measures the harness: the quick tier's generated cases against each planted fault,
+// beside a conventional test, with the unpatched target as the control.
+#include <atomic>
+#include <future>
+#include <span>
+
+#include "harness/base/names.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/cli/fault_hunt.hpp"
 #include "harness/cli/shared.hpp"
+#include "harness/results/journal/diagnose.hpp"
+#include "harness/results/report/faults.hpp"
 
 namespace wavecheck {
 namespace {
 
-struct FaultsArguments {
-  FaultsOptions faults{.seed = fresh_seed(), .jobs = default_jobs()};
-  std::string out;
+using Clock = std::chrono::steady_clock;
+
+/// The devices take turns of this many cases. Most faults fall in the first turn, and their kernels
+/// are then prepared for one device only.
+constexpr std::uint64_t kCasesPerTurn = 10;
+constexpr const char* kControlTarget = "hip";
+constexpr const char* kTimedProperty = "perf";
+
+/// Enough to bring a case down to a few elements, and a fraction of what a finding gets in a run.
+constexpr int kFaultShrinkBudget = 120;
+
+struct FaultsOptions {
+  std::vector<std::string> faults = {};   ///< Globs. None means all.
+  std::vector<std::string> devices = {};  ///< None means the default ones.
+  std::string limits = {};
+  std::uint64_t seed = fresh_seed();
+  std::uint64_t cases = kQuickCases;  ///< At most, for each fault and device.
+  int jobs = default_jobs();
+  Seconds timeout = kDefaultTimeout;
+  int shrink_budget = kFaultShrinkBudget;
+  std::string out = {};
 };
 
-Status carry_out_faults(const FaultsArguments& arguments) {
+/// One job's workers, in the order of the devices. They go from target to target, since starting
+/// one takes longer than most faults last.
+using Crew = std::vector<Worker>;
+
+/// What a hunt is after.
+struct Quarry {
+  std::string target;
+  std::string op;
+  std::string runtime;
+  bool timed;
+  std::uint64_t cases;
+};
+
+std::vector<PlantedFault> select_faults(const Installation& installation,
+                                        const std::vector<std::string>& globs) {
+  std::vector<PlantedFault> faults = planted_faults(installation.modules);
+  if (faults.empty()) throw Unavailable("this build has no planted faults");
+  for (const std::string& glob : globs) require_match("fault", glob, names_of(faults));
+  std::erase_if(
+      faults, [&](const auto& fault) { return !globs.empty() && !matches_any(globs, fault.name); });
+  return faults;
+}
+
+/// Throws UsageError or Unavailable before the first case. Later trouble is in the report.
+class Campaign {
+ public:
+  Campaign(const Installation& installation, const FaultsOptions& options, RunListener& listener)
+      : options_(options), listener_(listener), crews_(options.jobs) {
+    for (PlantedFault& fault : select_faults(installation, options.faults))
+      report_.faults.push_back({std::move(fault)});
+    const std::vector<Setup> setups = prepare(installation);
+    start_ = Clock::now();
+    for (Crew& crew : crews_) {
+      for (const Setup& setup : setups) crew.emplace_back(installation, setup, options.timeout);
+    }
+    std::vector<std::future<DeviceRecord>> devices;
+    for (Worker& worker : crews_.front())
+      devices.push_back(std::async(std::launch::async, &Worker::device, &worker));
+    for (auto& device : devices) report_.run.devices.push_back(device.get());
+    report_.run.libtorch = crews_.front().front().catalog().libtorch;
+  }
+
+  FaultsReport run() && {
+    listener_.started(report_.run);
+    share_out(report_.faults, [&](Crew& crew, FaultResult& result) {
+      const PlantedFault& fault = result.fault;
+      const std::uint64_t timed_cases = (options_.cases + kTimedCaseWeight - 1) / kTimedCaseWeight;
+      result.hunt = hunt(crew,
+                         {fault.target(), fault.op, fault.runtime, fault.is_timed(),
+                          fault.is_timed() ? timed_cases : options_.cases},
+                         /*conventionally=*/true);
+    });
+    plan_controls();
+    share_out(report_.controls, [&](Crew& crew, Control& control) {
+      const std::size_t device = index_of_name("device", control.device, device_names());
+      control.hunt =
+          hunt(std::span(crew).subspan(device, 1),
+               {kControlTarget, control.op, control.runtime, control.timed, control.hunt.cases},
+               /*conventionally=*/device == 0);
+    });
+    report_.run.seconds = Seconds(Clock::now() - start_).count();
+    return std::move(report_);
+  }
+
+ private:
+  /// Builds every module at once, and returns the control's setup on each device.
+  [[nodiscard]] std::vector<Setup> prepare(const Installation& installation) const {
+    const std::vector<Setup> controls =
+        installation.on_devices({kControlTarget, "", options_.limits}, options_.devices);
+    std::vector<Setup> all = controls;
+    for (const FaultResult& result : report_.faults) {
+      for (const Setup& control : controls)
+        all.emplace_back(control).target = result.fault.target();
+    }
+    all = installation.prepare(all);
+    std::erase_if(all, [](const Setup& setup) { return setup.target != kControlTarget; });
+    return all;
+  }
+
+  [[nodiscard]] std::vector<std::string> device_names() const {
+    return names_of(report_.run.devices);
+  }
+
+  /// On every device, a control gets as many cases as any of its faults needed.
+  void plan_controls() {
+    for (const auto& [fault, hunt] : report_.faults) {
+      if (hunt.cases == 0) continue;
+      for (const std::string& device : device_names()) {
+        auto control = std::ranges::find_if(report_.controls, [&](const Control& known) {
+          return known.op == fault.op && known.runtime == fault.runtime &&
+                 known.timed == fault.is_timed() && known.device == device;
+        });
+        if (control == report_.controls.end()) {
+          control =
+              report_.controls.insert(control, {fault.op, fault.runtime, fault.is_timed(), device});
+        }
+        control->hunt.cases = std::max(control->hunt.cases, hunt.cases);
+      }
+    }
+  }
+
+  /// Each item goes to the next job that is free. What comes of one depends on no other.
+  template <typename Item, typename Work>
+  void share_out(std::vector<Item>& items, const Work& work) {
+    std::atomic<std::size_t> next = 0;
+    std::atomic<std::uint64_t> done = 0;
+    const auto job = [&](Crew& crew) {
+      for (std::size_t i = 0; (i = next++) < items.size(); ++done) work(crew, items[i]);
+    };
+    std::vector<std::future<void>> jobs;
+    jobs.reserve(crews_.size());
+    for (Crew& crew : crews_) jobs.push_back(std::async(std::launch::async, job, std::ref(crew)));
+    for (auto& each : jobs) {
+      while (each.wait_for(kProgressPeriod) != std::future_status::ready) {
+        listener_.progressed({.done = done,
+                              .total = items.size(),
+                              .elapsed = Clock::now() - start_,
+                              .items = std::is_same_v<Item, Control> ? "controls" : "faults"});
+      }
+      each.get();
+    }
+  }
+
+  /// The conventional test runs on the first of the workers.
+  [[nodiscard]] Hunt hunt(std::span<Worker> workers, const Quarry& quarry,
+                          bool conventionally) const {
+    const auto start = Clock::now();
+    Hunt hunt;
+    try {
+      for (Worker& worker : workers) {
+        Setup setup = worker.setup();
+        setup.target = quarry.target;
+        setup.runtime = quarry.runtime;
+        check_rules(setup);
+        worker.switch_to(std::move(setup));
+      }
+      search(workers, quarry, hunt);
+      if (conventionally) hunt.conventional = workers.front().check_conventionally(quarry.op);
+    } catch (const std::exception& error) {
+      hunt.trouble = error.what();
+    }
+    hunt.seconds = Seconds(Clock::now() - start).count();
+    return hunt;
+  }
+
+  void search(std::span<Worker> workers, const Quarry& quarry, Hunt& hunt) const {
+    std::vector<std::string> properties;
+    if (quarry.timed) properties.emplace_back(kTimedProperty);
+    Verdict best;
+    for (std::uint64_t first = 0; first < quarry.cases; first += kCasesPerTurn) {
+      const std::uint64_t end = std::min(first + kCasesPerTurn, quarry.cases);
+      for (Worker& worker : workers) {
+        for (std::uint64_t index = first; index < end; ++index) {
+          Seed seed = seed_for(options_.seed, quarry.op, index, Tier::quick);
+          if (quarry.timed) seed = timed_seed(seed, worker.catalog().filling_bits);
+          const Verdict verdict = worker.check(seed, properties).verdict;
+          if (verdict.outcome >= best.outcome) best = verdict;
+          if (verdict.outcome != Outcome::failed) continue;
+          hunt.cases = index + 1;
+          hunt.finding = finding_from(shrink(worker, worker.resolve(seed), verdict,
+                                             options_.shrink_budget, Cures::unwanted),
+                                      {seed, index}, worker.setup());
+          return;
+        }
+      }
+      hunt.cases = end;
+    }
+    if (best.outcome == Outcome::skipped) throw Unavailable("no case ran: " + best.message);
+  }
+
+  const FaultsOptions& options_;
+  RunListener& listener_;
+  std::vector<Crew> crews_;
+  FaultsReport report_{{.target = "fault:*",
+                        .seed = options_.seed,
+                        .replay_options = timeout_words(options_.timeout)}};
+  Clock::time_point start_;
+};
+
+Status carry_out_faults(const FaultsOptions& options) {
   std::optional<ReportFolder> folder;
-  if (!arguments.out.empty()) folder.emplace(arguments.out).require_room_for(kFaultsFile);
+  if (!options.out.empty()) folder.emplace(options.out).require_room_for(kFaultsFile);
   Console console;
-  const FaultsReport report = run_faults(Installation::here(), arguments.faults, console);
+  const FaultsReport report = Campaign(Installation::here(), options, console).run();
   console.clear_line();
   print(stdout, faults_text(report));
   if (folder) {
-    folder->write(report);
+    write_file(folder->path() / kFaultsFile, faults_json(report));
     print_folder(*folder, kFaultsFile);
   }
   return report.status();
 }
 
 Action declare_faults(const Options& add) {
-  const auto arguments = std::make_shared<FaultsArguments>();
-  FaultsOptions& faults = arguments->faults;
-  add.texts("--fault", "GLOB", "Try only these faults.", faults.faults);
-  add_generating(add, faults);
+  const auto faults = std::make_shared<FaultsOptions>();
+  add.texts("--fault", "GLOB", "Try only these faults.", faults->faults);
+  add_generating(add, *faults);
   add.number<std::uint64_t>("--cases", "N", "The most cases for each fault and device (200).", 1,
-                            kMostCases, faults.cases);
-  add.text("--out", "DIR", "Write faults.json here.", arguments->out);
-  add_limits_and_timeout(add, faults.limits, faults.timeout);
+                            kMostCases, faults->cases);
+  add.text("--out", "DIR", "Write faults.json here.", faults->out);
+  add_limits_and_timeout(add, faults->limits, faults->timeout);
   add.number("--shrink-budget", "N", "Tries to spend on shrinking one failure (120).", 0, INT32_MAX,
-             faults.shrink_budget);
-  return [arguments](const Invocation&) { return carry_out_faults(*arguments); };
+             faults->shrink_budget);
+  return [faults](const Invocation&) { return carry_out_faults(*faults); };
 }
 
 const CommandRegistration kFaults({"faults", "Measure what is caught of the planted faults.", 70,

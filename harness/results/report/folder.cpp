@@ -199,10 +199,6 @@ void ReportFolder::write(const Report& report) {
   }
 }
 
-void ReportFolder::write(const FaultsReport& report) const {
-  write_file(path_ / kFaultsFile, faults_json(report));
-}
-
 std::size_t keep_findings(const Report& report, const fs::path& folder) {
   std::size_t added = 0;
   const auto keep = [&](const SavedCase& saved, const std::string& message) {

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "harness/base/descriptor.hpp"
-#include "harness/results/report/faults.hpp"
 #include "harness/results/report/own_files.hpp"
 #include "harness/results/report/report.hpp"
 
@@ -50,7 +49,6 @@ class ReportFolder {
   void write_reports(const Report& report) const;
   /// The same, and a case file for each finding.
   void write(const Report& report);
-  void write(const FaultsReport& report) const;
 
  private:
   void set_aside();
