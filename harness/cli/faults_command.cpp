@@ -142,21 +142,17 @@ class Campaign {
   void share_out(std::vector<Item>& items, const Work& work) {
     std::atomic<std::size_t> next = 0;
     std::atomic<std::uint64_t> done = 0;
-    const auto job = [&](Crew& crew) {
-      for (std::size_t i = 0; (i = next++) < items.size(); ++done) work(crew, items[i]);
-    };
-    std::vector<std::future<void>> jobs;
-    jobs.reserve(crews_.size());
-    for (Crew& crew : crews_) jobs.push_back(std::async(std::launch::async, job, std::ref(crew)));
-    for (auto& each : jobs) {
-      while (each.wait_for(kProgressPeriod) != std::future_status::ready) {
-        listener_.progressed({.done = done,
-                              .total = items.size(),
-                              .elapsed = Clock::now() - start_,
-                              .items = std::is_same_v<Item, Control> ? "controls" : "faults"});
-      }
-      each.get();
-    }
+    run_jobs(
+        crews_.size(),
+        [&](std::size_t job) {
+          for (std::size_t i = 0; (i = next++) < items.size(); ++done) work(crews_[job], items[i]);
+        },
+        [&] {
+          listener_.progressed({.done = done,
+                                .total = items.size(),
+                                .elapsed = Clock::now() - start_,
+                                .items = std::is_same_v<Item, Control> ? "controls" : "faults"});
+        });
   }
 
   /// The conventional test runs on the first of the workers.

@@ -19,6 +19,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr std::chrono::milliseconds kProgressPeriod{250};
 /// How much of the time spent, and how many cases of the reports, a kill can lose.
 constexpr Seconds kSpentPeriod{1};
 constexpr Seconds kCheckpointPeriod{10};
@@ -41,23 +42,13 @@ class Supervisor {
     recorder_.guarded("while reading versions", [&] { note_build(); });
     recorder_.checkpoint();
     listener_.started(recorder_.read(std::mem_fn(&History::report)));
-    std::exception_ptr wrong_target;
-    recorder_.guarded("while warming up", [&] {
-      try {
-        warm();
-      } catch (const UsageError&) {
-        wrong_target = std::current_exception();
-        throw;
-      }
-    });
+    recorder_.guarded("while warming up", [&] { warm(); });
     in_every_job([&](std::size_t job) { cases_.work(job); }, [&] { return progress(); });
     if (!recorder_.is_stopping()) examine_failures();
     recorder_.guarded("while reading versions", [&] { note_build(); });
     if (stop_requested()) recorder_.note_trouble(Abandoned().what());
     note_spent();
-    Report report = recorder_.finish();
-    if (wrong_target) std::rethrow_exception(wrong_target);
-    return report;
+    return recorder_.finish();
   }
 
  private:
@@ -106,24 +97,17 @@ class Supervisor {
 
   void in_every_job(const std::function<void(std::size_t)>& work,
                     const std::function<RunProgress()>& progress) {
-    std::vector<std::future<void>> jobs;
-    jobs.reserve(roster_.jobs());
-    for (std::size_t job = 0; job < roster_.jobs(); ++job)
-      jobs.push_back(std::async(std::launch::async, work, job));
-    for (auto& job : jobs) {
-      while (job.wait_for(kProgressPeriod) != std::future_status::ready) {
-        if (Clock::now() - noted_ >= kSpentPeriod) note_spent();
-        if (Clock::now() - checkpointed_ >= kCheckpointPeriod) {
-          recorder_.checkpoint();
-          checkpointed_ = Clock::now();
-        }
-        const std::scoped_lock lock(mutex_);
-        RunProgress now = progress();
-        now.elapsed = elapsed();
-        listener_.progressed(now);
+    run_jobs(roster_.jobs(), work, [&] {
+      if (Clock::now() - noted_ >= kSpentPeriod) note_spent();
+      if (Clock::now() - checkpointed_ >= kCheckpointPeriod) {
+        recorder_.checkpoint();
+        checkpointed_ = Clock::now();
       }
-      job.get();
-    }
+      const std::scoped_lock lock(mutex_);
+      RunProgress now = progress();
+      now.elapsed = elapsed();
+      listener_.progressed(now);
+    });
   }
 
   void announce(const Entry& entry) {
@@ -177,6 +161,17 @@ void require_none(const std::vector<std::string>& lines, const ReportFolder& fol
 }
 
 }  // namespace
+
+void run_jobs(std::size_t count, const std::function<void(std::size_t)>& work,
+              const std::function<void()>& tick) {
+  std::vector<std::future<void>> jobs(count);
+  for (std::size_t job = 0; job < count; ++job)
+    jobs[job] = std::async(std::launch::async, work, job);
+  for (auto& job : jobs) {
+    while (job.wait_for(kProgressPeriod) != std::future_status::ready) tick();
+    job.get();
+  }
+}
 
 Report run(const Installation& installation, const RunOptions& options, RunListener& listener,
            ReportFolder* folder) {

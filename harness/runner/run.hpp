@@ -6,8 +6,6 @@
 
 namespace wavecheck {
 
-inline constexpr std::chrono::milliseconds kProgressPeriod{250};
-
 struct RunProgress {
   std::uint64_t done = 0;
   std::optional<std::uint64_t> total = std::nullopt;
@@ -28,6 +26,11 @@ class RunListener {
   /// A case failed in a new way. `command` replays it, even if the run is killed before it reports.
   virtual void failed(const Verdict& /*verdict*/, const std::string& /*command*/) {}
 };
+
+/// Does each job's `work` on a thread of its own, and calls `tick` several times a second
+/// meanwhile.
+void run_jobs(std::size_t count, const std::function<void(std::size_t)>& work,
+              const std::function<void()>& tick);
 
 /// Throws UsageError or Unavailable before the first case. After that, trouble ends the run early
 /// and the report says why. `folder`, if any, gets the journal and the reports.
