@@ -1,12 +1,12 @@
 #include <fmt/chrono.h>
 
+#include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/cli/shard_choice.hpp"
 #include "harness/cli/shared.hpp"
 #include "harness/results/journal/journal.hpp"
 #include "harness/results/journal/stored_run.hpp"
-#include "harness/runner/planning.hpp"
 
 namespace wavecheck {
 namespace {
@@ -26,31 +26,32 @@ struct RunArguments {
 
 /// What the command line leaves out is as it was. What it gives must match, which `resume` checks.
 void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
-  const RunOptions recorded = options_of(plan);
-  const auto fill = [&](const std::string& option, auto member) {
-    if (!line.was_given(option)) options.*member = recorded.*member;
+  const auto fill = [&](const std::string& option, auto& value, const auto& recorded) {
+    if (!line.was_given(option)) value = recorded;
   };
-  fill("--op", &RunOptions::ops);
-  fill("--target", &RunOptions::target);
-  fill("--device", &RunOptions::devices);
-  fill("--property", &RunOptions::properties);
-  fill("--limits", &RunOptions::limits);
-  fill("--runtime", &RunOptions::runtime);
-  fill("--allow-race", &RunOptions::racy_kernels);
-  fill("--tier", &RunOptions::tier);
-  fill("--seed", &RunOptions::seed);
-  fill("--cases", &RunOptions::cases);
-  fill("--model-cases", &RunOptions::model_cases);
-  fill("--time", &RunOptions::time);
-  fill("--shard", &RunOptions::shard);
-  fill("--timeout", &RunOptions::timeout);
-  fill("--warm-timeout", &RunOptions::warm_timeout);
-  fill("--shrink-budget", &RunOptions::shrink_budget);
-  fill("--waivers", &RunOptions::waivers);
-  fill("--coverage-at-least", &RunOptions::coverage_at_least);
-  options.coverage |= recorded.coverage;
-  if (!line.was_given("--max-extent")) options.cap.extent = recorded.cap.extent;
-  if (!line.was_given("--max-rank")) options.cap.rank = recorded.cap.rank;
+  std::vector<std::string> devices;
+  for (const Lane& lane : plan.lanes) add_once(devices, lane.device);
+  fill("--op", options.ops, plan.ops);
+  fill("--target", options.target, plan.setup.target);
+  fill("--device", options.devices, devices);
+  fill("--property", options.properties, plan.properties);
+  fill("--limits", options.limits, plan.setup.limits);
+  fill("--runtime", options.runtime, plan.setup.runtime);
+  fill("--allow-race", options.racy_kernels, plan.setup.racy_kernels);
+  fill("--tier", options.tier, plan.tier);
+  fill("--seed", options.seed, plan.seed);
+  fill("--cases", options.cases, plan.cases);
+  fill("--model-cases", options.model_cases, plan.model_cases);
+  fill("--max-extent", options.cap.extent, plan.cap.extent);
+  fill("--max-rank", options.cap.rank, plan.cap.rank);
+  fill("--time", options.time, plan.time ? std::optional(Seconds(*plan.time)) : std::nullopt);
+  fill("--shard", options.shard, plan.shard);
+  fill("--timeout", options.timeout, Seconds(plan.timeout));
+  fill("--warm-timeout", options.warm_timeout, Seconds(plan.warm_timeout));
+  fill("--shrink-budget", options.shrink_budget, plan.shrink_budget);
+  fill("--waivers", options.waivers, plan.waivers);
+  fill("--coverage-at-least", options.coverage_at_least, plan.coverage_at_least);
+  options.coverage |= plan.coverage;
 }
 
 void choose_shard_and_seed(const Options& line, RunOptions& options) {

@@ -217,31 +217,4 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
   return plan;
 }
 
-RunOptions options_of(const Plan& plan) {
-  std::vector<std::string> devices;
-  for (const Lane& lane : plan.lanes) {
-    add_once(devices, lane.device);
-  }
-  return {.ops = plan.ops,
-          .target = plan.setup.target,
-          .devices = devices,
-          .properties = plan.properties,
-          .limits = plan.setup.limits,
-          .runtime = plan.setup.runtime,
-          .racy_kernels = plan.setup.racy_kernels,
-          .tier = plan.tier,
-          .seed = plan.seed,
-          .cap = plan.cap,
-          .cases = plan.cases,
-          .model_cases = plan.model_cases,
-          .time = plan.time ? std::optional(Seconds(*plan.time)) : std::nullopt,
-          .shard = plan.shard,
-          .timeout = Seconds(plan.timeout),
-          .shrink_budget = plan.shrink_budget,
-          .warm_timeout = Seconds(plan.warm_timeout),
-          .waivers = plan.waivers,
-          .coverage = plan.coverage,
-          .coverage_at_least = plan.coverage_at_least};
-}
-
 }  // namespace wavecheck

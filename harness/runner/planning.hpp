@@ -9,7 +9,4 @@ namespace wavecheck {
 Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devices,
                std::vector<CaseFile> files, Worker& worker);
 
-/// The options that give this plan again, but for its saved cases.
-RunOptions options_of(const Plan& plan);
-
 }  // namespace wavecheck
