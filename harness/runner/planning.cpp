@@ -6,6 +6,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
+#include "harness/case/case_file.hpp"
 #include "harness/case/token.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/results/journal/floor.hpp"
@@ -13,6 +14,8 @@
 
 namespace wavecheck {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// A run of more operators than this trades depth for breadth, and so still ends in minutes.
 constexpr std::size_t kManyOperators = 40;
@@ -88,9 +91,54 @@ Duty duty_for(const RunOptions& options, const protocol::Entry& op) {
   return {if_run("reference"), if_run("gradient"), op.owes_gradient, op.dtypes, op.streams};
 }
 
+/// A misspelt device would keep the case out of every run, without a word.
+void check_devices(const CaseFile& file) {
+  for (const std::string& glob : file.saved.devices) {
+    const auto matches = [&](const DeviceName& device) {
+      return matches_glob(glob, device.text());
+    };
+    try {
+      if (std::ranges::none_of(known_devices(), matches)) parse_device(glob);
+    } catch (const UsageError& error) {
+      throw UsageError(
+          fmt::format("{}: {}", place_of_complaint(file.path, "devices"), error.what()));
+    }
+  }
+}
+
+/// Short if the file is below the working folder, from where it is then replayed.
+std::string shown(const fs::path& file) {
+  const std::string relative = fs::proximate(file).string();
+  if (relative.starts_with("..")) return file.string();
+  return relative.starts_with('-') ? "./" + relative : relative;
+}
+
+void read_folder(const fs::path& folder, std::vector<CaseFile>& files) {
+  std::error_code error;
+  std::vector<fs::path> paths(fs::directory_iterator(folder, error), {});
+  if (error) {
+    throw UsageError(fmt::format("cannot read the folder '{}': {}", printable(folder.string()),
+                                 error.message()));
+  }
+  std::ranges::sort(paths);
+  for (const fs::path& path : paths) {
+    if (path.extension() != ".json") continue;
+    files.push_back({shown(path), read_case_file(shown(path))});
+    check_devices(files.back());
+  }
+}
+
+bool is_used_on(const SavedCase& saved, const Lane& lane) {
+  const std::string device = parse_device(lane.device).text();
+  const auto names_device = [&](const std::string& glob) {
+    return matches_glob(glob, device) || matches_glob(glob + ":*", device);
+  };
+  return saved.subject.op == lane.op &&
+         (saved.devices.empty() || std::ranges::any_of(saved.devices, names_device));
+}
+
 /// Our fixtures, and what was found in other targets, need not be within this target's reach.
 bool must_run(const CaseFile& file, const RunOptions& options) {
-  namespace fs = std::filesystem;
   const auto holds_it = [&](const fs::path& folder) {
     std::error_code error;
     return fs::equivalent(folder, fs::absolute(file.path).parent_path(), error);
@@ -118,7 +166,7 @@ void add_saved_cases(Plan& plan, const RunOptions& options, std::vector<CaseFile
     if (plan.timing == (saved.subject.strength == Strength::timed ? Timing::none : Timing::all))
       continue;
     for (std::size_t lane = 0; lane < plan.lanes.size(); ++lane) {
-      if (file.is_for(plan.lanes[lane])) saved.lanes.push_back(lane);
+      if (is_used_on(file.saved, plan.lanes[lane])) saved.lanes.push_back(lane);
     }
     if (!saved.lanes.empty()) plan.saved.push_back(std::move(saved));
   }
@@ -156,6 +204,27 @@ void check_waivers(const Plan& plan, const std::vector<std::string>& ops, Worker
 }
 
 }  // namespace
+
+std::vector<CaseFile> read_saved_cases(const Installation& installation,
+                                       const RunOptions& options) {
+  std::vector<CaseFile> files;
+  if (options.use_fixtures) {
+    read_folder(installation.fixtures / "regressions", files);
+    if (options.tier == Tier::nightly) read_folder(installation.fixtures / "nightly", files);
+  }
+  for (const fs::path& folder : options.saved_folders) read_folder(folder, files);
+  return files;
+}
+
+Case admitted(Worker& worker, const CaseFile& file) {
+  try {
+    return worker.resolve(file.saved.subject);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format(
+        "{}: {}", file.path.empty() ? "the token" : place_of_complaint(file.path, error.what()),
+        error.what()));
+  }
+}
 
 Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devices,
                std::vector<CaseFile> files, Worker& worker) {

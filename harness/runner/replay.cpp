@@ -12,7 +12,7 @@
 #include "harness/results/journal/ledger.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/gtest_source.hpp"
-#include "harness/runner/saved_cases.hpp"
+#include "harness/runner/planning.hpp"
 
 namespace wavecheck {
 namespace {
