@@ -34,9 +34,9 @@ Status bench(const BenchArguments& arguments) {
                   {"cases", "jobs", "replay", "roll", "rope", "indexing", "attention"});
   if (is_python_target(arguments.target))
     throw UsageError("bench takes a kernel module as its --target, such as hip");
-  const DeviceName device = parse_device(
-      arguments.device.empty() ? installation.on_default_devices({"torch"}).front().device
-                               : arguments.device);
+  const DeviceName device =
+      parse_device(arguments.device.empty() ? installation.on_devices({"torch"}).front().device
+                                            : arguments.device);
   if (!device.is_gpu() && device.backend != "cpu")
     throw UsageError("bench needs a device that PyTorch runs on: cpu, cuda or amd");
   std::vector<Setup> setups{{"torch", "cpu"}};

@@ -74,12 +74,9 @@ Action declare_compare(const Options& add) {
   return [arguments](const Invocation& invocation) { return compare(*arguments, invocation); };
 }
 
-const CommandRegistration kCompare({
-    .name = "compare",
-    .summary = "Say what changed between two runs, as for a pin bump.",
-    .rank = 40,
-    .declare = declare_compare,
-});
+const CommandRegistration kCompare({"compare",
+                                    "Say what changed between two runs, as for a pin bump.", 40,
+                                    declare_compare});
 
 }  // namespace
 }  // namespace wavecheck

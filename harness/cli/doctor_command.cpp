@@ -222,7 +222,7 @@ Status carry_out_doctor(const DoctorOptions& options) {
 
   for (const TargetEntry& entry : named_targets(installation.modules)) {
     if (!tries_all || entry.name.starts_with("fault:")) continue;
-    const Setup setup = installation.on_default_devices({entry.name}).front();
+    const Setup setup = installation.on_devices({entry.name}).front();
     const std::string device = members_of(setup.device).front();
     Checkup checkup = find_named(devices, "device", device);
     if (entry.name == kOurs || (entry.name == kTorch && !parse_device(device).is_gpu())) {

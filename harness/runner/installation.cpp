@@ -104,14 +104,9 @@ std::vector<Setup> Installation::prepare(std::vector<Setup> setups, std::vector<
 
 std::vector<Setup> Installation::on_devices(const Setup& setup,
                                             const std::vector<std::string>& devices) const {
-  if (devices.empty()) return on_default_devices(setup);
   std::vector<Setup> setups;
   for (const std::string& device : devices) setups.emplace_back(setup).device = device;
-  return setups;
-}
-
-std::vector<Setup> Installation::on_default_devices(const Setup& setup) const {
-  std::vector<Setup> setups;
+  if (!setups.empty()) return setups;
   for (const DeviceName& device : default_devices())
     setups.emplace_back(setup).device = device.text();
   if (setup.target == kTorch && setups.front().device.starts_with("emu")) {

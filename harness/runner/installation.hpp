@@ -34,11 +34,9 @@ struct Installation {
   [[nodiscard]] std::vector<Setup> prepare(std::vector<Setup> setups,
                                            std::vector<Part> parts = {}) const;
 
-  /// `setup` on each device that is used when none is named.
-  [[nodiscard]] std::vector<Setup> on_default_devices(const Setup& setup) const;
   /// `setup` on each of `devices`, or on the default ones if there are none.
   [[nodiscard]] std::vector<Setup> on_devices(const Setup& setup,
-                                              const std::vector<std::string>& devices) const;
+                                              const std::vector<std::string>& devices = {}) const;
 };
 
 /// Throws UsageError unless the setup's device can follow its limits and its runtime.

@@ -8,8 +8,7 @@
 #include "harness/case/target_name.hpp"
 #include "harness/case/token.hpp"
 #include "harness/devices/catalog.hpp"
-#include "harness/results/journal/floor.hpp"
-#include "harness/results/journal/ledger.hpp"
+#include "harness/results/journal/history.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/gtest_source.hpp"
 #include "harness/runner/planning.hpp"
@@ -50,7 +49,7 @@ Setup choose_setup(const Installation& installation, const Setup& recorded, Setu
   }
   if (setup.target.empty()) setup.target = recorded.target.empty() ? "hip" : recorded.target;
   if (setup.device.empty()) setup.device = nearest_device(recorded.device);
-  if (setup.device.empty()) setup = installation.on_default_devices(setup).front();
+  if (setup.device.empty()) setup = installation.on_devices(setup).front();
   // The recorded rules carry over to any device that can follow them.
   if (setup.limits.empty() && setup.device.starts_with("cuda")) setup.limits = recorded.limits;
   if (setup.runtime.empty() && (setup.device.starts_with("emu") || !setup.limits.empty()))
@@ -210,12 +209,9 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
                   .saved = {{origin.file}}};
   Entry entry{{}, checked.verdict, checked.traits, subject};
   if (origin.seed) entry.task = {.seed = origin.seed->bits, .theme = origin.seed->theme};
-  Ledger ledger;
-  ledger.add(plan, entry, /*is_waived=*/false);
-  report.results = {ledger.result(plan.lanes.front())};
-  Floor floor;
-  floor.add(plan, entry, /*is_waived=*/false, {});
-  floor.judge(plan, 0, /*target_launches=*/false, report.results.front());
+  History history(plan);
+  history.add(entry);
+  report.results = history.report().results;
   if (checked.verdict.kind == kBeyondEmulatorKind) report.stopped = checked.verdict.message;
   if (folder != nullptr) {
     folder->set_aside_earlier_run();

@@ -47,7 +47,7 @@ class Program : public testing::Test {
   }
 
   /// The first default device: an emulated one, or the GPU.
-  static std::string device() { return Installation::here().on_default_devices({}).front().device; }
+  static std::string device() { return Installation::here().on_devices({}).front().device; }
 
   /// Options for one device that has AMD's launch limits.
   static std::string amd_like() {
