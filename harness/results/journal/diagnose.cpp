@@ -53,8 +53,7 @@ void put_down_to(Finding& finding, const Plan& plan, const Entry& example) {
   ++finding.cases;
   if (!example.task.seed) finding.files.push_back(example.task.origin(plan).file);
   const std::string& kind = example.verdict.kind;
-  if (kind != finding.saved.kind && !contains(finding.other_kinds, kind))
-    finding.other_kinds.push_back(kind);
+  if (kind != finding.saved.kind) add_once(finding.other_kinds, kind);
 }
 
 Finding finding_from(const Shrunk& shrunk, const Origin& origin, const Setup& setup) {

@@ -22,11 +22,8 @@ bool passes_despite(const Waiver& waiver, const Entry& entry, const Plan& plan) 
   const std::string& op = plan.lanes[entry.task.lane].op;
   const Setup setup = plan.setup_of(entry.task.lane);
   const auto is_spoken_of = [&](const auto& property) {
-    const auto names_it = [&](const std::string& glob) {
-      return matches_glob(glob, property.first);
-    };
     return property.second == Outcome::passed &&
-           (waiver.properties.empty() || std::ranges::any_of(waiver.properties, names_it));
+           (waiver.properties.empty() || matches_any(waiver.properties, property.first));
   };
   return waiver.concerns(op, setup) && std::ranges::any_of(verdict.properties, is_spoken_of) &&
          (!entry.subject || Waiver{.when = waiver.when}.covers({*entry.subject}));
@@ -48,7 +45,18 @@ History::History(Plan plan)
       covered_(plan_.waivers.size()) {}
 
 bool History::add(const Line& line) {
-  return std::visit([this](const auto& held) { return this->take(held); }, line);
+  if (const auto* entry = std::get_if<Entry>(&line)) return take(*entry);
+  if (const auto* opening = std::get_if<Opening>(&line)) take(*opening);
+  if (const auto* build = std::get_if<Build>(&line)) report_.build.absorb(*build);
+  if (const auto* spent = std::get_if<Spent>(&line)) {
+    report_.seconds += spent->seconds;
+    report_.workers_killed += spent->workers_killed;
+  }
+  if (const auto* examined = std::get_if<Examination>(&line))
+    examinations_.insert_or_assign(examined->place, *examined);
+  if (const auto* ending = std::get_if<Ending>(&line)) ending_ = *ending;
+  if (const auto* blocks = std::get_if<Blocks>(&line)) blocks_.add(*blocks);
+  return false;
 }
 
 bool History::has(std::uint64_t place) const {
@@ -126,7 +134,7 @@ void History::note_covered(std::size_t waiver, const Entry& entry) {
   if (!first || entry.task.place < first->task.place) first = entry;
 }
 
-bool History::take(const Opening& opening) {
+void History::take(const Opening& opening) {
   ending_.reset();
   report_.invocations.push_back(opening.invocation);
   if (report_.libtorch.empty()) report_.libtorch = opening.libtorch;
@@ -136,37 +144,8 @@ bool History::take(const Opening& opening) {
       report_.devices.push_back(device);
       continue;
     }
-    for (const std::string& gpu : device.gpus) {
-      if (!contains(known->gpus, gpu)) known->gpus.push_back(gpu);
-    }
+    for (const std::string& gpu : device.gpus) add_once(known->gpus, gpu);
   }
-  return false;
-}
-
-bool History::take(const Build& build) {
-  report_.build.absorb(build);
-  return false;
-}
-
-bool History::take(const Spent& spent) {
-  report_.seconds += spent.seconds;
-  report_.workers_killed += spent.workers_killed;
-  return false;
-}
-
-bool History::take(const Examination& examination) {
-  examinations_.insert_or_assign(examination.place, examination);
-  return false;
-}
-
-bool History::take(const Ending& ending) {
-  ending_ = ending;
-  return false;
-}
-
-bool History::take(const Blocks& blocks) {
-  blocks_.add(blocks);
-  return false;
 }
 
 Examinations History::examinations(const std::vector<Symptom>& symptoms) const {

@@ -33,7 +33,6 @@ class History {
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] double seconds() const { return report_.seconds; }
   [[nodiscard]] const Build& build() const { return report_.build; }
-  [[nodiscard]] const std::vector<DeviceRecord>& devices() const { return report_.devices; }
   /// Why the run is not whole. Empty once it has ended with every case.
   [[nodiscard]] std::string why_unfinished() const;
 
@@ -55,12 +54,7 @@ class History {
   };
 
   bool take(const Entry& entry);
-  bool take(const Opening& opening);
-  bool take(const Build& build);
-  bool take(const Spent& spent);
-  bool take(const Examination& examination);
-  bool take(const Ending& ending);
-  bool take(const Blocks& blocks);
+  void take(const Opening& opening);
   /// Returns whether one that has not expired covers the entry.
   bool apply_waivers(const Entry& entry);
   /// Returns the properties in which one that has not expired lets the case go unchecked.
