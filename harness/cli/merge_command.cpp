@@ -3,7 +3,6 @@
 #include "harness/cli/shared.hpp"
 #include "harness/results/journal/journal.hpp"
 #include "harness/results/journal/merge.hpp"
-#include "harness/results/journal/stored_run.hpp"
 #include "harness/results/report/text.hpp"
 
 namespace wavecheck {

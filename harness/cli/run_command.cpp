@@ -6,7 +6,6 @@
 #include "harness/cli/shard_choice.hpp"
 #include "harness/cli/shared.hpp"
 #include "harness/results/journal/journal.hpp"
-#include "harness/results/journal/stored_run.hpp"
 
 namespace wavecheck {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/results/compare/timings.hpp"
-#include "harness/results/journal/stored_run.hpp"
+#include "harness/results/journal/journal.hpp"
 
 namespace wavecheck {
 

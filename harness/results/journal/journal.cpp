@@ -8,6 +8,7 @@
 
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
+#include "harness/results/journal/history.hpp"
 #include "harness/results/report/folder.hpp"
 
 namespace wavecheck {
@@ -75,6 +76,21 @@ void JournalReader::read(const std::function<void(const Line&)>& visit) {
   }
 }
 
+StoredRun read_run(const fs::path& folder, const EntryVisitor& visit) {
+  JournalReader reader(folder);
+  History history(reader.plan());
+  reader.read([&](const Line& line) {
+    const Entry* entry = visit ? std::get_if<Entry>(&line) : nullptr;
+    const bool is_new = entry != nullptr && !history.has(entry->task.place);
+    history.add(line);
+    if (is_new && history.has(entry->task.place)) visit(history.plan(), *entry);
+  });
+  for (const auto& [place, entry] : history.unmet()) {
+    if (visit) visit(history.plan(), entry);
+  }
+  return {history.plan(), history.report()};
+}
+
 JournalWriter::JournalWriter(const fs::path& folder, const Plan& plan)
     : JournalWriter(folder, plan, write_plan(folder, plan)) {}
 
@@ -86,11 +102,8 @@ JournalWriter::JournalWriter(const fs::path& folder, const Plan& plan, std::uint
       plan_(plan),
       descriptor_(open(file_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), file_.c_str()),
       bytes_(bytes) {
-  if (ftruncate(descriptor_.get(), static_cast<off_t>(bytes_)) != 0) throw failure(errno);
-}
-
-std::system_error JournalWriter::failure(int number) const {
-  return {number, std::generic_category(), "cannot write " + printable(file_.string())};
+  if (ftruncate(descriptor_.get(), static_cast<off_t>(bytes_)) != 0)
+    throw cannot_write(file_, errno);
 }
 
 void JournalWriter::append(const Line& line) {
@@ -102,14 +115,14 @@ void JournalWriter::append(const Line& line) {
     } else if (const int number = errno; number != EINTR) {
       // A shorter line may still fit, and must not be joined to half of this one.
       if (ftruncate(descriptor_.get(), static_cast<off_t>(bytes_)) != 0) descriptor_ = {};
-      throw failure(number);
+      throw cannot_write(file_, number);
     }
   }
   bytes_ += text.size();
 }
 
 void JournalWriter::sync() {
-  if (fdatasync(descriptor_.get()) != 0 && errno != EINVAL) throw failure(errno);
+  if (fdatasync(descriptor_.get()) != 0 && errno != EINVAL) throw cannot_write(file_, errno);
 }
 
 }  // namespace wavecheck

@@ -37,6 +37,18 @@ class JournalReader {
   Plan plan_;
 };
 
+/// A run, read back from its folder. It needs no worker and no device.
+struct StoredRun {
+  Plan plan;
+  Report report;
+};
+
+using EntryVisitor = std::function<void(const Plan&, const Entry&)>;
+
+/// `folder` is that of a run, a shard or a merge; its report.json stands for it too. `visit` gets
+/// each case once, in no fixed order. Throws UsageError if there is no journal, or a damaged one.
+StoredRun read_run(const std::filesystem::path& folder, const EntryVisitor& visit = {});
+
 /// Each call throws std::system_error if the file cannot be written, and leaves it whole.
 class JournalWriter {
  public:
@@ -52,7 +64,6 @@ class JournalWriter {
 
  private:
   JournalWriter(const std::filesystem::path& folder, const Plan& plan, std::uint64_t bytes);
-  [[nodiscard]] std::system_error failure(int number) const;
 
   std::filesystem::path file_;
   Plan plan_;

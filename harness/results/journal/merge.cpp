@@ -8,7 +8,6 @@
 #include "harness/base/text.hpp"
 #include "harness/results/journal/history.hpp"
 #include "harness/results/journal/journal.hpp"
-#include "harness/results/journal/stored_run.hpp"
 
 namespace wavecheck {
 namespace {

@@ -38,10 +38,6 @@ constexpr auto kForms = std::to_array<Form>({
     {"report.html", report_html},
 });
 
-std::system_error cannot_write(const fs::path& file, int number) {
-  return {number, std::generic_category(), "cannot write " + printable(file.string())};
-}
-
 /// A subfolder may be a link to another disk.
 void move_file(const fs::path& from, const fs::path& to) {
   std::error_code error;
@@ -64,6 +60,10 @@ std::string case_file_of(SavedCase saved, const std::string& message) {
 }
 
 }  // namespace
+
+std::system_error cannot_write(const fs::path& file, int number) {
+  return {number, std::generic_category(), "cannot write " + printable(file.string())};
+}
 
 void write_file(const fs::path& file, const std::string& text) {
   const fs::path partial = file.string() + ".partial";
@@ -121,14 +121,13 @@ bool ReportFolder::is_spared(const fs::path& path) const {
   });
 }
 
-void ReportFolder::set_aside() {
+void ReportFolder::set_aside_earlier_run() {
   std::vector<std::string> files = own_run_files(path_);
   case_files_.clear();
   std::erase_if(files, [&](const fs::path& file) {
     return file.has_parent_path() &&
            (is_spared(path_ / file) || is_spared(path_ / file.parent_path()));
   });
-  if (files.empty()) return;
   fs::path earlier = path_ / "earlier-1";
   for (int number = 2; fs::exists(fs::symlink_status(earlier)); ++number)
     earlier = path_ / fmt::format("earlier-{}", number);
@@ -137,6 +136,7 @@ void ReportFolder::set_aside() {
     move_file(path_ / file, earlier / file);
     if (file.has_parent_path()) rmdir((path_ / file.parent_path()).c_str());  // Only if empty.
   }
+  require_room_for_reports();
 }
 
 void ReportFolder::require_room_for(const std::string& name) const {
@@ -155,11 +155,6 @@ void ReportFolder::require_room_for_reports() const {
   for (const char* name : {kJournalFile, kCasesFolder, kTensorsFolder}) require_room_for(name);
 }
 
-void ReportFolder::set_aside_earlier_run() {
-  set_aside();
-  require_room_for_reports();
-}
-
 void ReportFolder::reserve_room() {
   // A file with no name, which goes with the process however that ends.
   const int file = open(path_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -168,10 +163,6 @@ void ReportFolder::reserve_room() {
   std::error_code error;
   const std::uintmax_t bytes = std::min(kReservedBytes, fs::space(path_, error).available / 2);
   if (fallocate(file, 0, 0, static_cast<off_t>(bytes)) != 0) release_room();
-}
-
-void ReportFolder::release_room() {
-  room_ = {};
 }
 
 void ReportFolder::write_reports(const Report& report) const {

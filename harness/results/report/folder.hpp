@@ -11,6 +11,8 @@
 
 namespace wavecheck {
 
+/// `number` is an errno.
+std::system_error cannot_write(const std::filesystem::path& file, int number);
 /// A reader sees the whole file or none of it. Throws std::system_error.
 void write_file(const std::filesystem::path& file, const std::string& text);
 
@@ -43,7 +45,7 @@ class ReportFolder {
 
   /// Takes some of the disk until `release_room`, so that a full one still has room for reports.
   void reserve_room();
-  void release_room();
+  void release_room() { room_ = {}; }
 
   /// The reports, in every form.
   void write_reports(const Report& report) const;
@@ -51,7 +53,6 @@ class ReportFolder {
   void write(const Report& report);
 
  private:
-  void set_aside();
   [[nodiscard]] bool is_spared(const std::filesystem::path& path) const;
 
   std::filesystem::path path_;

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/results/journal/stored_run.hpp"
 #include "harness/results/report/forms.hpp"
 #include "harness/tests/results/journal/runs.hpp"
 #include "harness/tests/support/scratch.hpp"
