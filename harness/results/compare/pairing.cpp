@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
 #include "harness/case/target_name.hpp"
 
@@ -31,32 +32,29 @@ std::set<std::string> hosts_of(const Report& report) {
   return hosts;
 }
 
-std::string listed(const Lines& words) {
-  return joined(words, " ");
-}
-
 void note(Lines& lines, std::string_view name, const std::string& was, const std::string& now) {
   const auto shown = [](const std::string& text) { return text.empty() ? "not given" : text; };
   if (was != now) lines.push_back(fmt::format("{}: {} -> {}", name, shown(was), shown(now)));
 }
 
+void note_options(Lines& lines, const Plan& before, const Plan& after,
+                  std::initializer_list<std::string_view> names) {
+  const std::vector<Setting> was = settings_of(before);
+  const std::vector<Setting> now = settings_of(after);
+  for (const std::string_view name : names)
+    note(lines, name, find_named(was, "setting", name).text, find_named(now, "setting", name).text);
+}
+
 /// The options that choose the cases, and leave alone what is under test.
 void note_selection(Lines& lines, const Plan& before, const Plan& after) {
-  const auto cases = [](const Plan& plan) { return plan.cases ? std::to_string(*plan.cases) : ""; };
-  const auto time = [](const Plan& plan) { return plan.time ? fmt::to_string(*plan.time) : ""; };
   note(lines, "--tier", name_of(before.tier), name_of(after.tier));
   if (before.release_list != 0 && after.release_list != 0)
     note(lines, "release list", std::to_string(before.release_list),
          std::to_string(after.release_list));
   note(lines, "--seed", std::to_string(before.seed), std::to_string(after.seed));
-  const auto limit = [](std::int64_t most) { return most > 0 ? std::to_string(most) : ""; };
-  note(lines, "--max-extent", limit(before.cap.extent), limit(after.cap.extent));
-  note(lines, "--max-rank", limit(before.cap.rank), limit(after.cap.rank));
-  note(lines, "--cases", cases(before), cases(after));
-  note(lines, "--time", time(before), time(after));
-  note(lines, "--op", listed(before.ops), listed(after.ops));
-  note(lines, "--property", listed(before.properties), listed(after.properties));
-  note(lines, "--timeout", fmt::to_string(before.timeout), fmt::to_string(after.timeout));
+  note_options(lines, before, after, {"--max-extent", "--max-rank", "--cases", "--time"});
+  note(lines, "--op", joined(before.ops, " "), joined(after.ops, " "));
+  note_options(lines, before, after, {"--property", "--timeout"});
 }
 
 /// Saved cases are in no list, and every list has the same full ones, for the devices that take
@@ -136,9 +134,7 @@ void Pairing::describe(const Plan& before, const Plan& after, RunComparison& com
   for (const std::string& name : unpaired)
     warnings.push_back(fmt::format("only the new run has the device {}", name));
 
-  note(lines, "--limits", before.setup.limits, after.setup.limits);
-  note(lines, "--runtime", before.setup.runtime, after.setup.runtime);
-  note(lines, "--allow-race", listed(before.setup.racy_kernels), listed(after.setup.racy_kernels));
+  note_options(lines, before, after, {"--limits", "--runtime", "--allow-race"});
   for (std::string& line : differences(comparison.before.build, comparison.after.build))
     lines.push_back(std::move(line));
   if (lines.size() == only_names)

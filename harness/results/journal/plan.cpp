@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
 
 namespace wavecheck {
@@ -13,10 +14,6 @@ namespace {
 template <typename Number>
 std::string text_of(const std::optional<Number>& number) {
   return number ? fmt::to_string(*number) : "";
-}
-
-std::string text_of(const std::vector<std::string>& words) {
-  return joined(words, " ");
 }
 
 std::vector<std::string> lane_names(const Plan& plan) {
@@ -57,39 +54,37 @@ Setup Plan::setup_of(std::size_t lane) const {
   return on_device;
 }
 
+std::vector<Setting> settings_of(const Plan& plan) {
+  const auto limit = [](std::int64_t most) { return most > 0 ? std::to_string(most) : ""; };
+  return {{"the target", plan.setup.target},
+          {"the tier", name_of(plan.tier)},
+          {"the seed", std::to_string(plan.seed)},
+          {"the generator's version", std::to_string(plan.generator)},
+          {"the number of shards", std::to_string(plan.shard.count)},
+          {"--cases", text_of(plan.cases)},
+          {"--model-cases", text_of(plan.model_cases)},
+          {"--time", text_of(plan.time)},
+          {"--max-extent", limit(plan.cap.extent)},
+          {"--max-rank", limit(plan.cap.rank)},
+          {"--property", joined(plan.properties, " ")},
+          {"--timeout", fmt::to_string(plan.timeout)},
+          {"--shrink-budget", std::to_string(plan.shrink_budget)},
+          {"--limits", plan.setup.limits},
+          {"--runtime", plan.setup.runtime},
+          {"--allow-race", joined(plan.setup.racy_kernels, " ")},
+          {"--coverage", plan.coverage ? "set" : ""},
+          {"--coverage-at-least", text_of(plan.coverage_at_least)},
+          {"the list of properties", joined(plan.known_properties, " ")}};
+}
+
 std::vector<std::string> mismatches(const Plan& wanted, const Plan& found) {
   std::vector<std::string> lines;
-  const auto compare = [&](std::string_view what, const auto& text) {
-    const auto shown = [&](const Plan& plan) {
-      const std::string value = text(plan);
-      return value.empty() ? "unset" : value;
-    };
-    if (text(wanted) != text(found))
-      lines.push_back(fmt::format("{} is {}, not {}", what, shown(found), shown(wanted)));
-  };
-  compare("the target", [](const Plan& plan) { return plan.setup.target; });
-  compare("the tier", [](const Plan& plan) { return name_of(plan.tier); });
-  compare("the seed", [](const Plan& plan) { return std::to_string(plan.seed); });
-  compare("the generator's version",
-          [](const Plan& plan) { return std::to_string(plan.generator); });
-  compare("the number of shards",
-          [](const Plan& plan) { return std::to_string(plan.shard.count); });
-  compare("--cases", [](const Plan& plan) { return text_of(plan.cases); });
-  compare("--model-cases", [](const Plan& plan) { return text_of(plan.model_cases); });
-  compare("--time", [](const Plan& plan) { return text_of(plan.time); });
-  const auto limit = [](std::int64_t most) { return most > 0 ? std::to_string(most) : ""; };
-  compare("--max-extent", [&](const Plan& plan) { return limit(plan.cap.extent); });
-  compare("--max-rank", [&](const Plan& plan) { return limit(plan.cap.rank); });
-  compare("--property", [](const Plan& plan) { return text_of(plan.properties); });
-  compare("--timeout", [](const Plan& plan) { return fmt::to_string(plan.timeout); });
-  compare("--shrink-budget", [](const Plan& plan) { return std::to_string(plan.shrink_budget); });
-  compare("--limits", [](const Plan& plan) { return plan.setup.limits; });
-  compare("--runtime", [](const Plan& plan) { return plan.setup.runtime; });
-  compare("--allow-race", [](const Plan& plan) { return text_of(plan.setup.racy_kernels); });
-  compare("--coverage", [](const Plan& plan) { return std::string(plan.coverage ? "set" : ""); });
-  compare("--coverage-at-least", [](const Plan& plan) { return text_of(plan.coverage_at_least); });
-  compare("the list of properties",
-          [](const Plan& plan) { return text_of(plan.known_properties); });
+  const auto shown = [](const std::string& text) { return text.empty() ? "unset" : text; };
+  const std::vector<Setting> own = settings_of(found);
+  for (const auto& [name, text] : settings_of(wanted)) {
+    if (const std::string& other = find_named(own, "setting", name).text; other != text)
+      lines.push_back(fmt::format("{} is {}, not {}", name, shown(other), shown(text)));
+  }
   // What follows would only repeat a difference of target or tier.
   if (!lines.empty()) return lines;
 

@@ -120,6 +120,13 @@ struct Plan {
   [[nodiscard]] Setup setup_of(std::size_t lane) const;
 };
 
+struct Setting {
+  std::string name;  ///< "the seed", "--cases".
+  std::string text;  ///< Empty if it is not set.
+};
+/// Those on which the parts of one run must agree.
+std::vector<Setting> settings_of(const Plan& plan);
+
 /// What keeps two plans from being parts of one run, a line each: "the seed is 2, not 1".
 std::vector<std::string> mismatches(const Plan& wanted, const Plan& found);
 
