@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <tuple>
-
 #include "harness/base/names.hpp"
 
 namespace wavecheck {
@@ -13,11 +11,6 @@ namespace {
 /// A verdict has one outcome for both passes of a property. This one runs in the backward pass
 /// alone, and first, so it tells whether that pass ran.
 constexpr const char* kFirstBackward = "gradient";
-
-Outcome outcome_of(const std::map<std::string, Outcome>& properties, const std::string& name) {
-  const auto found = properties.find(name);
-  return found == properties.end() ? Outcome::skipped : found->second;
-}
 
 bool selects(const Plan& plan, const std::string& property) {
   return plan.properties.empty() || contains(plan.properties, property);
@@ -28,9 +21,9 @@ bool repeats_backward(const PastVerdict& was, const Verdict& now, const Plan& pl
   // A failure may have come first, whichever pass it was in.
   if (now.outcome == Outcome::failed) return false;
   if (!now.costs.empty()) return now.costs.back().pass == Pass::backward;
-  return outcome_of(was.properties, kFirstBackward) == Outcome::skipped ||
+  return item_or_default(was.properties, kFirstBackward) == Outcome::skipped ||
          !selects(plan, kFirstBackward) ||
-         outcome_of(now.properties, kFirstBackward) != Outcome::skipped;
+         item_or_default(now.properties, kFirstBackward) != Outcome::skipped;
 }
 
 std::string why_not_run(const std::string& property, const Verdict& now, const Plan& plan) {
@@ -52,12 +45,6 @@ PastVerdict::PastVerdict(const Verdict& verdict)
   if (outcome == Outcome::failed) properties[property] = Outcome::failed;
 }
 
-bool PastVerdict::operator<(const PastVerdict& other) const {
-  return std::tie(outcome, property, kind, pass, left_out, properties) <
-         std::tie(other.outcome, other.property, other.kind, other.pass, other.left_out,
-                  other.properties);
-}
-
 bool fails_as_before(const PastVerdict& was, const Verdict& now) {
   return was.outcome == Outcome::failed && now.outcome == Outcome::failed &&
          was.property == now.property && was.kind == now.kind && was.pass == now.pass;
@@ -65,7 +52,7 @@ bool fails_as_before(const PastVerdict& was, const Verdict& now) {
 
 bool is_fixed(const PastVerdict& was, const Verdict& now, const Plan& plan) {
   return was.outcome == Outcome::failed &&
-         outcome_of(now.properties, was.property) == Outcome::passed &&
+         item_or_default(now.properties, was.property) == Outcome::passed &&
          (was.pass == Pass::forward || repeats_backward(was, now, plan));
 }
 
@@ -75,7 +62,7 @@ std::string history_of(const PastVerdict* was, const Verdict& now) {
   if (was->outcome == Outcome::failed)
     return fmt::format("failed {} ({}){}", was->property, was->kind,
                        was->pass == now.pass ? "" : " in the other pass");
-  const Outcome outcome = outcome_of(was->properties, now.property);
+  const Outcome outcome = item_or_default(was->properties, now.property);
   if (outcome == Outcome::inconclusive) return "inconclusive";
   const bool was_declined = now.pass == Pass::backward && contains(was->left_out, now.property);
   return outcome == Outcome::passed && !was_declined ? "passed" : "not checked for " + now.property;
@@ -88,7 +75,7 @@ std::vector<LostCheck> lost_checks(const PastVerdict& was, const Verdict& now, c
 
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> names;
   for (const auto& [name, before] : was.properties) {
-    const Outcome after = outcome_of(now.properties, name);
+    const Outcome after = item_or_default(now.properties, name);
     const bool is_declined = contains(now.left_out, name) && !contains(was.left_out, name);
     const bool is_ended = now.outcome == Outcome::failed;
     const bool is_weaker =

@@ -21,7 +21,7 @@ struct PastVerdict {
   std::string kind;
   Pass pass;
 
-  [[nodiscard]] bool operator<(const PastVerdict& other) const;
+  auto operator<=>(const PastVerdict&) const = default;
 };
 
 /// Messages and sites have no part in it: they change with any edit of the target.

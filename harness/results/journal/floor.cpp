@@ -62,11 +62,6 @@ bool may_be_all_zeros(const Entry& entry) {
          values == name_of(ValueMode::nonfinite);
 }
 
-Outcome outcome_of(const Verdict& verdict, const std::string& property) {
-  const auto found = verdict.properties.find(property);
-  return found == verdict.properties.end() ? Outcome::skipped : found->second;
-}
-
 /// With no `property`, any one will do.
 Yield yield_of(const Verdict& verdict, const std::string& property, bool is_waived) {
   const auto is_meant = [&](const std::string& name) {
@@ -77,7 +72,8 @@ Yield yield_of(const Verdict& verdict, const std::string& property, bool is_waiv
   };
   if (std::ranges::any_of(verdict.properties, has_passed)) return Yield::compared;
   if (property.empty() && !verdict.costs.empty()) return Yield::compared;
-  if (outcome_of(verdict, property) == Outcome::inconclusive) return Yield::inconclusive;
+  if (item_or_default(verdict.properties, property) == Outcome::inconclusive)
+    return Yield::inconclusive;
   if (verdict.outcome == Outcome::failed) {
     if (is_waived) return Yield::refused;
     const bool has_result = is_meant(verdict.property) && !verdict.is(FindingKind::kNoResult);

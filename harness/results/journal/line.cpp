@@ -41,11 +41,8 @@ std::string encode_entry(const Plan& plan, const Entry& entry) {
   const auto& [place, lane, seed, index, theme] = entry.task;
   const Verdict& verdict = entry.verdict;
   std::string letters(1, kLetters[static_cast<std::size_t>(verdict.outcome)]);
-  for (const std::string& property : plan.known_properties) {
-    const auto ran = verdict.properties.find(property);
-    letters +=
-        kLetters[ran == verdict.properties.end() ? 0 : static_cast<std::size_t>(ran->second)];
-  }
+  for (const std::string& property : plan.known_properties)
+    letters += kLetters[static_cast<std::size_t>(item_or_default(verdict.properties, property))];
   Json details = Json::object();
   Details::fields(entry, [&](const char* key, const auto& field) {
     if (field != std::remove_cvref_t<decltype(field)>{}) details[key] = Records::write(field);

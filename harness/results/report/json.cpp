@@ -34,8 +34,7 @@ Json to_json(const Result& result) {
   json["left_out"] = result.left_out;
   json["empty"] = result.covered("boundary", "empty");
   json["several_blocks"] = result.covered("boundary", "several blocks");
-  json["strengths"] =
-      result.coverage.contains("strength") ? result.coverage.at("strength") : Tally();
+  json["strengths"] = item_or_default(result.coverage, "strength");
   json["waived"] = result.waived_cases();
   json["coverage"] = result.coverage;
   json["timed"] = Records::write(result.timed);

@@ -63,7 +63,7 @@ void add_findings(Test& test, const Report& report, const std::vector<const Find
 }
 
 Test property_test(const Result& result, const std::string& property, const Counts& counts) {
-  const std::uint64_t waived = result.waived.contains(property) ? result.waived.at(property) : 0;
+  const std::uint64_t waived = item_or_default(result.waived, property);
   Test test{property};
   test.output = fmt::format("{} passed, {} failed ({} waived), {} skipped, {} inconclusive\n{}",
                             counts.passed, counts.failed, waived, counts.skipped,

@@ -42,7 +42,7 @@ Counts& Counts::operator+=(const Counts& other) {
 
 std::uint64_t Result::covered(const std::string& group, const std::string& name) const {
   const auto tally = coverage.find(group);
-  return tally != coverage.end() && tally->second.contains(name) ? tally->second.at(name) : 0;
+  return tally == coverage.end() ? 0 : item_or_default(tally->second, name);
 }
 
 std::uint64_t Result::waived_cases() const {
@@ -97,8 +97,7 @@ std::string Report::shortfall() const {
     if (is_shard && counts.total() < kFewestJudgedInAShard) continue;
     std::uint64_t checked = counts.passed + counts.failed;
     // In half precision, finite differences leave inconclusive a case that the reference checked.
-    if (const auto by = result.properties.find("reference"); by != result.properties.end())
-      checked = std::max(checked, by->second.passed);
+    checked = std::max(checked, item_or_default(result.properties, "reference").passed);
     if (100 * (checked + result.excused) >= kLeastCheckedPercent * counts.total()) continue;
     return fmt::format("{} on {} had only {} of its {} cases checked", result.op, result.device,
                        checked, counts.total());

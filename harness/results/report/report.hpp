@@ -44,6 +44,13 @@ struct Counts {
 /// How many cases each name stands for.
 using Tally = std::map<std::string, std::uint64_t>;
 
+/// What `map` has under `key`, or else the default: 0 for a count, and `skipped` for an outcome.
+template <typename Key, typename Item>
+Item item_or_default(const std::map<Key, Item>& map, const std::type_identity_t<Key>& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? Item{} : found->second;
+}
+
 struct TimedCase {
   std::string name;  ///< Its seed or its file.
   std::vector<PassCost> costs;

@@ -52,12 +52,9 @@ Html result_row(const Result& result, const std::set<std::string>& properties,
                cell(number(result.counts.total())) +
                cell(result.counts.skipped > 0 ? number(result.counts.skipped) : "");
   for (const std::string& property : properties) {
-    const auto counts = result.properties.find(property);
-    const auto waived = result.waived.find(property);
-    const auto anchor = anchors.find({result.op, result.device, property});
-    cells += outcome_cell(counts == result.properties.end() ? Counts{} : counts->second,
-                          waived == result.waived.end() ? 0 : waived->second,
-                          anchor == anchors.end() ? "" : anchor->second);
+    cells += outcome_cell(item_or_default(result.properties, property),
+                          item_or_default(result.waived, property),
+                          item_or_default(anchors, {result.op, result.device, property}));
   }
   return tag("tr", cells) + Html::verbatim("\n");
 }
