@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "harness/cli/options.hpp"
 #include "harness/results/report/report.hpp"

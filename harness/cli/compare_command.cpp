@@ -10,7 +10,7 @@
 #include "harness/base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/results/compare/text.hpp"
+#include "harness/results/compare/comparison.hpp"
 
 namespace wavecheck {
 namespace {

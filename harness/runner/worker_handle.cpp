@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "harness/base/errors.hpp"
 #include "harness/runner/clock.hpp"
 #include "harness/runner/provenance.hpp"

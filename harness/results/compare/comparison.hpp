@@ -95,4 +95,11 @@ struct CompareOptions {
 RunComparison compare_runs(const RunSource& before, const RunSource& after,
                            const CompareOptions& options);
 
+/// For the terminal. It lists every regression, and the first few of all else.
+std::string comparison_text(const RunComparison& comparison);
+
+/// A pull request's test plan and result, well within the 65,536 characters that GitHub takes.
+/// `command` is the one that made the comparison.
+std::string comparison_markdown(const RunComparison& comparison, const std::string& command);
+
 }  // namespace wavecheck

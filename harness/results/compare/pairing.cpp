@@ -1,7 +1,6 @@
 #include "harness/results/compare/pairing.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,5 @@
-#include "harness/results/compare/text.hpp"
+// A comparison, for people.
+#include "harness/results/compare/comparison.hpp"
 
 #include <fmt/format.h>
 

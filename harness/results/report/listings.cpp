@@ -1,7 +1,6 @@
 #include "harness/results/report/listings.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"

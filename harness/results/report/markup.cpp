@@ -1,7 +1,6 @@
 #include "harness/results/report/markup.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

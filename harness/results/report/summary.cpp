@@ -1,7 +1,6 @@
 #include "harness/results/report/forms.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 

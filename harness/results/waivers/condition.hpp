@@ -2,7 +2,6 @@
 // language.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

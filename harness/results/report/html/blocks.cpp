@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "harness/base/text.hpp"
-#include "harness/results/report/folder.hpp"
 #include "harness/results/report/html/parts.hpp"
+#include "harness/results/report/own_files.hpp"
 
 namespace wavecheck::html {
 namespace {

@@ -1,7 +1,6 @@
 // The operator-by-property matrix, and why cases were left out of it.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <set>

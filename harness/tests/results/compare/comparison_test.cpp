@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "harness/results/compare/text.hpp"
+#include "harness/results/compare/comparison.hpp"
 #include "harness/tests/results/compare/made_run.hpp"
 #include "harness/tests/support/errors.hpp"
 

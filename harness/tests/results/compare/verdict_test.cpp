@@ -1,7 +1,7 @@
 // What keeps a comparison from passing besides new failures, and what must not.
 #include <fmt/format.h>
 
-#include "harness/results/compare/text.hpp"
+#include "harness/results/compare/comparison.hpp"
 #include "harness/tests/results/compare/made_run.hpp"
 #include "harness/tests/support/errors.hpp"
 
