@@ -110,7 +110,7 @@ void check_tensor(const Signature& signature, const TensorSpec& tensor, const Ca
   constexpr std::size_t kLargestRank = 8;
   require(tensor.shape.size() <= kLargestRank,
           fmt::format("'{}' has more than {} axes", tensor.name, kLargestRank));
-  const Integers strides = strides_of(tensor.layout, tensor.shape);
+  strides_of(tensor.layout, tensor.shape);  // It refuses a layout that does not fit.
   const bool expanded = std::ranges::any_of(tensor.layout.axes, &AxisLayout::expanded);
   require(!expanded || signature.may_expand(signature.tensor(tensor.name)),
           fmt::format("'{}' cannot be expanded", tensor.name));
