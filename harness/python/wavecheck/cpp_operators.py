@@ -30,7 +30,7 @@ class _Implementation:
     def __init__(self, op: Operator, overloads: Any) -> None:
         declaration = op.declaration()
         tensors, results = [t.name for t in op.tensors], [r.name for r in op.results]
-        upstream = [t["gradient_of"] for t in declaration["tensors"] if t["gradient_of"]]
+        upstream = [t["gradient_of"] for t in declaration["tensors"] if "gradient_of" in t]
         self.upstream = [results.index(name) for name in upstream]
         self.gradients = [tensors.index(g["of"]) for g in declaration["gradients"]]
         self.overwritten = [tensors.index(name) for name in results if name in tensors]

@@ -123,7 +123,7 @@ CACHE = """
 
 
 def test_the_cache_builds_once_for_each_change(shop):
-    package = {"PYTHONPATH": str(Path(__file__).parents[1])}
+    package = {"PYTHONPATH": str(Path(__file__).parents[2] / "python")}
     done = subprocess.run(
         [sys.executable, shop.write("cache.py", CACHE), BUILD],
         cwd=shop.folder,
