@@ -5,14 +5,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "harness/base/text.hpp"
+
 namespace wavecheck::emulator {
-namespace {
-
-std::string elements(std::int64_t count) {
-  return fmt::format("{} element{}", count, count == 1 ? "" : "s");
-}
-
-}  // namespace
 
 ElementMap::ElementMap(const TensorView& tensor)
     : begin_(static_cast<std::int64_t>(tensor.byte_offset)),
@@ -92,16 +87,16 @@ std::string ElementMap::place(const std::string& name, std::int64_t offset) cons
   if (begin_ == end_) return fmt::format("outside {}, which is empty", name);
   if (offset < begin_) {
     return fmt::format("{} before the start of {}",
-                       elements(((begin_ - 1 - offset) / element_bytes_) + 1), name);
+                       counted(((begin_ - 1 - offset) / element_bytes_) + 1, "element"), name);
   }
   if (offset >= end_) {
-    return fmt::format("{} past the end of {}", elements(((offset - end_) / element_bytes_) + 1),
-                       name);
+    return fmt::format("{} past the end of {}",
+                       counted(((offset - end_) / element_bytes_) + 1, "element"), name);
   }
   std::vector<std::int64_t> coordinates(rank_);
   if (search(offset - begin_, 0, axes_.size(), &coordinates) < 0) {
     return fmt::format("in a gap of {}, {} from its first", name,
-                       elements((offset - begin_) / element_bytes_));
+                       counted((offset - begin_) / element_bytes_, "element"));
   }
   return fmt::format("{}[{}]", name, fmt::join(coordinates, ","));
 }

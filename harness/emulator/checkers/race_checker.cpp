@@ -1,13 +1,12 @@
 // Two waves touch the same byte, one of them writes, and nothing orders them. Each access leaves a
 // stamp in a shadow of memory, and is compared with the stamps that it finds there.
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
+#include "harness/base/names.hpp"
 #include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/checkers/race/stamping.hpp"
 
@@ -15,10 +14,8 @@ namespace wavecheck::emulator::race {
 namespace {
 
 bool is_racy(const Config& config, const std::string& kernel) {
-  return std::ranges::any_of(config.racy_kernels, [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), kernel.c_str(), 0) == 0 ||
-           fnmatch(glob.c_str(), kernel.substr(0, kernel.find('<')).c_str(), 0) == 0;
-  });
+  return matches_any(config.racy_kernels, kernel) ||
+         matches_any(config.racy_kernels, kernel.substr(0, kernel.find('<')));
 }
 
 /// Whether the code shows that the launch cannot write the allocation.

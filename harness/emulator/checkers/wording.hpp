@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "harness/base/text.hpp"
 #include "harness/emulator/observer.hpp"
 
 namespace wavecheck::emulator {
@@ -18,7 +19,7 @@ inline std::string_view verb_of(AccessKind kind) {
 
 /// "read of 4 bytes"
 inline std::string describe_access(AccessKind kind, std::uint64_t size) {
-  return fmt::format("{} of {} byte{}", verb_of(kind), size, size == 1 ? "" : "s");
+  return fmt::format("{} of {}", verb_of(kind), counted(size, "byte"));
 }
 
 /// "x", "shared tile" or "an unlabelled allocation"

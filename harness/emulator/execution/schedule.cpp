@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "harness/base/hash.hpp"
+
 namespace wavecheck::emulator {
 namespace {
 
@@ -11,11 +13,8 @@ constexpr std::uint64_t kMaxSamples = 12;
 }  // namespace
 
 std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
-  // SplitMix64's increment and finaliser.
-  std::uint64_t x = seed + ((value + 1) * 0x9e3779b97f4a7c15);
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
+  // SplitMix64's increment, and then its finaliser.
+  return wavecheck::mix(seed + ((value + 1) * 0x9e3779b97f4a7c15));
 }
 
 Permutation::Permutation(std::uint64_t count, std::uint64_t seed) : count_(count) {

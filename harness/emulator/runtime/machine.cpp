@@ -1,8 +1,8 @@
 #include "harness/emulator/runtime/machine.hpp"
 
-#include <algorithm>
 #include <utility>
 
+#include "harness/base/names.hpp"
 #include "harness/emulator/element_map.hpp"
 
 namespace wavecheck::emulator {
@@ -37,16 +37,15 @@ const Profile& Machine::profile() {
 void Machine::attach_checkers() {
   std::vector<std::string> wanted;
   for (const CheckerEntry& entry : checkers()) {
-    if (!config.only_bounds || std::ranges::count(config.kept_checkers, entry.name) != 0) {
+    if (!config.only_bounds || contains(config.kept_checkers, entry.name))
       wanted.push_back(entry.name);
-    }
   }
   if (wanted == checker_names) return;
   checker_names = std::move(wanted);
   for (const auto& checker : other_checkers) observers.remove(*checker);
   other_checkers.clear();
   for (const CheckerEntry& entry : checkers()) {
-    if (std::ranges::count(checker_names, entry.name) == 0) continue;
+    if (!contains(checker_names, entry.name)) continue;
     observers.add(*other_checkers.emplace_back(entry.make(config)));
   }
 }
