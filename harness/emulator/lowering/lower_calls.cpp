@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Metadata.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <map>
@@ -12,10 +13,12 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "harness/emulator/lowering/library.hpp"
 #include "harness/emulator/lowering/lowering.hpp"
 #include "harness/emulator/lowering/pipeline.hpp"
+#include "harness/emulator/matrix.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -143,6 +146,47 @@ CallResult lower_memory_call(Lowering& lowering, const llvm::CallInst& call,
       "llvm.amdgcn.flat.atomic.fadd", "llvm.amdgcn.ds.fadd"};
   if (!kAtomicSums.contains(name)) return std::nullopt;
   return lower_atomic(lowering, AtomicKind::kFAdd, call.getArgOperand(0), call.getArgOperand(1));
+}
+
+/// D = mfma(A, B, C, cbsz, abid, blgp), for the intrinsics of matrix.hpp.
+CallResult lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
+                             std::string_view name) {
+  constexpr unsigned kMatrixArguments = 3;
+  // The arguments that follow. They broadcast or rotate lanes of A and B.
+  constexpr std::array kModifiers = {"cbsz", "abid", "blgp"};
+  if (std::ranges::count(kMatrixInstructions, name, &MatrixInstruction::intrinsic) == 0) {
+    return std::nullopt;
+  }
+  const std::string what = "a call of " + std::string(name);
+  const auto* instruction = std::ranges::find_if(kMatrixInstructions, [&](const auto& row) {
+    return row.intrinsic == name && row.core == lowering.profile().matrix_core;
+  });
+  if (instruction == kMatrixInstructions.end()) {
+    throw Unsupported(what + ", which " + std::string(lowering.profile().name) + " does not have");
+  }
+  for (unsigned i = 0; i < kModifiers.size(); ++i) {
+    if (!llvm::cast<llvm::Constant>(call.getArgOperand(kMatrixArguments + i))->isNullValue()) {
+      throw Unsupported(what + " whose " + kModifiers[i] + " is not 0");
+    }
+  }
+
+  Op op{.immediate = instruction - kMatrixInstructions.begin(),
+        .code = Opcode::kMatrix,
+        .type = Type::kF32};
+  for (unsigned i = 0; i < kMatrixArguments; ++i) {
+    for (const Typed& item : lowering.scalars(call.getArgOperand(i))) {
+      op.parts.push_back({.reg = item.reg});
+    }
+  }
+  ProgramBuilder& builder = lowering.builder();
+  Scalars result;
+  for (int item = 0; item < instruction->sum_items(); ++item) {
+    result.push_back({builder.variable(), kFloat});
+    op.parts.push_back({.reg = result.back().reg});
+  }
+  builder.effect(std::move(op));
+  ++builder.block().matrix_ops;
+  return result;
 }
 
 CallResult lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {

@@ -9,8 +9,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -80,9 +78,6 @@ Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);
 /// Variables, loads, stores, atomics, fences, copies and fills.
 Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction);
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call);
-/// Gives nothing unless `name` is an intrinsic of matrix.hpp.
-std::optional<Scalars> lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
-                                         std::string_view name);
 
 /// `predicate` is one of llvm::CmpInst's.
 Typed lower_comparison(Arithmetic& arithmetic, unsigned predicate, Typed a, Typed b);
