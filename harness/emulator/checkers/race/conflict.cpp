@@ -1,5 +1,4 @@
-#include "harness/emulator/checkers/race/conflict.hpp"
-
+// The slow side of the race checker: judging two accesses that may conflict, and the report.
 #include <fmt/format.h>
 
 #include <array>
@@ -7,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "harness/emulator/checkers/race/stamping.hpp"
 #include "harness/emulator/checkers/wording.hpp"
 #include "harness/emulator/execution/access.hpp"
 

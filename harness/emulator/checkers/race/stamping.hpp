@@ -1,14 +1,37 @@
-// The fast side of the race checker: leaving stamps, and seeing at a glance that nothing conflicts.
+// Holds an access against the stamps that earlier ones left, and leaves its own.
 #pragma once
 
-#include "harness/emulator/checkers/race/conflict.hpp"
+#include <cstdint>
+
 #include "harness/emulator/checkers/race/deferred.hpp"
+#include "harness/emulator/checkers/race/order.hpp"
+#include "harness/emulator/checkers/race/shadow.hpp"
+#include "harness/emulator/observer.hpp"
 
 namespace wavecheck::emulator::race {
+
+/// The access that a wave is about to make.
+struct Current {
+  const Wave& wave;
+  const Op& op;
+  const MemoryAccess& access;
+  Layer kind;
+};
+
+// The fast side, in stamping.cpp, sees at a glance that nothing conflicts.
 
 /// Leaves the access's stamps. Throws if it races with one that left stamps before.
 void check_and_stamp(Shadow& shadow, Order& order, const Current& current);
 
 void stamp_note(Shadow& shadow, const Order& order, const Note& note);
+
+// The slow side, in conflict.cpp, judges two accesses that may conflict, and reports.
+
+/// Throws unless each access to the cell at `address` that races with `lane`'s by its kind is
+/// ordered before it, or stored the same value.
+void judge_cell(Order& order, const Current& current, int lane, Page& page, std::uint64_t address);
+
+/// Throws if two lanes of the store put different values at one address.
+void judge_lanes(const Current& current, int earlier_lane, int lane);
 
 }  // namespace wavecheck::emulator::race
