@@ -94,11 +94,11 @@ void GlobalMemory::free(Allocation& allocation) {
   allocation.freed = true;
   if (allocation.lazy) --lazy_count_;
   allocation.lazy.reset();
-  if (allocation.mapping.data() == nullptr) {
+  if (!allocation.is_large()) {
     freed_slots_.push_back((allocation.address - arena_address_) >> kSlotBits);
     return;
   }
-  allocation.mapping.close(0, allocation.mapping.size());
+  allocation.mapping.close();
   freed_large_.push_back(allocation.window_end);
   if (freed_large_.size() > kRememberedLarge) {
     large_.erase(freed_large_.front());
@@ -130,13 +130,7 @@ std::vector<Allocation*> GlobalMemory::live() const {
 
 std::size_t GlobalMemory::resident_bytes() const {
   std::size_t total = 0;
-  for (const Allocation* allocation : live()) {
-    const Mapping& mapping = allocation->mapping;
-    total += mapping.data() == nullptr
-                 ? allocation->size
-                 : mapping.resident_bytes(allocation->address - allocation->window_begin,
-                                          allocation->size);
-  }
+  for (const Allocation* each : live()) total += each->resident_bytes(0, each->size);
   return total;
 }
 

@@ -24,6 +24,12 @@ struct Allocation : Region {
   bool incomplete = false;
   std::unique_ptr<LazyContents> lazy;
   Mapping mapping;  ///< Of a large allocation: its whole window.
+
+  [[nodiscard]] bool is_large() const { return mapping.data() != nullptr; }
+  /// The bytes of a range, which starts at a page, that have memory behind them.
+  [[nodiscard]] std::size_t resident_bytes(std::size_t offset, std::size_t bytes) const {
+    return is_large() ? mapping.resident_bytes(address - window_begin + offset, bytes) : bytes;
+  }
 };
 
 class GlobalMemory {

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <map>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "harness/emulator/emulator.hpp"

@@ -7,13 +7,6 @@
 #include <vector>
 
 namespace wavecheck::emulator {
-namespace {
-
-std::size_t page_size() {
-  return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-}
-
-}  // namespace
 
 Mapping::Mapping(std::size_t size) {
   void* data = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -38,16 +31,16 @@ bool Mapping::open(std::size_t offset, std::size_t size) {
   return data_ != nullptr && mprotect(data_ + offset, size, PROT_READ | PROT_WRITE) == 0;
 }
 
-void Mapping::close(std::size_t offset, std::size_t size) {
+void Mapping::close() {
   // Mapping afresh, unlike madvise, releases the page tables too. If it fails the range only stays
   // as it was.
-  static_cast<void>(mmap(data_ + offset, size, PROT_NONE,
+  static_cast<void>(mmap(data_, size_, PROT_NONE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0));
 }
 
 std::size_t Mapping::resident_bytes(std::size_t offset, std::size_t size) const {
   constexpr std::size_t kPagesAtOnce = 65536;
-  const std::size_t page = page_size();
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   std::vector<unsigned char> states(std::min(kPagesAtOnce, (size / page) + 1));
   std::size_t resident = 0;
   for (std::size_t done = 0; done < size; done += kPagesAtOnce * page) {

@@ -22,8 +22,8 @@ class Mapping {
 
   /// Makes a range, which starts at a page, usable. Its pages get memory when they are touched.
   [[nodiscard]] bool open(std::size_t offset, std::size_t size);
-  /// Returns a range's memory to the system and makes it inaccessible again.
-  void close(std::size_t offset, std::size_t size);
+  /// Returns all its memory to the system and makes it inaccessible again.
+  void close();
   /// The bytes of a range that have memory behind them.
   [[nodiscard]] std::size_t resident_bytes(std::size_t offset, std::size_t size) const;
 

@@ -6,15 +6,8 @@
 #include <span>
 
 namespace wavecheck::emulator {
-namespace {
 
 using std::uint64_t;
-
-bool is_large(const Allocation& allocation) {
-  return allocation.mapping.data() != nullptr;
-}
-
-}  // namespace
 
 UnsetAllocation::UnsetAllocation(const Allocation& allocation, bool fresh, Turn now)
     : allocation_(allocation),
@@ -69,11 +62,10 @@ void UnsetAllocation::open_page(uint64_t page, Turn now) {
   if (first) lay_out(page);
   if (!state.has_unset) return;
   bool intact = false;
-  if (first && is_large(allocation_)) {
+  if (first && allocation_.is_large()) {
     // It starts as zeros, which the host is likely to write too. But a page that it wrote is
     // backed.
-    const uint64_t start = allocation_.address - allocation_.window_begin;
-    intact = allocation_.mapping.resident_bytes(start + (page * kPageBytes), length(page)) == 0;
+    intact = allocation_.resident_bytes(page * kPageBytes, length(page)) == 0;
     // One that is swapped out is not backed either.
     intact = intact && sums(page).contents == 0;
   } else {
@@ -95,7 +87,7 @@ void UnsetAllocation::learn_poison(const UnsetAllocation* earlier) {
     lay_out(page);
     unsealed_.push_back(page);
   };
-  if (!is_large(allocation_)) {
+  if (!allocation_.is_large()) {
     for (uint64_t page = 0; page * kPageBytes < allocation_.size; ++page) learn(page);
   } else if (earlier != nullptr) {
     std::ranges::for_each(earlier->used_, learn);
