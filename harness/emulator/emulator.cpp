@@ -44,7 +44,7 @@ void reset() {
   device->diagnostic.reset();
   device->refusal.clear();
   device->launches.clear();
-  thread_errors() = {};
+  thread_errors = {};
   for (Allocation* allocation : device->memory.live()) allocation->incomplete = false;
 }
 

@@ -12,6 +12,13 @@
 
 namespace wavecheck::emulator {
 
+/// The calling thread's error state.
+struct ThreadErrors {
+  hipError_t last = hipSuccess;    ///< For hipGetLastError.
+  hipError_t latest = hipSuccess;  ///< Of the latest call, whether it failed or not.
+};
+inline thread_local ThreadErrors thread_errors;
+
 /// The error that a stopped device gives; success if it has not stopped.
 hipError_t fault_status(const Machine& device);
 

@@ -17,10 +17,9 @@ hipError_t fault_status(const Machine& device) {
 }
 
 hipError_t record_status(const Machine& device, hipError_t status) {
-  ThreadErrors& errors = thread_errors();
-  errors.latest = status;
+  thread_errors.latest = status;
   if (status == hipErrorNotReady) return status;  // An answer, not a failure.
-  if (status != hipSuccess || device.runtime->success_clears_error) errors.last = status;
+  if (status != hipSuccess || device.runtime->success_clears_error) thread_errors.last = status;
   return status;
 }
 
@@ -59,10 +58,10 @@ ErrorText text_of(hipError_t code) {
 }
 
 /// A fault in a kernel overrides whatever the thread's state holds.
-hipError_t unless_faulted(int status) {
+hipError_t unless_faulted(hipError_t status) {
   const std::scoped_lock lock(machine().mutex);
   const hipError_t fault = fault_status(machine());
-  return fault != hipSuccess ? fault : static_cast<hipError_t>(status);
+  return fault != hipSuccess ? fault : status;
 }
 
 }  // namespace
@@ -70,15 +69,15 @@ hipError_t unless_faulted(int status) {
 extern "C" {
 
 hipError_t hipGetLastError() {
-  return unless_faulted(std::exchange(thread_errors(), {}).last);
+  return unless_faulted(std::exchange(thread_errors, {}).last);
 }
 
 hipError_t hipPeekAtLastError() {
-  return unless_faulted(thread_errors().last);
+  return unless_faulted(thread_errors.last);
 }
 
 hipError_t hipExtGetLastError() {
-  return unless_faulted(std::exchange(thread_errors().latest, 0));
+  return unless_faulted(std::exchange(thread_errors.latest, hipSuccess));
 }
 
 const char* hipGetErrorName(hipError_t error) {

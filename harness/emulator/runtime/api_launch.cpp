@@ -1,5 +1,6 @@
 // Registering modules and launching their kernels.
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -17,17 +18,7 @@ struct FatBinaryWrapper {
 };
 
 /// What stands between the chevrons. A stack, because an argument may itself launch a kernel.
-struct CallConfiguration {
-  dim3 grid;
-  dim3 block;
-  std::size_t shared_bytes;
-  hipStream_t stream;
-};
-
-std::vector<CallConfiguration>& call_configurations() {
-  thread_local std::vector<CallConfiguration> stack;
-  return stack;
-}
+thread_local std::vector<std::tuple<dim3, dim3, std::size_t, hipStream_t>> call_configurations;
 
 DeviceModule& module_of(void** handle) {
   return *reinterpret_cast<DeviceModule*>(handle);
@@ -116,19 +107,15 @@ void __hipRegisterVar(void** module, void* host_variable, char* /*host_name*/, c
 
 hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,
                                       hipStream_t stream) {
-  call_configurations().push_back({grid, block, shared_bytes, stream});
+  call_configurations.emplace_back(grid, block, shared_bytes, stream);
   return hipSuccess;
 }
 
 hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, std::size_t* shared_bytes,
                                      hipStream_t* stream) {
-  std::vector<CallConfiguration>& stack = call_configurations();
-  if (stack.empty()) return hipErrorMissingConfiguration;
-  *grid = stack.back().grid;
-  *block = stack.back().block;
-  *shared_bytes = stack.back().shared_bytes;
-  *stream = stack.back().stream;
-  stack.pop_back();
+  if (call_configurations.empty()) return hipErrorMissingConfiguration;
+  std::tie(*grid, *block, *shared_bytes, *stream) = call_configurations.back();
+  call_configurations.pop_back();
   return hipSuccess;
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

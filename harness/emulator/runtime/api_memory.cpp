@@ -12,22 +12,11 @@ hipError_t allocate(void** pointer, std::size_t size, Owner owner, bool managed 
     if (pointer == nullptr) return hipErrorInvalidValue;
     *pointer = nullptr;
     if (size == 0) return hipSuccess;
-    Allocation* allocation = device.allocate(size, owner);
+    Allocation* allocation = device.memory.allocate(size, owner);
     if (allocation == nullptr) return hipErrorOutOfMemory;
+    for (Observer* observer : device.observers.all()) observer->on_allocate(*allocation);
     allocation->host_can_read = managed || owner == Owner::kPinnedHost;
     return answer(pointer, allocation->data);
-  });
-}
-
-/// The memory is released even if the work that it waited for has faulted.
-hipError_t release(void* pointer) {
-  return api_call([&](Machine& device) {
-    if (pointer == nullptr) return hipSuccess;
-    device.streams.run_all();
-    Allocation* allocation = device.allocation_at(pointer);
-    if (allocation == nullptr || allocation->owner == Owner::kModule) return hipErrorInvalidValue;
-    device.free(*allocation);
-    return fault_status(device);
   });
 }
 
@@ -118,12 +107,20 @@ hipError_t hipHostGetDevicePointer(void** pointer, void* host, unsigned /*flags*
   });
 }
 
+/// The memory is released even if the work that it waited for has faulted.
 hipError_t hipFree(void* pointer) {
-  return release(pointer);
+  return api_call([&](Machine& device) {
+    if (pointer == nullptr) return hipSuccess;
+    device.streams.run_all();
+    Allocation* allocation = device.allocation_at(pointer);
+    if (allocation == nullptr || allocation->owner == Owner::kModule) return hipErrorInvalidValue;
+    device.free(*allocation);
+    return fault_status(device);
+  });
 }
 
 hipError_t hipHostFree(void* pointer) {
-  return release(pointer);
+  return hipFree(pointer);
 }
 
 hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {

@@ -23,9 +23,9 @@ void name_element(const GlobalMemory& memory, MemoryPosition& position) {
 }  // namespace
 
 const Profile& Machine::profile() {
-  if (DeviceModule* module = registry.first_module(); target == nullptr && module != nullptr) {
+  if (target == nullptr && !registry.modules().empty()) {
     try {
-      target = find_profile(module->target());
+      target = find_profile(registry.modules().begin()->second->target());
     } catch (const ModuleError&) {
       // Launching one of its kernels will report it. A query gets the default below.
       target = nullptr;
@@ -69,13 +69,6 @@ void Machine::submit(Stream& stream, std::string_view name, std::function<void()
   });
 }
 
-Allocation* Machine::allocate(std::size_t size, Owner owner) {
-  Allocation* allocation = memory.allocate(size, owner);
-  if (allocation == nullptr) return nullptr;
-  for (Observer* observer : observers.all()) observer->on_allocate(*allocation);
-  return allocation;
-}
-
 void Machine::free(Allocation& allocation) {
   for (Observer* observer : observers.all()) observer->on_free(allocation);
   memory.free(allocation);
@@ -89,11 +82,6 @@ Allocation* Machine::allocation_at(const void* pointer) const {
 Machine& machine() {
   static auto* const device = new Machine();  // NOLINT(*-owning-memory)
   return *device;
-}
-
-ThreadErrors& thread_errors() {
-  thread_local ThreadErrors errors;
-  return errors;
 }
 
 }  // namespace wavecheck::emulator

@@ -60,7 +60,6 @@ struct Machine {
   /// Runs a launch, in full or as a sample of its blocks, and says which in `record`. Throws Fault.
   void run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record);
 
-  Allocation* allocate(std::size_t size, Owner owner);
   void free(Allocation& allocation);
 
   /// The live allocation that starts at `pointer`, or null.
@@ -78,12 +77,5 @@ class Locked {
  private:
   std::scoped_lock<std::recursive_mutex> lock_{machine().mutex};
 };
-
-/// The calling thread's error state, as values of hipError_t.
-struct ThreadErrors {
-  int last = 0;    ///< For hipGetLastError.
-  int latest = 0;  ///< Of the latest call, whether it failed or not.
-};
-ThreadErrors& thread_errors();
 
 }  // namespace wavecheck::emulator

@@ -54,10 +54,6 @@ class Registry {
     return found == symbols_.end() ? nullptr : &found->second;
   }
 
-  [[nodiscard]] DeviceModule* first_module() const {
-    return modules_.empty() ? nullptr : modules_.begin()->second.get();
-  }
-
   /// By a number that no other module gets, even after this one has gone.
   [[nodiscard]] const auto& modules() const { return modules_; }
 

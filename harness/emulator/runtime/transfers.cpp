@@ -43,7 +43,7 @@ class Side {
   [[nodiscard]] std::byte* open(const Machine& device, AccessKind kind, std::size_t begin,
                                 std::size_t size, bool is_store = false) const {
     if (Allocation* target = allocation(device)) {
-      const std::size_t offset = data_ + begin - target->data;
+      const std::size_t offset = offset_in(*target) + begin;
       for (Observer* observer : device.observers.all()) {
         observer->on_transfer(*target, kind, offset, size);
       }
