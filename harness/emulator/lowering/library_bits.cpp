@@ -28,10 +28,6 @@ Typed funnel_shift(Arithmetic& a, bool left, Typed high, Typed low, Typed count)
   return a.select(a.integer(kEqual, shift, 0), left ? high : low, joined);
 }
 
-Typed absolute(Arithmetic& a, Typed x) {
-  return a.integer(kSMax, x, a.integer(kSub, a.constant(x.type, 0), x));
-}
-
 Typed multiply_24(Arithmetic& a, Typed x, Typed y, bool is_signed) {
   constexpr Scalar kInt24 = {Format::kInteger, 24};
   const Typed left = a.resize(a.resize(x, kInt24), kInt32, is_signed);
@@ -39,7 +35,8 @@ Typed multiply_24(Arithmetic& a, Typed x, Typed y, bool is_signed) {
 }
 
 std::optional<Typed> lower_composite(Arithmetic& a, std::string_view name, const Scalars& in) {
-  if (name == "llvm.abs") return absolute(a, in[0]);
+  if (name == "llvm.abs")
+    return a.integer(kSMax, in[0], a.integer(kSub, a.constant(in[0].type, 0), in[0]));
   if (name == "llvm.fshl") return funnel_shift(a, true, in[0], in[1], in[2]);
   if (name == "llvm.fshr") return funnel_shift(a, false, in[0], in[1], in[2]);
   if (name == "llvm.usub.sat") return a.integer(kSub, a.integer(kUMax, in[0], in[1]), in[1]);

@@ -90,13 +90,10 @@ std::optional<Typed> lower_cross_lane(Arithmetic& a, const LibraryCall& call) {
   const std::string_view name = call.name;
   const Scalars& in = call.arguments;
   if (name == "llvm.amdgcn.ballot") return a.resize(ballot(a, in[0]), call.result);
-  if (name == "__ockl_wfany_i32") {
-    const Typed lanes = ballot(a, a.integer(kNotEqual, in[0], 0));
-    return a.resize(a.integer(kNotEqual, lanes, 0), call.result);
-  }
-  if (name == "__ockl_wfall_i32") {
-    const Typed lanes = ballot(a, a.integer(kEqual, in[0], 0));
-    return a.resize(a.integer(kEqual, lanes, 0), call.result);
+  if (name == "__ockl_wfany_i32" || name == "__ockl_wfall_i32") {
+    // Some lane's value is not 0, or no lane's is 0.
+    const Opcode test = name == "__ockl_wfany_i32" ? kNotEqual : kEqual;
+    return a.resize(a.integer(test, ballot(a, a.integer(test, in[0], 0)), 0), call.result);
   }
   if (name == "__ockl_activelane_u32") return count_below(a, active_lanes(a));
   if (name == "llvm.amdgcn.mbcnt.lo") return masked_bit_count(a, false, in[0], in[1]);

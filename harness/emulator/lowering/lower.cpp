@@ -5,7 +5,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
-#include <cstddef>
 #include <set>
 #include <string>
 #include <vector>
@@ -175,7 +174,9 @@ class KernelLowering {
     std::set<Reg> overwritten;
     const auto protect = [&](Reg& source, bool wide) {
       if (!overwritten.contains(source)) return;
-      source = lowering_.builder().copy(wide ? Type::kI64 : Type::kI32, source);
+      Op copy{.code = Opcode::kMove, .type = wide ? Type::kI64 : Type::kI32};
+      copy.in[0] = source;
+      source = lowering_.builder().effect(std::move(copy));
     };
     for (Exit& exit : exits) {
       protect(exit.condition, false);

@@ -189,9 +189,9 @@ CallResult lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
   return result;
 }
 
-CallResult lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
+std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
   for (const auto family : library_lowerings()) {
-    if (const auto result = family(arithmetic, call)) return Scalars{*result};
+    if (const auto result = family(arithmetic, call)) return result;
   }
   return std::nullopt;
 }
@@ -219,9 +219,9 @@ CallResult lower_library_call(Lowering& lowering, const llvm::CallInst& call,
     for (const Scalars& argument : arguments) {
       element.arguments.push_back(argument[argument.size() == 1 ? 0 : result.size()]);
     }
-    const CallResult scalar = lower_scalar_call(lowering.arithmetic(), element);
+    const auto scalar = lower_scalar_call(lowering.arithmetic(), element);
     if (!scalar) return std::nullopt;
-    result.push_back(scalar->front());
+    result.push_back(*scalar);
   }
   return result.empty() ? std::nullopt : CallResult(result);
 }

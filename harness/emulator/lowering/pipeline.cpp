@@ -107,9 +107,8 @@ class LoadGuard {
  public:
   explicit LoadGuard(llvm::Function& function)
       : function_(function), kind_(function.getContext().getMDKindID("wavecheck.plain")) {
-    for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-      if (load == nullptr || load->isVolatile()) continue;
+    for (llvm::LoadInst* load : all_of_kind<llvm::LoadInst>(function)) {
+      if (load->isVolatile()) continue;
       load->setVolatile(true);
       load->setMetadata(kind_, llvm::MDNode::get(function.getContext(), {}));
     }
@@ -117,10 +116,10 @@ class LoadGuard {
   LoadGuard(const LoadGuard&) = delete;
   LoadGuard& operator=(const LoadGuard&) = delete;
   ~LoadGuard() {
-    for (llvm::Instruction& instruction : llvm::instructions(function_)) {
-      if (!instruction.hasMetadata(kind_)) continue;
-      llvm::cast<llvm::LoadInst>(instruction).setVolatile(false);
-      instruction.setMetadata(kind_, nullptr);
+    for (llvm::LoadInst* load : all_of_kind<llvm::LoadInst>(function_)) {
+      if (!load->hasMetadata(kind_)) continue;
+      load->setVolatile(false);
+      load->setMetadata(kind_, nullptr);
     }
   }
 

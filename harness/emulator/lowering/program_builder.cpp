@@ -100,12 +100,6 @@ Reg ProgramBuilder::add_pure(Op op) {
   return result;
 }
 
-Reg ProgramBuilder::copy(Type type, Reg from) {
-  Op op{.result = variable(), .code = Opcode::kMove, .type = type, .site = site_};
-  op.in[0] = from;
-  return block().ops.emplace_back(std::move(op)).result;
-}
-
 Reg ProgramBuilder::displace(Reg pointer, std::int64_t bytes) {
   if (const auto address = constant_value(pointer)) return i64(*address + bytes);
   if (values_[pointer].displaced) {

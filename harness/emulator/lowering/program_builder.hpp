@@ -35,18 +35,15 @@ class ProgramBuilder {
   /// A register that only carries write.
   Reg variable();
   Reg constant(Type type, std::uint64_t bits);
-  Reg i32(std::uint32_t value) { return constant(Type::kI32, value); }
   Reg i64(std::uint64_t value) { return constant(Type::kI64, value); }
   Reg argument(std::uint64_t offset, std::uint32_t size);
 
   Reg pure(Opcode code, Type type, std::initializer_list<Reg> inputs, std::int64_t immediate = 0,
            Promises promises = {});
-  /// A copy that is never shared with another.
-  Reg copy(Type type, Reg from);
   /// `pointer` plus a constant, in the form that `access` folds into a load or a store.
   Reg displace(Reg pointer, std::int64_t bytes);
 
-  /// Appends an operation that is not pure, and gives its result.
+  /// Appends an operation that is never shared with another, and gives its result.
   Reg effect(Op op);
   Reg effect(Opcode code, Reg first, Reg second = kNoReg) {
     return effect({.in = {first, second, kNoReg, kNoReg, kNoReg}, .code = code});

@@ -124,7 +124,7 @@ Typed Arithmetic::to_float(Typed a, Scalar to) {
   if (a.type.format == Format::kHalf) {
     single = builder_.pure(Opcode::kHalfToFloat, Type::kI32, {a.reg});
   } else if (a.type.format == Format::kBFloat) {
-    single = builder_.pure(Opcode::kShl, Type::kI32, {a.reg, builder_.i32(16)});
+    single = integer(Opcode::kShl, {a.reg, kInt32}, 16).reg;
   } else if (a.type.format == Format::kDouble) {
     const Opcode code = to == kFloat ? Opcode::kDoubleToFloat : Opcode::kDoubleToOddFloat;
     single = builder_.pure(code, Type::kF64, {a.reg});
