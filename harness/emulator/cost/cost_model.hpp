@@ -10,10 +10,21 @@
 
 #include "harness/emulator/cost/estimate.hpp"
 #include "harness/emulator/cost/index_set.hpp"
-#include "harness/emulator/cost/weights.hpp"
 #include "harness/emulator/observer.hpp"
 
 namespace wavecheck::emulator {
+
+/// What a GPU would issue for a basic block.
+struct BlockWeight {
+  std::uint32_t vector = 0;  ///< Instructions, a slow one counting as several.
+  std::uint32_t scalar = 0;  ///< Branches, and integer work that is the same in every lane.
+  /// For each operation that reads memory, its place in the longest chain of reads that wait for
+  /// one another, from 1. Reads of one depth are in flight together. 0 for other operations.
+  std::vector<std::uint32_t> depths;
+};
+
+/// One for each of the program's basic blocks.
+std::vector<BlockWeight> weigh(const Program& program);
 
 /// Counts the work that runs while it is attached. No module may be unloaded meanwhile.
 class CostModel final : public Observer {

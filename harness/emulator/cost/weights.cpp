@@ -1,8 +1,9 @@
-#include "harness/emulator/cost/weights.hpp"
-
+// What a GPU would issue for each basic block of a program, found from the code alone.
 #include <algorithm>
 #include <map>
 #include <utility>
+
+#include "harness/emulator/cost/cost_model.hpp"
 
 namespace wavecheck::emulator {
 namespace {
