@@ -29,11 +29,13 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(WAVECHECK_MODULES_DIR "${PROJECT_BINARY_DIR}/modules")
 set(WAVECHECK_WARNINGS -Wall -Wextra)
 
-add_compile_options(${WAVECHECK_WARNINGS} -ffp-contract=off)
+# GCC spends a twentieth of its time collecting garbage, to save a fifth of its memory.
+add_compile_options(${WAVECHECK_WARNINGS} -ffp-contract=off -fno-semantic-interposition
+                    $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
 # Most of the build's time goes into optimising code that never runs in a loop. A file that does
 # the work of each element asks for WAVECHECK_HOT.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-set(WAVECHECK_HOT "$<$<CONFIG:Release>:-O3>" -fno-semantic-interposition -fno-math-errno)
+set(WAVECHECK_HOT "$<$<CONFIG:Release>:-O3>" -fno-math-errno)
 include_directories("${PROJECT_SOURCE_DIR}")
 
 # The wheel carries the sources without their tests.

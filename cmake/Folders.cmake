@@ -2,8 +2,8 @@
 #                   [TORCH] [APART])
 #   Makes the folder's .cpp files, or those of SOURCES, the library wavecheck_<name>. They are
 #   compiled as one unit, so their private names must differ, unless they are to stay APART. HOT
-#   files do the work of each element, and make a unit of their own. A library with TORCH includes libtorch; any other comes from
-#   the shared build, if there is one.
+#   files do the work of each element, and make a unit of their own. A library with TORCH includes
+#   libtorch; any other comes from the shared build, if there is one.
 #
 #   The folder may include only what it links. <build>/layers.txt has a line for each library, from
 #   which harness/tests/python/test_layers.py checks that.
