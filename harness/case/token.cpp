@@ -72,8 +72,12 @@ SavedCase decode_token(std::string_view text) {
     throw UsageError("the token is from a newer release of wavecheck");
   std::vector<std::uint8_t> digits;
   for (const char c : body.substr(kPrefix.size())) digits.push_back(kAlphabet.find(c));
-  const Json json = Json::from_cbor(regroup(digits, 6, 8, false), true, /*allow_exceptions=*/false);
-  if (json.is_discarded()) throw UsageError("damaged token: it does not hold a case");
+  Json json;
+  try {
+    json = Json::from_cbor(regroup(digits, 6, 8, false));
+  } catch (const Json::exception&) {
+    throw UsageError("damaged token: it does not hold a case");
+  }
   return read_saved_case(json);
 }
 
