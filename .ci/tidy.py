@@ -52,9 +52,11 @@ def passes(unit: Unit) -> bool:
     # Release 22 is several times as quick, since it passes over system headers. It cannot read the
     # device side of Debian's HIP.
     tidy = "clang-tidy-19" if unit.file.suffix == ".hip" else "clang-tidy-22"
-    # A unit lies in the build, and would not get the settings of its sources' folder.
-    settings = subprocess.check_output([tidy, "--dump-config", unit.sources[0], "--"], text=True)
-    options = ["--quiet", f"--config={settings}", "--checks=-bugprone-suspicious-include"]
+    checks = "-bugprone-suspicious-include"
+    if any(source.is_relative_to(ROOT / "harness/emulator/runtime") for source in unit.sources):
+        # HIP's headers name their parameters in another style, and differently in each release.
+        checks += ",-readability-inconsistent-declaration-parameter-name"
+    options = ["--quiet", f"--config-file={ROOT}/.clang-tidy", f"--checks={checks}"]
     ran = subprocess.run(
         [tidy, *options, unit.file, "--", *unit.flags], capture_output=True, text=True, check=False
     )

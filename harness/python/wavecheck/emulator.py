@@ -11,7 +11,8 @@ current_stream = ctypes.c_void_p()
 
 
 def library_path(device: Device) -> Path:
-    return device.build / "lib/libwavecheck_emulator.so"
+    """Beside the modules, which may be those of a shared build."""
+    return (device.build / "modules").resolve().with_name("lib") / "libwavecheck_emulator.so"
 
 
 @cache
