@@ -62,7 +62,7 @@ HostTensor stretch_of(const Trial& trial, const TensorSpec& spec, Line line, std
   std::vector<std::uint64_t> counters(count);
   for (std::size_t i = 0; i < counters.size(); ++i) counters[i] = i * weights[line.axis];
   HostTensor stretch(spec.dtype, {count});
-  const std::uint64_t first =
+  const std::uint64_t first =  // NOLINTNEXTLINE(bugprone-fold-init-type): none is negative.
       std::inner_product(weights.begin(), weights.end(), line.at.begin(), std::uint64_t{0});
   data.generate(counters, stretch.bytes.data(), first);
   return stretch;
