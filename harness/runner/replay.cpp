@@ -78,6 +78,10 @@ std::vector<std::string> differences(const SavedCase& recorded, const Setup& set
     compare(name + ", which this target lacks,", value_text(subject.value(name)),
             value_text(value));
   }
+  for (const TensorSpec& tensor : recorded.subject.tensors) {
+    if (subject.tensor(tensor.name).layout != tensor.layout)
+      lines.push_back(tensor.name + " has another layout, as this target demands");
+  }
   if (recorded.subject.is_streamed())
     compare("the strength", name_of(subject.strength), name_of(recorded.subject.strength));
   return lines;

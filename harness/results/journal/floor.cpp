@@ -140,7 +140,8 @@ class Gaps {
     const Floor::Cells& all = cells_of("");
     const std::size_t whole_from = first_gap(all);
     if (all.front().compared == 0 && all.front().why.empty()) {
-      gaps.push_back({noun_, "no case was drawn that could show them"});
+      gaps.push_back({noun_, noun_ == "gradients" ? "no case had a backward pass"
+                                                  : "no case was drawn that could show them"});
     } else if (whole_from < all.size()) {
       gaps.push_back(gap("", whole_from,
                          is_short(all[whole_from], whole_from, whole_from == 0 ? 1 : kSeveral)));

@@ -35,6 +35,16 @@ def test_a_declared_weakness_is_not_a_finding(check, weakness, declaration):
     assert declared.status == 0, declared.out + declared.err
 
 
+def test_a_replay_says_which_layouts_the_target_changed(check, shop, monkeypatch):
+    token = check(WEAKNESS="strides").findings[0]["token"]
+    monkeypatch.setenv("LAYOUTS", "contiguous")
+    assert "x has another layout, as this target demands" in shop("replay", token).out
+
+
+def test_a_module_with_no_backward_function_is_told_so(check):
+    assert "gradients (no case had a backward pass)" in check().out
+
+
 def test_a_module_that_is_promised_the_null_stream_gets_it(check):
     if not (LIBRARIES.parent / "modules/emu").is_dir():
         pytest.skip("this build has no emulator")

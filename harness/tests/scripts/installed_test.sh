@@ -5,11 +5,12 @@ set -euo pipefail
 
 root=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../../..")
 python=$1
+commit=$(git -C "$root" rev-parse HEAD)
 scratch=$(mktemp --directory)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset PYTHONPATH "${!WAVECHECK_@}"
-export XDG_CACHE_HOME=$scratch/cache
+export CCACHE_DIR=${CCACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/ccache} XDG_CACHE_HOME=$scratch/cache
 
 cat >wrong.py <<'END'
 import torch
@@ -30,7 +31,7 @@ check() {
   "$python" -m venv --system-site-packages "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
   exits 0 "$1/bin/wavecheck" run --cases 5 --out "$1-right"
-  grep -qF "$(git -C "$root" rev-parse HEAD)" "$1-right/report.json"
+  exits 0 grep -F "$commit" "$1-right/report.json"
   exits 1 "$1/bin/wavecheck" run --target wrong.py --device cpu --seed 1 --out "$1-wrong"
   exits 1 bash -c "$(grep -m 1 -o "$scratch/$1/bin/wavecheck replay .*" output)"
   echo "$1: passed"
@@ -40,4 +41,4 @@ git clone --quiet "$root" clone
 "$python" -m pip wheel --quiet --disable-pip-version-check --no-deps ./clone
 rm -rf clone
 check wheel ./wavecheck-*.whl
-check url "git+file://$root"
+check url "git+file://$root@$commit"
