@@ -38,7 +38,10 @@ def test_a_declared_weakness_is_not_a_finding(check, weakness, declaration):
 def test_a_replay_says_which_layouts_the_target_changed(check, shop, monkeypatch):
     token = check(WEAKNESS="strides").findings[0]["token"]
     monkeypatch.setenv("LAYOUTS", "contiguous")
-    assert "x has another layout, as this target demands" in shop("replay", token).out
+    again = "replay", token, "--target", LIBRARIES / "libdeclaring_module.so"
+    assert "x has another layout, as this target demands" in shop(*again).out
+    monkeypatch.delenv("LAYOUTS")
+    assert "another layout" not in shop(*again).out
 
 
 def test_a_module_with_no_backward_function_is_told_so(check):
