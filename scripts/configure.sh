@@ -101,6 +101,8 @@ provide() {
   install_packages "${packages[@]}" || return 1
   with_lock "$shared" run_cmake "$shared"
   with_lock "$build" run_cmake "$build"
+  # Only HIP's headers, once installed, show whether the machine's clang can compile them.
+  [[ $(sort -u "$build/missing/$1" 2>/dev/null | xargs) == "${packages[*]}" ]] || provide "$1"
 }
 
 # The same for a part that the command can do without. It is tried once.

@@ -48,6 +48,7 @@ echo "${4##*/}" >>"$machine/configured"
 rm -rf "$4/missing" && mkdir "$4/missing"
 [[ $4 == */shared-* ]] || ln -sfn elsewhere "$4/modules"
 grep -q clang-19 "$machine/installed" || echo clang-19 >"$4/missing/emulator"
+grep -q libamdhip64-dev "$machine/installed" || echo libamdhip64-dev >"$4/missing/emulator"
 if [[ -e $machine/static-python ]]; then echo libpython3.so >"$4/missing/python-not-from-apt"; fi
 grep -q libpython3 "$machine/installed" || echo libpython3 >"$4/missing/python"
 grep -q libfmt-dev "$machine/installed" && exit
@@ -87,6 +88,7 @@ test_installs_only_what_the_program_asks_for() {
   lacks installed clang-19
   echo with:emulator >"$machine/needs"
   expect 1 run
+  holds installed libamdhip64-dev
   holds installed clang-19
   lacks installed libpython3
   echo with:python >"$machine/needs"
