@@ -36,9 +36,7 @@ bool does_nothing(std::string_view name) {
                                                     "llvm.prefetch",
                                                     "llvm.sideeffect",
                                                     "llvm.invariant.end",
-                                                    "llvm.amdgcn.wave.barrier",
                                                     "llvm.amdgcn.s.sleep",
-                                                    "llvm.amdgcn.s.waitcnt",
                                                     "llvm.amdgcn.s.nop",
                                                     "llvm.amdgcn.s.setprio",
                                                     "llvm.amdgcn.iglp.opt",
@@ -70,40 +68,6 @@ CallResult lower_stop(Lowering& lowering, const llvm::CallInst& call, std::strin
                             known ? "assert(" + condition.str() + ") failed" : "assert failed");
   } else if (name == "llvm.trap" || name == "llvm.debugtrap" || name == "llvm.ubsantrap") {
     lowering.builder().stop(Opcode::kTrap, "the kernel trapped");
-  } else {
-    return std::nullopt;
-  }
-  return Scalars();
-}
-
-/// Of HIP 5's fence, which takes OpenCL's numbers for its order and its scope.
-Scope opencl_fence_scope(const llvm::CallInst& fence) {
-  constexpr std::array kByNumber = {Scope::kNone, Scope::kBlock, Scope::kDevice, Scope::kDevice,
-                                    Scope::kNone};
-  const auto* order = dyn_cast<llvm::ConstantInt>(fence.getArgOperand(1));
-  const auto* scope = dyn_cast<llvm::ConstantInt>(fence.getArgOperand(2));
-  if (order != nullptr && order->getZExtValue() < __ATOMIC_RELEASE) return Scope::kNone;
-  const bool known = scope != nullptr && scope->getZExtValue() < kByNumber.size();
-  return known ? kByNumber[scope->getZExtValue()] : Scope::kDevice;
-}
-
-CallResult lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
-                                 std::string_view name) {
-  static const std::map<std::string_view, VoteKind> kVotes = {
-      {"__ockl_wgred_add_i32", VoteKind::kSum},
-      {"__ockl_wgred_and_i32", VoteKind::kAnd},
-      {"__ockl_wgred_or_i32", VoteKind::kOr}};
-  ProgramBuilder& builder = lowering.builder();
-  if (const auto vote = kVotes.find(name); vote != kVotes.end()) {
-    builder.effect(Opcode::kVote, lowering.scalar(call.getArgOperand(0)).reg);
-    builder.barrier();
-    const auto kind = static_cast<std::int64_t>(vote->second);
-    return Scalars{{builder.effect({.immediate = kind, .code = Opcode::kVoteResult}), kInt32}};
-  }
-  if (name == "llvm.amdgcn.s.barrier") {
-    builder.barrier();
-  } else if (name == "__atomic_work_item_fence") {
-    builder.effect({.code = Opcode::kFence, .releases = opencl_fence_scope(call)});
   } else {
     return std::nullopt;
   }
@@ -226,18 +190,19 @@ CallResult lower_library_call(Lowering& lowering, const llvm::CallInst& call,
   return result.empty() ? std::nullopt : CallResult(result);
 }
 
-Scalars lower_assembly(const llvm::CallInst& call) {
+Scalars lower_assembly(Lowering& lowering, const llvm::CallInst& call) {
   const llvm::StringRef text =
       llvm::StringRef(cast<llvm::InlineAsm>(call.getCalledOperand())->getAsmString()).trim();
   // With no text and no result it only restrains the compiler.
   if (text.empty() && call.getType()->isVoidTy()) return {};
+  if (!text.contains('\n') && lower_wait_assembly(lowering, text)) return {};
   throw Unsupported("the inline assembly \"" + text.split('\n').first.str() + "\"");
 }
 
 }  // namespace
 
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
-  if (call.isInlineAsm()) return lower_assembly(call);
+  if (call.isInlineAsm()) return lower_assembly(lowering, call);
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) throw Unsupported("a call through a function pointer");
   const llvm::Intrinsic::ID intrinsic = callee->getIntrinsicID();

@@ -78,6 +78,11 @@ Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);
 /// Variables, loads, stores, atomics, fences, copies and fills.
 Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction);
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call);
+/// Gives nothing for a call that is no barrier, fence or wait.
+std::optional<Scalars> lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
+                                             std::string_view name);
+/// The same for one instruction of inline assembly.
+bool lower_wait_assembly(Lowering& lowering, std::string_view instruction);
 
 /// `predicate` is one of llvm::CmpInst's.
 Typed lower_comparison(Arithmetic& arithmetic, unsigned predicate, Typed a, Typed b);
