@@ -31,6 +31,11 @@ constexpr std::array kThemeSuffixes{"",          "-masked",  "-zeros",      "-co
                                     "-large",    "-hidden",  "-vocabulary", "-typical",  "-batch",
                                     "-sequence", "-context", "-tall"};
 
+constexpr std::string_view kNarrowingMark = "-for-";
+constexpr std::string_view kInt32OffsetsWord = "int32-offsets";
+constexpr std::string_view kNoSubnormalsWord = "no-subnormals";
+static_assert(kDTypes.size() <= 8 * sizeof(Narrowing::dtypes));
+
 /// The cheap ones come first, and any stretch from the start is a fair mix.
 constexpr std::array<Theme, kLongModelCases> kThemeOrder = [] {
   using enum Theme;
@@ -64,7 +69,31 @@ std::int64_t limit_after(std::string_view mark, std::string_view suffix, std::in
   return limit > 0 && limit <= most ? limit : 0;
 }
 
+/// The limits that `words` name between their plus signs. Unknown words are passed over.
+Narrowing narrowing_named(std::string_view words) {
+  const std::string list = fmt::format("+{}+", words);
+  const auto has = [&](std::string_view word) {
+    return list.find(fmt::format("+{}+", word)) != std::string::npos;
+  };
+  Narrowing narrowing{0, has(kInt32OffsetsWord), has(kNoSubnormalsWord)};
+  for (const DTypeInfo& info : kDTypes) {
+    if (has(info.name)) narrowing.dtypes |= Narrowing::bit_of(info.dtype);
+  }
+  return narrowing;
+}
+
 }  // namespace
+
+std::string Narrowing::suffix() const {
+  std::string text;
+  const auto add = [&](bool holds, std::string_view word) {
+    if (holds) text.append(text.empty() ? kNarrowingMark : "+").append(word);
+  };
+  for (const DTypeInfo& info : kDTypes) add((dtypes & bit_of(info.dtype)) != 0, info.name);
+  add(int32_offsets, kInt32OffsetsWord);
+  add(no_subnormals, kNoSubnormalsWord);
+  return text;
+}
 
 std::string Cap::suffix() const {
   return (extent > 0 ? fmt::format("-e{}", extent) : "") +
@@ -97,8 +126,8 @@ int Seed::size() const {
 }
 
 std::string Seed::tail() const {
-  return fmt::format("{:016x}{}{}", bits, cap.suffix(),
-                     kThemeSuffixes.at(static_cast<std::size_t>(theme)));
+  return fmt::format("{:016x}{}{}{}", bits, cap.suffix(),
+                     kThemeSuffixes.at(static_cast<std::size_t>(theme)), narrowing.suffix());
 }
 
 std::string Seed::text() const {
@@ -158,8 +187,8 @@ bool looks_like_seed(std::string_view text) {
 Seed parse_seed(std::string_view text) {
   const auto damaged = [&] {
     return UsageError(fmt::format(
-        "damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits, and may end as in -e9-r4 or "
-        "-masked",
+        "damaged seed '{}': a seed is OPERATOR/{}/ and {} hex digits, and may end as in -e9-r4, "
+        "-masked or -for-fp32",
         printable(text), kGeneratorVersion, kHexDigits));
   };
   if (!looks_like_seed(text)) throw damaged();
@@ -178,13 +207,17 @@ Seed parse_seed(std::string_view text) {
       std::from_chars(digits.data(), end, seed.bits, 16).ptr != end) {
     throw damaged();
   }
-  const std::string_view suffix = text.substr(last + 1 + kHexDigits);
+  std::string_view suffix = text.substr(last + 1 + kHexDigits);
+  if (const std::size_t at = suffix.find(kNarrowingMark); at != std::string_view::npos) {
+    seed.narrowing = narrowing_named(suffix.substr(at + kNarrowingMark.size()));
+    suffix = suffix.substr(0, at);
+  }
   seed.cap = {limit_after("-e", suffix, Cap::kMostExtent),
               limit_after("-r", suffix, Cap::kMostRank)};
   for (std::size_t theme = 1; theme < kThemeSuffixes.size(); ++theme) {
     if (suffix.ends_with(kThemeSuffixes.at(theme))) seed.theme = static_cast<Theme>(theme);
   }
-  if (seed.tail().substr(kHexDigits) != suffix ||
+  if (seed.tail().substr(kHexDigits) != text.substr(last + 1 + kHexDigits) ||
       (seed.cap.is_set() && seed.strength() != Strength::ordinary))
     throw damaged();
   return seed;

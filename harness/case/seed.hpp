@@ -63,15 +63,32 @@ enum class Theme : std::uint8_t {
   tall,        ///< Thousands of short rows, so that a sum over them is checked too.
 };
 
+/// The limits that a stand-in keeps to. A stand-in takes the place of a generated case that is
+/// outside what a target declares, and has its tier, strength, size and theme.
+struct Narrowing {
+  std::uint16_t dtypes = 0;  ///< For the main tensor, as a set of `bit_of`. 0 sets no limit.
+  bool int32_offsets = false;
+  bool no_subnormals = false;
+
+  bool operator==(const Narrowing&) const = default;
+  WAVECHECK_FIELDS(dtypes, int32_offsets, no_subnormals)
+
+  static constexpr std::uint16_t bit_of(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
+  [[nodiscard]] bool is_set() const { return *this != Narrowing{}; }
+  /// As a seed ends: "-for-fp16+bf16+int32-offsets", or nothing.
+  [[nodiscard]] std::string suffix() const;
+};
+
 /// The top byte of `bits` holds the tier, the strength and the size; the rest is random.
 struct Seed {
   std::string op;
   std::uint64_t bits = 0;
   Cap cap = {};  ///< Only of an ordinary case.
   Theme theme = Theme::none;
+  Narrowing narrowing = {};  ///< Only of a stand-in.
 
   bool operator==(const Seed&) const = default;
-  WAVECHECK_FIELDS(op, bits, cap, theme)
+  WAVECHECK_FIELDS(op, bits, cap, theme, narrowing)
 
   [[nodiscard]] Tier tier() const;
   [[nodiscard]] Strength strength() const;

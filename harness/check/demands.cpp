@@ -57,6 +57,18 @@ Layout conforming_layout(const Support& support, const TensorSpec& tensor) {
   return layout;
 }
 
+/// Those of the main tensor's dtypes that the target takes, as a Narrowing holds them.
+std::uint16_t taken_dtypes(const Signature& signature, const Support& support) {
+  std::uint16_t dtypes = 0;
+  for (const TypeVariable& variable : signature.types) {
+    if (variable.name != signature.tensors.front().type) continue;
+    for (const DType dtype : variable.choices) {
+      if (supports(support, dtype)) dtypes |= Narrowing::bit_of(dtype);
+    }
+  }
+  return dtypes;
+}
+
 }  // namespace
 
 void check_declarations(const Operator& op, const Support& support) {
@@ -110,6 +122,27 @@ bool fits_demands(const Support& support, const Case& subject) {
     return demands(support, tensor, Demand::int32_offsets) &&
            span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)) > INT32_MAX;
   });
+}
+
+std::optional<Narrowing> stand_in_for(Seed seed, Case subject, const Signature& signature,
+                                      const Support& support) {
+  // The release list requires its full cases as they are, and an operator's own are not ours to
+  // draw.
+  if (seed.narrowing.is_set() || seed.is_lean() || !subject.literal.empty()) return std::nullopt;
+  // A limit is added only once a draw has broken it, since each takes something from the case.
+  for (Narrowing& limits = seed.narrowing;; subject = case_from(seed, signature, &support)) {
+    const Narrowing before = limits;
+    if (!supports(support, subject.tensors.front().dtype)) {
+      limits.dtypes = taken_dtypes(signature, support);
+    } else if (!fits_demands(support, subject)) {
+      limits.int32_offsets = true;
+    } else if (support.flushes_subnormals && subject.values == ValueMode::wide) {
+      limits.no_subnormals = true;
+    } else {
+      return limits.is_set() ? std::optional(limits) : std::nullopt;
+    }
+    if (limits == before) return std::nullopt;
+  }
 }
 
 }  // namespace wavecheck

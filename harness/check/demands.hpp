@@ -25,4 +25,9 @@ Case case_from(const Seed& seed, const Signature& signature, const Support* supp
 /// helps a tensor that has too many elements.
 bool fits_demands(const Support& support, const Case& subject);
 
+/// What to add to `seed` so that it names a case that the target declares it takes. `subject` is
+/// the seed's own case. Nothing if the target takes that one, or if no stand-in would help.
+std::optional<Narrowing> stand_in_for(Seed seed, Case subject, const Signature& signature,
+                                      const Support& support);
+
 }  // namespace wavecheck

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "harness/base/errors.hpp"
+#include "harness/base/hash.hpp"
 #include "harness/generate/draw.hpp"
 #include "harness/generate/neighbours.hpp"
 #include "harness/generate/parts.hpp"
@@ -111,6 +113,18 @@ Signature capped(Signature signature, const Cap& cap) {
   return signature;
 }
 
+/// The signature to draw a stand-in from. Its cases are all inside the contract of `signature`.
+Signature with_main_dtypes(Signature signature, std::uint16_t dtypes) {
+  for (TypeVariable& variable : signature.types) {
+    if (variable.name != signature.tensors.front().type) continue;
+    std::erase_if(variable.choices,
+                  [&](DType dtype) { return (dtypes & Narrowing::bit_of(dtype)) == 0; });
+    variable.or_same_as.clear();
+    if (!variable.choices.empty()) return signature;
+  }
+  throw UsageError("no case of " + signature.name + " is drawn in the dtypes that the seed names");
+}
+
 /// For an operator that declares no typical extents: every dimension that may be large gets some.
 /// A timed case's inputs are not prepared, so one that needs them to be stays too small to time.
 Signature with_typical_extents(Signature signature) {
@@ -172,6 +186,8 @@ Case draw_case(const Signature& signature, const Seed& seed) {
                                               {30, ValueMode::integers},
                                               {15, ValueMode::wide},
                                               {15, ValueMode::nonfinite}});
+  if (seed.narrowing.no_subnormals && subject.values == ValueMode::wide)
+    subject.values = ValueMode::normal;
   for (const TypeVariable& variable : signature.types) {
     const std::vector<DType> choices = choices_for(variable, subject);
     const DType dtype =
@@ -186,13 +202,23 @@ Case draw_case(const Signature& signature, const Seed& seed) {
   if (subject.is_streamed()) {
     const DType dtype = dtype_of(signature.tensors.front().type, subject);
     const bool is_capped = subject.strength == Strength::full && !seed.is_lean();
-    draw::grow(signature, elements_at(mark, dtype, is_capped ? kMostFullBytes : kMostReservedBytes),
-               mark.just_under, subject);
+    const std::int64_t count =
+        elements_at(mark, dtype, is_capped ? kMostFullBytes : kMostReservedBytes);
+    const bool is_out_of_reach = seed.narrowing.int32_offsets && count >= k2To31;
+    draw::grow(signature, is_out_of_reach ? k2To31 : count, is_out_of_reach || mark.just_under,
+               subject);
   }
   draw::axis_attributes(signature, subject);
   subject = settle(signature, std::move(subject));
   if (!seed.is_lean()) draw::layouts(signature, plan, subject);
-  if (strength_for(signature, seed) == Strength::sparse) make_sparse(mark, subject);
+  if (seed.narrowing.int32_offsets) {
+    for (TensorSpec& tensor : subject.tensors) {
+      if (span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)) >= k2To31)
+        tensor.layout = {};
+    }
+  } else if (strength_for(signature, seed) == Strength::sparse) {
+    make_sparse(mark, subject);
+  }
   return settle(signature, std::move(subject));
 }
 
@@ -211,10 +237,7 @@ Case draw_lean_case(const Signature& signature, const Seed& seed) {
   return lean;
 }
 
-}  // namespace
-
-Case generate_case(const Signature& signature, const Seed& seed) {
-  draw::Source source(seed.bits);
+Case draw_any_case(const Signature& signature, const Seed& seed) {
   if (seed.theme != Theme::none) return draw::model_case(capped(signature, seed.cap), seed);
   if (seed.strength() == Strength::timed)
     return draw_timed_case(with_typical_extents(signature), seed);
@@ -228,6 +251,15 @@ Case generate_case(const Signature& signature, const Seed& seed) {
     subject = draw_case(signature, seed);
   }
   return subject;
+}
+
+}  // namespace
+
+Case generate_case(const Signature& signature, const Seed& seed) {
+  // The draws that led outside a target's limits would bias a stand-in, so it has its own.
+  draw::Source source(seed.narrowing.is_set() ? mix(seed.bits, hash_text("stand-in")) : seed.bits);
+  if (seed.narrowing.dtypes == 0) return draw_any_case(signature, seed);
+  return draw_any_case(with_main_dtypes(signature, seed.narrowing.dtypes), seed);
 }
 
 }  // namespace wavecheck

@@ -108,8 +108,8 @@ protocol::Source CaseLoop::source_of(const Task& task) const {
   return task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
 }
 
-/// Records the first task or the first few, and takes them out. What it throws is about the one
-/// that is first then.
+/// Records the first task or the first few, and takes them out. One that has a stand-in is not
+/// recorded, and comes back as that. What it throws is about the one that is first then.
 void CaseLoop::check_some(std::size_t job, std::deque<Task>& tasks) {
   const Task first = tasks.front();
   std::vector sources{source_of(first)};
@@ -126,7 +126,8 @@ void CaseLoop::check_some(std::size_t job, std::deque<Task>& tasks) {
     return;
   }
   const std::string& device = plan_.lanes[first.lane].device;
-  for (auto task = tasks.begin() + 1; task != tasks.end(); ++task) {
+  const bool is_alone = needs_own_turn(sources.front());
+  for (auto task = tasks.begin() + 1; task != tasks.end() && !is_alone; ++task) {
     protocol::Source source = source_of(*task);
     if (plan_.lanes[task->lane].device != device || needs_own_turn(source) ||
         has_given_up(task->lane))
@@ -138,7 +139,12 @@ void CaseLoop::check_some(std::size_t job, std::deque<Task>& tasks) {
   Worker::Answers answers =
       worker.check_some(sources, plan_.properties, [&] { return is_full && is_late(first); });
   for (protocol::Checked& checked : answers.checked) {
-    record(entry_for(worker, tasks.front(), std::move(checked)));
+    if (checked.stand_in) {
+      tasks.push_back(tasks.front());
+      tasks.back().narrowing = *checked.stand_in;
+    } else {
+      record(entry_for(worker, tasks.front(), std::move(checked)));
+    }
     tasks.pop_front();
   }
   if (answers.error) std::rethrow_exception(answers.error);

@@ -87,10 +87,17 @@ std::vector<std::string> differences(const SavedCase& recorded, const Setup& set
   return lines;
 }
 
-/// A fault is not shown to be gone unless the property that found it passes.
+/// A fault is not shown to be gone unless the property that found it passes. Where none is
+/// recorded, a clean launch does not make up for values that could not be judged.
 Status status_for(const Verdict& verdict, const SavedCase& recorded) {
   if (verdict.outcome == Outcome::failed) return Status::findings;
   if (verdict.kind == kBeyondEmulatorKind) return Status::incomplete;
+  for (const char* of_values : {"reference", "gradient"}) {
+    const auto ran = verdict.properties.find(of_values);
+    if (recorded.property.empty() && ran != verdict.properties.end() &&
+        ran->second == Outcome::inconclusive)
+      return Status::incomplete;
+  }
   const auto passed = [&](const auto& property) {
     return property.second == Outcome::passed &&
            (recorded.property.empty() || property.first == recorded.property);
@@ -212,7 +219,8 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
                   .cap = origin.seed ? origin.seed->cap : Cap{},
                   .saved = {{origin.file}}};
   Entry entry{{}, checked.verdict, checked.traits, subject};
-  if (origin.seed) entry.task = {.seed = origin.seed->bits, .theme = origin.seed->theme};
+  if (const std::optional<Seed>& seed = origin.seed)
+    entry.task = {.seed = seed->bits, .theme = seed->theme, .narrowing = seed->narrowing};
   History history(plan);
   history.add(entry);
   report.results = history.report().results;

@@ -268,6 +268,9 @@ protocol::Checked Server::check_one(const protocol::Source& source,
     checked.work = work_of(op.signature, subject);
     checked.dtype = declared_dtype_apart(support, op.signature, subject);
   }
+  if (const Seed* seed = std::get_if<Seed>(&source);
+      seed != nullptr && verdict.outcome == Outcome::skipped)
+    checked.stand_in = stand_in_for(*seed, subject, op.signature, support);
   // Only an emulated device sees every launch.
   const auto* emulated = dynamic_cast<const BlockCounting*>(device_.get());
   checked.launched_nothing = checked.work > 0 && verdict.most_blocks == 0 && was_called(verdict) &&

@@ -50,6 +50,8 @@ class OldRun {
     if (!entry.verdict.costs.empty()) costs_[key_of(record)] = entry.verdict.costs;
     if (auto severity = severity_of(entry.verdict, plan))
       severities_[key_of(record)] = std::move(*severity);
+    // The run skipped the case whose place a stand-in took.
+    if (entry.task.narrowing.is_set()) add(plan, {entry.task.as_scheduled()});
   }
   /// Call it between the last `add` and the first `find`.
   void sort() { std::ranges::sort(records_, {}, key_of); }
@@ -169,9 +171,11 @@ class Comparer {
         record = &same;
       }
     }
+    const bool met_declined =
+        lane && entry.task.narrowing.is_set() && meet_declined(plan, entry.task, *lane);
     const bool is_waived = entry.subject && add_failure(plan, entry, record);
+    common_ += record != nullptr || met_declined ? 1 : 0;
     if (record == nullptr) return;
-    ++common_;
     if (is_waived && now.outcome == Outcome::skipped) return;
     for (const LostCheck& lost : lost_checks(*record->verdict, now, plan)) {
       if (is_due_to_the_rules(lost, plan, entry)) {
@@ -186,6 +190,26 @@ class Comparer {
       timed.name = entry.task.origin(plan).name();
       timings_.push_back(std::move(timed));
     }
+  }
+
+  /// The case whose place a stand-in of the new run took. Returns whether the old run had it.
+  bool meet_declined(const Plan& plan, const Task& stand_in, std::size_t old_lane) {
+    const Task task = stand_in.as_scheduled();
+    const auto records = old_.find(old_lane, task.identity(plan));
+    for (OldRun::Record& record : records) {
+      record.sequel = Sequel::met;
+      const Verdict now{.message = "the target declares that it does not take them"};
+      for (const LostCheck& lost : lost_checks(*record.verdict, now, plan))
+        losses_.add(plan, task, lost);
+    }
+    return !records.empty();
+  }
+
+  /// Whether it is a stand-in of the old run, and the new run has another case in its place.
+  bool is_superseded(const Plan& plan, const Task& task) {
+    if (!task.narrowing.is_set()) return false;
+    return old_.find(task.lane, task.as_scheduled().identity(plan)).front().sequel !=
+           Sequel::missing;
   }
 
   /// A later floor asks more of a check before it counts, and a later list checks the values of
@@ -279,6 +303,9 @@ class Comparer {
     const Sequel sequel = records.front().sequel;
     if (sequel == Sequel::missing && pairing_->new_list_lacks(entry)) {
       if (outcome == Outcome::failed) old_failures_.add(Fate::unlisted, plan, entry);
+    } else if (sequel == Sequel::missing && is_superseded(plan, entry.task)) {
+      if (outcome == Outcome::failed)
+        losses_.add(plan, entry.task, {"missing", "the new run needs no such stand-ins", true});
     } else if (sequel == Sequel::missing) {
       const std::string& reason = pairing_->why_unpaired(entry.task.lane);
       losses_.add(plan, entry.task,

@@ -6,12 +6,13 @@ namespace wavecheck {
 
 Origin Task::origin(const Plan& plan) const {
   if (!seed) return {.file = plan.saved.at(index).file};
-  return {Seed{plan.lanes.at(lane).op, *seed, plan.cap, theme}, index};
+  return {Seed{plan.lanes.at(lane).op, *seed, plan.cap, theme, narrowing}, index};
 }
 
 std::uint64_t Task::identity(const Plan& plan) const {
   if (!seed) return plan.saved.at(index).hash;
-  const std::uint64_t bits = theme == Theme::none ? *seed : mix(*seed, static_cast<int>(theme));
+  std::uint64_t bits = theme == Theme::none ? *seed : mix(*seed, static_cast<int>(theme));
+  if (narrowing.is_set()) bits = mix(bits, hash_text(narrowing.suffix()));
   return plan.cap.is_set() ? mix(bits, mix(plan.cap.extent, plan.cap.rank)) : bits;
 }
 

@@ -18,10 +18,13 @@ struct Task {
   /// Of a generated case, its index in the lane. Of a saved one, its index in the plan's.
   std::uint64_t index = 0;
   Theme theme = Theme::none;  ///< Of its seed.
+  Narrowing narrowing = {};   ///< Of its seed, if it is a stand-in. A Schedule gives none.
 
   [[nodiscard]] Origin origin(const Plan& plan) const;
   /// The same for one case in any run, on any device and against any target.
   [[nodiscard]] std::uint64_t identity(const Plan& plan) const;
+  /// Of a stand-in, the case whose place it took. Of any other, itself.
+  [[nodiscard]] Task as_scheduled() const { return {place, lane, seed, index, theme}; }
 };
 
 struct Entry {

@@ -311,6 +311,11 @@ void Floor::add_special(const Plan& plan, const Entry& entry, bool is_excused) {
     if (const Yield yield = yield_of(verdict, forward, /*is_waived=*/false);
         yield == Yield::compared || yield == Yield::finding) {
       ++cell.compared;
+    } else if (yield == Yield::inconclusive && strength == Strength::sampled &&
+               verdict.message.empty()) {
+      cell.explain(entry, true,
+                   "inconclusive: the blocks that ran did not store the result's last element, or "
+                   "the tolerance was too wide to tell");
     } else if (yield != Yield::nothing_due) {
       cell.explain(entry, entry.work > 0, why_not_compared(verdict, yield));
     } else if (verdict.outcome == Outcome::passed) {

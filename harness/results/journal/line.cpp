@@ -38,7 +38,7 @@ struct Details {
 };
 
 std::string encode_entry(const Plan& plan, const Entry& entry) {
-  const auto& [place, lane, seed, index, theme] = entry.task;
+  const auto& [place, lane, seed, index, theme, narrowing] = entry.task;
   const Verdict& verdict = entry.verdict;
   std::string letters(1, kLetters[static_cast<std::size_t>(verdict.outcome)]);
   for (const std::string& property : plan.known_properties)
@@ -48,8 +48,8 @@ std::string encode_entry(const Plan& plan, const Entry& entry) {
     if (field != std::remove_cvref_t<decltype(field)>{}) details[key] = Records::write(field);
   });
   return fmt::format(R"([{},{},{},"{}","{}",{},{}{}])", place, lane, index,
-                     seed ? Seed{"", *seed, {}, theme}.tail() : "", letters, entry.traits,
-                     std::isfinite(verdict.bound_used) ? verdict.bound_used : 0,
+                     seed ? Seed{"", *seed, {}, theme, narrowing}.tail() : "", letters,
+                     entry.traits, std::isfinite(verdict.bound_used) ? verdict.bound_used : 0,
                      details.empty() ? "" : "," + json_text(details));
 }
 
@@ -61,7 +61,7 @@ Outcome outcome_lettered(char letter) {
 
 Entry decode_entry(const Plan& plan, const Json& json) {
   Entry entry;
-  auto& [place, lane, seed, index, theme] = entry.task;
+  auto& [place, lane, seed, index, theme, narrowing] = entry.task;
   Verdict& verdict = entry.verdict;
   std::size_t next = 0;
   json.at(next++).get_to(place);
@@ -71,6 +71,7 @@ Entry decode_entry(const Plan& plan, const Json& json) {
     const Seed parsed = parse_seed(fmt::format("op/{}/{}", kGeneratorVersion, tail));
     seed = parsed.bits;
     theme = parsed.theme;
+    narrowing = parsed.narrowing;
   }
   const auto letters = json.at(next++).get<std::string>();
   json.at(next++).get_to(entry.traits);

@@ -84,7 +84,7 @@ def test_plain_library_operator_is_checked_and_its_missing_gradient_is_skipped(s
 def test_plain_library_operator_is_held_to_what_it_declares(sound):
     coverage = sound.result("roll")["coverage"]
     assert set(coverage["dtype"]) == {"fp32", "fp16"}
-    assert sound.result("roll")["skipped"] > 0
+    assert not any("does not support" in reason for reason in sound.result("roll")["skip_reasons"])
 
 
 def test_slip_in_the_kernel_is_caught(shared_shop, project):

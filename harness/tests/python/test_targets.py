@@ -251,13 +251,14 @@ def test_declared_layouts_and_dtypes_are_all_that_a_function_gets(wrong):
     result = wrong.result("dense_only")
     assert result["failed"] == 0
     assert result["passed"] > 0
-    assert all("does not support" in reason for reason in result["skip_reasons"])
+    assert result["skip_reasons"] == {}
+    assert list(result["coverage"]["dtype"]) == ["fp32"]
 
 
 def test_a_target_that_flushes_is_spared_only_wide_values(wrong):
     result = wrong.result("flushes")
-    assert list(result["skip_reasons"]) == ["the target flushes subnormals, which wide values have"]
-    assert result["passed"] > result["skipped"]
+    assert (result["failed"], result["skip_reasons"]) == (0, {})
+    assert set(result["coverage"]["values"]) == {"normal", "integers", "nonfinite"}
 
 
 def test_a_token_replays_only_with_its_file_named(shared_shop, wrong):

@@ -216,6 +216,9 @@ def test_a_bound_that_sees_nothing_is_no_pass(shop):
     ran = shop.run(target, "--property", "reference", cases=30)
     assert (ran.status, ran.findings) == (3, []), ran.out + ran.err
     assert "values (inconclusive" in ran.out
+    case = '{"format": 1, "op": "blind", "dims": {"rows": 4, "n": 64}}'
+    replayed = shop("replay", shop.write("case.json", case), "--target", target, "--device", "cpu")
+    assert (replayed.status, "\ninconclusive: " in replayed.out) == (3, True), replayed.out
 
 
 def test_a_weights_gradient_is_checked_over_thousands_of_rows(shop):

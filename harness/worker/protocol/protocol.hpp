@@ -6,6 +6,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -143,7 +144,9 @@ struct Checked {
   std::int64_t work = 0;
   std::string dtype = {};
   bool launched_nothing = false;
-  WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing)
+  /// Of a seed that was skipped for what the target declares: what makes it name its stand-in.
+  std::optional<Narrowing> stand_in = std::nullopt;
+  WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing, stand_in)
 };
 /// Answers any request that the worker could not carry out.
 struct Refusal {

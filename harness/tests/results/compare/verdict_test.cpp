@@ -96,6 +96,36 @@ TEST(CompareCoverage, AnOldFindingDoesNotExcuseAnOperatorThatNeitherRunChecked) 
   EXPECT_EQ(compared(made, mended).status(), Status::passed);
 }
 
+/// Its second case is a stand-in.
+MadeRun narrowed_to(DType dtype, const Verdict& verdict) {
+  MadeRun made({passing(), verdict});
+  made.entries[1].task.narrowing.dtypes = Narrowing::bit_of(dtype);
+  return made;
+}
+
+TEST(CompareStandIns, DoNotMakeUpForACaseThatWasCheckedBefore) {
+  const MadeRun narrow = narrowed_to(DType::f32, passing());
+  const RunComparison comparison =
+      compared(MadeRun({passing(), failing("reference", "mismatch")}), narrow);
+  EXPECT_TRUE(comparison.failures_that_are(Fate::fixed).empty());
+  ASSERT_EQ(comparison.losses.size(), 1);
+  EXPECT_EQ(comparison.losses[0].had_failed, 1);
+  EXPECT_THAT(comparison.losses[0].reason, HasSubstr("declares"));
+  EXPECT_EQ(compared(MadeRun({passing(), skipping("fp16")}), narrow).status(), Status::passed);
+}
+
+TEST(CompareStandIns, AreNoLossOnceTheTargetTakesMoreUnlessTheyHadFailed) {
+  const MadeRun wide({passing(), passing()});
+  const MadeRun narrow = narrowed_to(DType::f32, passing());
+  const MadeRun faulty = narrowed_to(DType::f32, failing("reference", "mismatch"));
+  EXPECT_EQ(compared(narrow, wide).status(), Status::passed);
+  EXPECT_EQ(compared(narrow, MadeRun({passing()})).status(), Status::findings);
+  EXPECT_EQ(compared(faulty, wide).losses.at(0).had_failed, 1);
+  EXPECT_EQ(compared(faulty, narrowed_to(DType::f16, passing())).losses.at(0).had_failed, 1);
+  EXPECT_EQ(compared(faulty, narrow).failures.at(0).fate, Fate::fixed);
+  EXPECT_EQ(compared(narrow, faulty).failures.at(0).fate, Fate::added);
+}
+
 MadeRun of_list(int list, const std::vector<Verdict>& verdicts) {
   MadeRun made(verdicts);
   made.run.plan.release_list = list;

@@ -92,6 +92,16 @@ TEST(Floor, CountsNoEmptyDeclinedOrInconclusiveCase) {
   EXPECT_TRUE(report_of(plan, cases(50, above(4, decline))).results[0].was_compared());
 }
 
+TEST(Floor, SaysWhySampledCasesWereInconclusive) {
+  const auto blur_samples = [](Entry& entry) {
+    if (entry.work != 1024) return;
+    entry.traits ^= trait_bit("strength", "ordinary") | trait_bit("strength", "sampled");
+    blur(entry);
+  };
+  EXPECT_THAT(summary_text(report_of(floored_plan(), cases(10, blur_samples))),
+              HasSubstr("sampled cases (inconclusive: the blocks that ran did not store"));
+}
+
 TEST(Floor, AsksForCasesOfSomeSizeWhereTheyWereDrawn) {
   const Plan plan = floored_plan();
   EXPECT_THAT(shortfall_of(plan, 50, above(8, decline)), HasSubstr("values from 16 elements up"));
