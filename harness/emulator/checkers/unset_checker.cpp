@@ -93,7 +93,13 @@ class UnsetChecker final : public Observer {
   }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
-    require_address(wave, op);
+    // `std::max(garbage, x)` chooses between two addresses, and its result may yet be dropped. No
+    // read of private or shared memory can fault on the hardware.
+    if (access.kind != AccessKind::kRead || access.region->space == Space::kGlobal) {
+      const auto pointer = static_cast<Reg>(access.pointers - wave.registers);
+      require_set(wave, pointer, access.lanes, op.site, "an address");
+    }
+    require_length(wave, op);
     traffic_.follow(wave, op, access, shadows_of(wave));
   }
 
@@ -159,6 +165,10 @@ class UnsetChecker final : public Observer {
   void require_address(const Wave& wave, const Op& op) {
     require_set(wave, op.in[0], wave.active, op.site, "an address");
     if (op.row().addresses == 2) require_set(wave, op.in[2], wave.active, op.site, "an address");
+    require_length(wave, op);
+  }
+
+  void require_length(const Wave& wave, const Op& op) {
     require_set(wave, op.in[4], wave.active, op.site, "the length of a copy or fill");
   }
 

@@ -207,6 +207,12 @@ void materialize(llvm::Function& function) {
     throw ModuleError("cannot read the device code: " + llvm::toString(std::move(error)));
 }
 
+bool asks_position(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->getCalledFunction() != nullptr &&
+         call->getCalledFunction()->getName().starts_with("__ockl_get_");
+}
+
 bool fold(llvm::Function& function) {
   bool changed = fold_branches(function);
   while (fold_instructions(function) || fold_branches(function)) changed = true;
@@ -254,6 +260,8 @@ void Pipeline::prepare_kernel(llvm::Function& kernel) {
   expand_buffer_accesses(kernel);
   remove_marks(kernel);
   fold(kernel);
+  join_conditions(kernel);
+  sink_shared_reads(kernel);
   // Every block costs a wave a branch.
   for (llvm::BasicBlock& block : llvm::make_early_inc_range(llvm::drop_begin(kernel))) {
     const llvm::BasicBlock* next = block.getSingleSuccessor();

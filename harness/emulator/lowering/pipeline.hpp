@@ -45,6 +45,9 @@ std::vector<T*> all_of_kind(llvm::Function& function) {
   return found;
 }
 
+/// Whether it is a call behind HIP's `threadIdx` or its kin, which LLVM does not know to be pure.
+bool asks_position(const llvm::Instruction& instruction);
+
 // The steps. Those that return a bool say whether they changed anything.
 
 /// Stores a frozen poison in each variable where its life begins. Unlike the `undef` that SROA
@@ -61,6 +64,13 @@ bool forward_argument_copies(llvm::Function& function);
 void pin_overrun_variables(llvm::Function& function);
 /// Turns loads and stores through a buffer descriptor with no limit into plain ones.
 void expand_buffer_accesses(llvm::Function& function);
+/// Evaluates both sides of `a && b` and `a || b` where `a` may be unset and `b` is plain
+/// arithmetic, so that a `b` which decides the outcome excuses `a`.
+void join_conditions(llvm::Function& function);
+/// Moves a read of a fixed place in shared memory into the branch that alone uses its value, as the
+/// compiler does. Libraries pass such a value in all waves to a function that uses it in one, and
+/// the reads that are dropped would race with that wave's next write.
+void sink_shared_reads(llvm::Function& function);
 /// Folds constants and branches, and deletes unused arithmetic but no reads.
 bool fold(llvm::Function& function);
 

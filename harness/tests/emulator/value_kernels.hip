@@ -57,6 +57,36 @@ KERNEL(unset_masked_index) {
   out[thread()] = in[index];         // unset_masked_index
 }
 
+KERNEL(unset_first_condition) {
+  const int value = staged(in, n)[thread()];              // from unset_first_condition
+  if (value > 0 && thread() <= n) scratch[thread()] = 1;  // unset_first_condition
+  out[thread()] = 0;
+}
+
+KERNEL(unset_shared_index) {
+  const int index = scratch[0] & 7;      // from unset_shared_index
+  out[thread()] = staged(in, n)[index];  // unset_shared_index
+}
+
+KERNEL(decided_by_a_later_condition) {
+  const int value = staged(in, n)[thread()];
+  out[thread()] = 1;
+  if (value >= 0 && thread() < n) out[thread()] = 2;
+  const bool is_skipped = value == 5 || value < 0 || thread() >= n;
+  if (!is_skipped) out[thread()] += 4;
+}
+
+/// All waves read the total, but only the one that then overwrites it uses the value.
+KERNEL(total_of_the_first_wave) {
+  __shared__ int total;
+  if (thread() == 0) total = n;
+  __syncthreads();
+  const int before = total;
+  if (thread() == 0) total = before + 1;
+  __syncthreads();
+  out[thread()] = total;
+}
+
 KERNEL(unset_branch_not_taken) {
   const int flag = scratch[0];      // from unset_branch_not_taken
   if (flag > 0) out[thread()] = 1;  // unset_branch_not_taken
@@ -316,6 +346,8 @@ std::vector<FaultyValues> faulty_values() {
       {NAMED(unset_shared), unset, "offset 84 of shared tile"},
       {NAMED(unset_private), unset, "offset 20 of a local variable"},
       {NAMED(unset_variable), unset, "an unset variable"},
+      {NAMED(unset_first_condition), unset, "reaches a branch"},
+      {NAMED(unset_shared_index), unset, "reaches an output"},
       {NAMED(unset_index), unset, "reaches an address"},
       {NAMED(unset_masked_index), unset, "reaches an address"},
       {NAMED(unset_branch_not_taken), unset, "reaches a branch"},
@@ -351,6 +383,8 @@ std::vector<LegalValues> legal_values() {
       {NAMED(discarded_shuffles), 15},
       {NAMED(choices_in_a_tail), 24},
       {NAMED(decided_vote), 9},
+      {NAMED(decided_by_a_later_condition), 6},
+      {NAMED(total_of_the_first_wave), kValueCount + 1},
       {NAMED(hashed_index), 0x9e + 0xb1},
       {NAMED(unrolled_tail), 6},
       {NAMED(wrap_and_back), 21},

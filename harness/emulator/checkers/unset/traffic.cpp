@@ -26,6 +26,8 @@ void set_written(const AccessShadow& shadow, const MemoryAccess& access) {
 
 inline UnsetTraffic::Piece UnsetTraffic::read(Step& step, int lane, uint64_t offset,
                                               uint64_t size) {
+  if (step.address.bits(lane) != 0)
+    return {lane, offset, size, low_bytes(size), step.address.origin(lane)};
   const uint64_t at = step.shadow.offset(step.access, lane) + offset;
   Piece piece{lane, offset, size, step.shadow.bytes->read(at, size)};
   if (piece.bits == 0) return piece;
@@ -51,7 +53,7 @@ void UnsetTraffic::load(Step& step) {
   for (const Part& part : step.op.parts) {
     UnsetLanes& result = step.registers[part.reg];
     result.set(lanes | ~step.wave.active);
-    for_each_lane(step.shadow.unset, [&](int lane) {
+    for_each_lane(step.doubtful(), [&](int lane) {
       const Piece piece = read(step, lane, part.offset, part.size);
       result.add(lane, piece.bits, piece.origin);
     });
@@ -107,7 +109,7 @@ void UnsetTraffic::copy(Step& step) {
     });
   };
   if (access.kind == AccessKind::kRead) {
-    for_each_word(step.shadow.unset, [&](int lane, uint64_t at, uint64_t size) {
+    for_each_word(step.doubtful(), [&](int lane, uint64_t at, uint64_t size) {
       in_flight_.push_back(read(step, lane, at, size));
     });
     return;
@@ -132,7 +134,12 @@ void UnsetTraffic::copy(Step& step) {
 
 void UnsetTraffic::follow(const Wave& wave, const Op& op, const MemoryAccess& access,
                           UnsetRegisters registers) {
-  Step step{wave, op, access, registers, memory_.open(wave, access)};
+  Step step{wave,
+            op,
+            access,
+            registers,
+            memory_.open(wave, access),
+            registers[static_cast<Reg>(access.pointers - wave.registers)]};
   switch (op.code) {
     case Opcode::kLoad: load(step); break;
     case Opcode::kStore: store(step); break;

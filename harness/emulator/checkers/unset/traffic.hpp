@@ -29,7 +29,13 @@ class UnsetTraffic {
     const MemoryAccess& access;
     UnsetRegisters registers;
     AccessShadow shadow;
-    Origin source = {};  ///< Of never written bytes, once it is needed.
+    const UnsetLanes& address;  ///< All that is read through an unset one is unset.
+    Origin source = {};         ///< Of never written bytes, once it is needed.
+
+    /// The lanes that may read an unset bit.
+    [[nodiscard]] LaneMask doubtful() const {
+      return shadow.unset | (address.lanes() & access.lanes);
+    }
   };
   /// Up to 8 bytes of a lane's access, some of whose bits are unset.
   struct Piece {

@@ -1,0 +1,54 @@
+// The step of the pipeline that moves a read of a shared variable to the lanes that use it.
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/GlobalVariable.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "harness/emulator/lowering/pipeline.hpp"
+
+namespace wavecheck::emulator {
+namespace {
+
+/// Then no checker of addresses has anything to say about it.
+bool reads_fixed_shared_place(const llvm::LoadInst& load) {
+  constexpr unsigned kSharedSpace = 3;
+  const llvm::DataLayout& layout = load.getModule()->getDataLayout();
+  llvm::APInt offset(layout.getIndexTypeSizeInBits(load.getPointerOperandType()), 0);
+  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(
+      load.getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true));
+  return load.isSimple() && variable != nullptr && variable->getAddressSpace() == kSharedSpace &&
+         !offset.isNegative() && llvm::isAligned(load.getAlign(), offset.getZExtValue()) &&
+         offset.getZExtValue() + layout.getTypeStoreSize(load.getType()) <=
+             layout.getTypeAllocSize(variable->getValueType());
+}
+
+/// Whether a read that comes before it has to stay there.
+bool holds_back_reads(const llvm::Instruction& instruction) {
+  return instruction.mayHaveSideEffects() && !llvm::isa<llvm::PseudoProbeInst>(instruction) &&
+         !asks_position(instruction);
+}
+
+}  // namespace
+
+void sink_shared_reads(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  for (llvm::BasicBlock& block : function) {
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block))) {
+      if (holds_back_reads(instruction)) break;
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load == nullptr || load->use_empty() || !reads_fixed_shared_place(*load)) continue;
+      for (llvm::BasicBlock* next : llvm::successors(&block)) {
+        const auto is_inside = [&](const llvm::Use& use) {
+          return dominators.dominates(llvm::BasicBlockEdge(&block, next), use) &&
+                 !(llvm::isa<llvm::PHINode>(use.getUser()) &&
+                   llvm::cast<llvm::PHINode>(use.getUser())->getParent() == next);
+        };
+        if (next->getSinglePredecessor() == nullptr || !llvm::all_of(load->uses(), is_inside))
+          continue;
+        load->moveBefore(&*next->getFirstInsertionPt());
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace wavecheck::emulator
