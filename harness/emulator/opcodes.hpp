@@ -14,19 +14,25 @@ struct Wave;
 // clang-format off
 /// `kOpcodes` says what each does.
 enum class Opcode : std::uint8_t {
-  kConstant, kUndefined, kArgument, kBlockSize, kGridSize, kThreadId, kBlockId, kLaneId, kMove,
+  kConstant, kUndefined, kUnwritten, kArgument, kBlockSize, kGridSize, kThreadId, kBlockId, kLaneId,
+  kLaneTable, kMove,
   kSelect, kAdd, kSub, kMul, kUMulHigh, kSMulHigh, kUDiv, kSDiv, kURem, kSRem, kShl, kLShr, kAShr,
   kAnd, kOr, kXor, kUMin, kUMax, kSMin, kSMax, kPopCount, kLeadingZeros, kTrailingZeros,
   kBitReverse, kByteSwap, kBytePermute, kEqual, kNotEqual, kULess, kULessEqual, kSLess, kSLessEqual,
   kIndex, kIndexSigned, kIndexUnsigned, kFAdd, kFSub, kFMul, kFDiv, kFma, kFMin, kFMax, kSqrt,
-  kFEqual, kFLess, kFLessEqual, kFUnordered, kMath, kZeroExtend, kSignExtend, kTruncate,
+  kFMedian, kDirected, kFEqual, kFLess, kFLessEqual, kFUnordered, kMath,
+  kZeroExtend, kSignExtend, kTruncate,
   kFloatToDouble, kDoubleToFloat, kDoubleToOddFloat, kHalfToFloat, kFloatToHalf, kFloatToBFloat,
   kSignedToFloat, kSignedToDouble, kUnsignedToFloat, kUnsignedToDouble, kToSigned32, kToSigned64,
-  kToUnsigned32, kToUnsigned64, kBallot, kShuffle, kMatrix, kVote, kVoteResult, kLoad, kStore,
+  kToUnsigned32, kToUnsigned64, kDirectedToHalf,
+  kBallot, kShuffle, kIsActive, kSender, kClock, kMatrix, kVote, kVoteResult, kLoad, kStore,
   kCopy, kFill, kAtomic, kFence, kTrap, kRefuse,
   kEnd,  ///< It counts the others.
 };
 // clang-format on
+
+/// In the order of the hardware's MODE register.
+enum class Rounding : std::uint8_t { kNearestEven, kUp, kDown, kTowardZero };
 
 enum class Effect : std::uint8_t {
   kPure,     ///< The result depends on the inputs and the launch alone.
@@ -98,8 +104,8 @@ using Handler = void (*)(Wave&, const Op&);
 /// Gives the code that executes an operation, or null if it lacks that. Each is in a file of its
 /// name, in execution/ or instructions/.
 using Family = Handler(const Op& op);
-Family atomic_ops, conversion_ops, float_ops, integer_ops, matrix_ops, memory_ops, permute_ops,
-    wave_ops;
+Family atomic_ops, conversion_ops, float_ops, integer_ops, lane_ops, matrix_ops, memory_ops,
+    permute_ops, rounding_ops, wave_ops;
 
 /// No two members have one type and the last is a reference, so none can be left out.
 struct OpcodeRow {
@@ -135,10 +141,12 @@ inline constexpr auto kOpcodes = [] {
   using enum CostClass;
   // clang-format off
   return std::array<OpcodeRow, static_cast<std::size_t>(kEnd)>{{
-    // The same for a whole launch. kConstant is `immediate`; so is kUndefined, which stands for a
-    // variable that was never set. kArgument reads `size` bytes of the arguments at `immediate`.
+    // The same for a whole launch. kConstant is `immediate`; so are kUndefined, which stands for a
+    // variable that was never set, and kUnwritten, for a lane that a move leaves as it was.
+    // kArgument reads `size` bytes of the arguments at `immediate`.
     {kConstant,  kPure, 0, kAny, kTyped,  kInert,  kStops, kFree, wave_ops},
     {kUndefined, kPure, 0, kAny, kTyped,  kStarts, kStops, kFree, wave_ops},
+    {kUnwritten, kPure, 0, kAny, kTyped,  kStarts, kStops, kFree, lane_ops},
     {kArgument,  kPure, 0, kAny, kTyped,  kInert,  kStops, kFree, wave_ops},
     {kBlockSize, kPure, 0, kAny, kBits32, kInert,  kStops, kFree, wave_ops},
     {kGridSize,  kPure, 0, kAny, kBits32, kInert,  kStops, kFree, wave_ops},
@@ -146,6 +154,8 @@ inline constexpr auto kOpcodes = [] {
     {kThreadId, kByLane,  0, kAny, kBits32, kInert, kStops, kFree, wave_ops},
     {kBlockId,  kByBlock, 0, kAny, kBits32, kInert, kStops, kFree, wave_ops},
     {kLaneId,   kByLane,  0, kAny, kBits32, kInert, kStops, kFree, wave_ops},
+    // Number `immediate` of `Program::lane_tables`.
+    {kLaneTable, kByLane, 0, kAny, kBits32, kInert, kStops, kFree, lane_ops},
     // Integers, and the bits of any type.
     {kMove,          kPure, 0, kAny,    kTyped,  kKeeps,   kPasses, kFree,     integer_ops},
     {kSelect,        kPure, 0, kAny,    kTyped,  kChooses, kPicks,  kWords,    integer_ops},
@@ -184,7 +194,8 @@ inline constexpr auto kOpcodes = [] {
     {kIndex,         kPure, 0, kAny,    kBits64, kSpoils, kPasses, kOne, integer_ops},
     {kIndexSigned,   kPure, 0, kSigned, kBits64, kSpoils, kScales, kOne, integer_ops},
     {kIndexUnsigned, kPure, 0, kAny,    kBits64, kSpoils, kScales, kOne, integer_ops},
-    // Floats. kMath is function number `immediate` of math_functions.hpp.
+    // Floats. kMath is function number `immediate` of math_functions.hpp. kDirected is the Opcode
+    // in the low byte of `immediate`, with the Rounding in the next.
     {kFAdd,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kFSub,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kFMul,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
@@ -193,13 +204,15 @@ inline constexpr auto kOpcodes = [] {
     {kFMin,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kFMax,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kSqrt,       kPure, 0, kAny, kTyped, kSpoils, kStops, kRoot,    float_ops},
+    {kFMedian,    kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
+    {kDirected,   kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   rounding_ops},
     {kFEqual,     kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},
     {kFLess,      kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},
     {kFLessEqual, kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},
     {kFUnordered, kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},
     {kMath,       kPure, 0, kAny, kTyped, kSpoils, kStops, kLibrary, float_ops},
     // Conversions; `type` is the source's. kDoubleToOddFloat rounds so that a second rounding, to a
-    // 16-bit type, is correct.
+    // 16-bit type, is correct. kDirectedToHalf has the Rounding `immediate`.
     {kZeroExtend,       kPure, 0, kAny,    kBits64, kKeeps,  kWidens, kFree,  conversion_ops},
     {kSignExtend,       kPure, 0, kSigned, kBits64, kExact,  kWidens, kFree,  conversion_ops},
     {kTruncate,         kPure, 0, kAny,    kBits32, kMerges, kCuts,   kFree,  conversion_ops},
@@ -217,11 +230,17 @@ inline constexpr auto kOpcodes = [] {
     {kToSigned64,       kPure, 0, kAny,    kBits64, kSpoils, kStops,  kWords, conversion_ops},
     {kToUnsigned32,     kPure, 0, kAny,    kBits32, kSpoils, kStops,  kWords, conversion_ops},
     {kToUnsigned64,     kPure, 0, kAny,    kBits64, kSpoils, kStops,  kWords, conversion_ops},
-    // kShuffle gives in[0] of lane in[1]. kMatrix is number `immediate` of matrix.hpp, on `parts`.
+    {kDirectedToHalf,   kPure, 0, kAny,    kBits16, kSpoils, kStops,  kWords, rounding_ops},
+    // kShuffle gives in[0] of lane in[1]. kIsActive tells whether in[0] is an active lane. kSender
+    // gives the last lane whose in[0] names this one, or all ones.
+    // kMatrix is number `immediate` of matrix.hpp, on `parts`.
     // kVote adds in[0] to the block's vote, which the next barrier closes, and kVoteResult gives
     // the VoteKind `immediate` of the last closed one.
     {kBallot,     kOnWave, 0, kAny, kMask,   kGathers, kStops,   kWords,  wave_ops},
     {kShuffle,    kOnWave, 0, kAny, kBits32, kCrosses, kFetches, kWords,  wave_ops},
+    {kIsActive,   kOnWave, 0, kAny, kBit,    kSpoils,  kStops,   kFree,   lane_ops},
+    {kSender,     kOnWave, 0, kAny, kBits32, kGathers, kStops,   kFree,   lane_ops},
+    {kClock,      kOnWave, 0, kAny, kBits64, kInert,   kStops,   kOne,    lane_ops},
     {kMatrix,     kOnWave, 0, kAny, kTile,   kProduct, kStops,   kCycles, matrix_ops},
     {kVote,       kOnWave, 0, kAny, kNone,   kNeeded,  kStops,   kWords,  wave_ops},
     {kVoteResult, kOnWave, 0, kAny, kBits32, kInert,   kStops,   kWords,  wave_ops},

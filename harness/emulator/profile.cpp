@@ -10,18 +10,32 @@ using enum MatrixCore;
 
 constexpr std::size_t kKiB = 1024;
 
+constexpr InstructionSet kCdna2Set = {.has_wave_dpp = true};
+constexpr InstructionSet kCdna3Set = {.has_wave_dpp = true};
+constexpr InstructionSet kCdna4Set = {.has_wave_dpp = true, .has_lane_swaps = true};
+constexpr InstructionSet kRdna3Set = {.has_permlanes = true};
+constexpr InstructionSet kRdna4Set = {.has_permlanes = true};
+
 // From ROCm's table of GPU hardware specifications and the runtime's source. Clocks and
 // bandwidths are nominal peaks.
+// clang-format off
 constexpr std::array kProfiles = {
-    // name, product, wave, generation, minor, multiprocessors, shared bytes, matrix core,
-    // short grid y and z, compute units, SIMDs, their lanes, GHz, GB/s
-    Profile{"gfx90a", "MI250X", 64, 9, 0, 110, 64 * kKiB, kCdna2, false, 110, 4, 16, 1.7, 1600},
-    Profile{"gfx942", "MI300X", 64, 9, 4, 304, 64 * kKiB, kCdna3, false, 304, 4, 16, 2.1, 5300},
-    Profile{"gfx950", "MI355X", 64, 9, 5, 256, 160 * kKiB, kCdna3, false, 256, 4, 16, 2.4, 8000},
-    Profile{"gfx1100", "RX 7900 XTX", 32, 11, 0, 48, 64 * kKiB, kNone, false, 96, 2, 32, 2.5, 960},
-    Profile{"gfx1151", "Radeon 8060S", 32, 11, 5, 20, 64 * kKiB, kNone, false, 40, 2, 32, 2.9, 256},
-    Profile{"gfx1201", "RX 9070 XT", 32, 12, 0, 32, 64 * kKiB, kNone, true, 64, 2, 32, 3.0, 640},
+    // name, product, wave, generation, minor, multiprocessors, shared bytes,
+    // matrix core, instructions, short grid y and z, compute units, SIMDs, their lanes, GHz, GB/s
+    Profile{"gfx90a", "MI250X", 64, 9, 0, 110, 64 * kKiB,
+            kCdna2, kCdna2Set, false, 110, 4, 16, 1.7, 1600},
+    Profile{"gfx942", "MI300X", 64, 9, 4, 304, 64 * kKiB,
+            kCdna3, kCdna3Set, false, 304, 4, 16, 2.1, 5300},
+    Profile{"gfx950", "MI355X", 64, 9, 5, 256, 160 * kKiB,
+            kCdna3, kCdna4Set, false, 256, 4, 16, 2.4, 8000},
+    Profile{"gfx1100", "RX 7900 XTX", 32, 11, 0, 48, 64 * kKiB,
+            kNone, kRdna3Set, false, 96, 2, 32, 2.5, 960},
+    Profile{"gfx1151", "Radeon 8060S", 32, 11, 5, 20, 64 * kKiB,
+            kNone, kRdna3Set, false, 40, 2, 32, 2.9, 256},
+    Profile{"gfx1201", "RX 9070 XT", 32, 12, 0, 32, 64 * kKiB,
+            kNone, kRdna4Set, true, 64, 2, 32, 3.0, 640},
 };
+// clang-format on
 
 constexpr std::array kRuntimeProfiles = {
     RuntimeProfile{.name = "rocm7", .limits_grid_yz = true},

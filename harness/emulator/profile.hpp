@@ -18,6 +18,13 @@ inline constexpr std::uint32_t kMaxThreadsPerMultiprocessor = 2048;
 /// RDNA's have other instructions, and count as none.
 enum class MatrixCore : std::uint8_t { kNone, kCdna2, kCdna3 };
 
+/// The instructions that not every target has, other than those for matrices.
+struct InstructionSet {
+  bool has_wave_dpp = false;    ///< DPP's shifts of a whole wave and broadcasts to the next rows.
+  bool has_permlanes = false;   ///< The permlanes within and across rows, DPP8 and `row_xmask`.
+  bool has_lane_swaps = false;  ///< The permlanes that swap parts of two registers.
+};
+
 /// One AMD target. Code asks for a feature, and never for a name. What instructions do follows the
 /// target that a kernel was built for, and limits follow the device, which may be a newer chip.
 struct Profile {
@@ -29,6 +36,7 @@ struct Profile {
   int multiprocessors = 0;       ///< As the runtime reports it: RDNA counts pairs of compute units.
   std::size_t shared_bytes = 0;  ///< The most shared memory (LDS) that a block may use.
   MatrixCore matrix_core = MatrixCore::kNone;
+  InstructionSet instructions = {};
   bool has_short_grid_yz = false;  ///< It packs a block's y and z into 16 bits each.
 
   // For the cost model.

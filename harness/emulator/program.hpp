@@ -183,6 +183,7 @@ struct Program {
 
   std::vector<SourceLocation> sites;
   std::vector<std::string> messages;
+  std::vector<std::array<std::uint32_t, 64>> lane_tables;  ///< A constant for each lane.
 };
 
 /// What compiled code reads through `llvm.amdgcn.dispatch.ptr` and `llvm.amdgcn.implicitarg.ptr`:

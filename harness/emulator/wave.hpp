@@ -125,6 +125,7 @@ struct Launch {
   std::size_t slots = 0;            ///< How many values `Wave::slot` takes.
   Vote open_vote = kEmptyVote;
   Vote closed_vote = kEmptyVote;
+  std::uint64_t clock = 0;  ///< What a kClock gave last.
 
   /// The allocation or variable whose window holds `address`, or null.
   [[nodiscard]] const Region* find(std::uint64_t address) const {

@@ -21,6 +21,11 @@ struct Float {
   // A NaN loses to a number, and -0 is less than +0.
   static T min(T a, T b) { return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b; }
   static T max(T a, T b) { return std::isnan(b) || a > b || (a == b && std::signbit(b)) ? a : b; }
+  /// V_MED3 gives the least of the numbers if there is a NaN.
+  static T median(T a, T b, T c) {
+    if (std::isunordered(a, b) || std::isnan(c)) return min(min(a, b), c);
+    return max(min(a, b), min(max(a, b), c));
+  }
   static std::uint32_t equal(T a, T b) { return a == b ? 1 : 0; }
   static std::uint32_t less(T a, T b) { return a < b ? 1 : 0; }
   static std::uint32_t less_equal(T a, T b) { return a <= b ? 1 : 0; }
@@ -52,6 +57,7 @@ Handler handler_of_type(Opcode code) {
     case Opcode::kSqrt: return lanewise<F::sqrt>;
     case Opcode::kFMin: return active_lanewise<F::min>;
     case Opcode::kFMax: return active_lanewise<F::max>;
+    case Opcode::kFMedian: return active_lanewise<F::median>;
     case Opcode::kFEqual: return lanewise<F::equal>;
     case Opcode::kFLess: return lanewise<F::less>;
     case Opcode::kFLessEqual: return lanewise<F::less_equal>;

@@ -69,6 +69,16 @@ template <auto Function, bool ActiveOnly, typename Result, typename... Inputs, s
 }
 
 template <typename Result, typename... Inputs>
+void apply_configured(Wave& wave, const Op& op, Result (*function)(std::int64_t, Inputs...)) {
+  auto* out = wave[op.result].write<Result>();
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    for_each_lane(wave.active, [&](int lane) {
+      out[lane] = function(op.immediate, wave[op.in[I]].template get<Inputs>(lane)...);
+    });
+  }(std::index_sequence_for<Inputs...>());
+}
+
+template <typename Result, typename... Inputs>
 constexpr auto inputs_of(Result (* /*signature*/)(Inputs...)) {
   return std::index_sequence_for<Inputs...>();
 }
@@ -85,6 +95,12 @@ void lanewise(Wave& wave, const Op& op) {
 template <auto Function>
 void active_lanewise(Wave& wave, const Op& op) {
   detail::apply<Function, true>(wave, op, Function, detail::inputs_of(Function));
+}
+
+/// The same for a function whose first argument is the operation's `immediate`.
+template <auto Function>
+void configured_lanewise(Wave& wave, const Op& op) {
+  detail::apply_configured(wave, op, Function);
 }
 
 }  // namespace wavecheck::emulator

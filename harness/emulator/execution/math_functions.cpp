@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <numbers>
 
 namespace wavecheck::emulator {
@@ -28,6 +30,32 @@ int exponent_of(double x) {
 
 double next_float(double x, double y) {
   return std::nextafter(static_cast<float>(x), static_cast<float>(y));
+}
+
+/// V_TRIG_PREOP_F64: a segment of 53 bits of 2/pi. The first starts at the first bit that matters
+/// to the angle `x`.
+double two_over_pi_segment(double x, double segment) {
+  constexpr std::array<std::uint64_t, 19> kFraction = {
+      0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+      0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484,
+      0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
+      0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b,
+      0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab};
+  constexpr int kKnownBits = 1201;
+  constexpr int kSegmentBits = 53;
+  // Biased exponents: above the first, leading bits give whole turns; from the second on, the
+  // result is scaled to stay normal.
+  constexpr int kSkipsAbove = 1077;
+  constexpr int kScaledFrom = 1968;
+  const auto exponent = static_cast<int>((std::bit_cast<std::uint64_t>(x) >> 52) & 0x7ff);
+  const int first =
+      ((static_cast<int>(segment) & 31) * kSegmentBits) + std::max(exponent - kSkipsAbove, 0);
+  std::uint64_t bits = 0;
+  for (int at = first; at < first + kSegmentBits; ++at) {
+    bits = (bits << 1) | (at < kKnownBits ? (kFraction[at / 64] >> (63 - (at % 64))) & 1 : 0);
+  }
+  return std::ldexp(static_cast<double>(bits),
+                    (exponent >= kScaledFrom ? 128 : 0) - kSegmentBits - first);
 }
 
 constexpr std::array kFunctions = {
@@ -82,6 +110,7 @@ constexpr std::array kFunctions = {
     Entry{"tan", [](double x, double) { return std::tan(x); }},
     Entry{"tanh", [](double x, double) { return std::tanh(x); }},
     Entry{"tgamma", [](double x, double) { return std::tgamma(x); }},
+    Entry{"trig.preop", two_over_pi_segment},
     Entry{"trunc", [](double x, double) { return std::trunc(x); }},
 };
 

@@ -14,17 +14,34 @@ struct LibraryCall {
   std::string_view name;  ///< Of an intrinsic, without its types: "llvm.fma".
   Scalars arguments;
   Scalar result;
-  int wave_size = 0;
 };
 
 /// Gives nothing for a function that is not its own. No two have a function in common.
 using LibraryLowering = std::optional<Typed>(Arithmetic& arithmetic, const LibraryCall& call);
-LibraryLowering lower_math_call, lower_bit_call, lower_wave_call;
+LibraryLowering lower_math_call, lower_bit_call, lower_wave_call, lower_lane_call;
 
 inline std::vector<LibraryLowering*>& library_lowerings() {
-  static std::vector<LibraryLowering*> all = {lower_wave_call, lower_bit_call, lower_math_call};
+  static std::vector<LibraryLowering*> all = {lower_wave_call, lower_lane_call, lower_bit_call,
+                                              lower_math_call};
   return all;
 }
+
+/// A call that does not treat the elements of its vectors one by one, or that has no result.
+struct PackedCall {
+  std::string_view name;
+  Scalars arguments;  ///< The scalars of all of them.
+  std::vector<Scalar> results;
+};
+
+using PackedLowering = std::optional<Scalars>(Arithmetic& arithmetic, const PackedCall& call);
+PackedLowering lower_lane_swap, lower_state_call, lower_packed_conversion;
+
+/// Each gives nothing for a function that the emulator lacks.
+std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call);
+std::optional<Scalars> lower_packed_call(Arithmetic& arithmetic, const PackedCall& call);
+
+/// The value of an argument that the instruction holds in its encoding.
+std::uint64_t immediate_of(Arithmetic& arithmetic, Typed argument);
 
 /// A file in instructions/ defines one at namespace scope.
 struct LibraryRegistration {

@@ -34,6 +34,28 @@ Typed multiply_24(Arithmetic& a, Typed x, Typed y, bool is_signed) {
   return a.integer(kMul, left, a.resize(a.resize(y, kInt24), kInt32, is_signed));
 }
 
+/// V_BFE: only the low bits of the offset and the width count.
+Typed bit_field(Arithmetic& a, const Scalars& in, bool is_signed) {
+  const Scalar type = in[0].type;
+  const Typed offset = a.integer(kAnd, a.resize(in[1], type), type.bits - 1);
+  const Typed width = a.integer(kAnd, a.resize(in[2], type), type.bits - 1);
+  const Typed limit = a.integer(kShl, a.constant(type, 1), width);
+  const Typed field = a.integer(kAnd, a.integer(is_signed ? kAShr : kLShr, in[0], offset),
+                                a.integer(kSub, limit, 1));
+  if (!is_signed) return field;
+  const Typed sign = a.integer(kLShr, limit, 1);
+  return a.integer(kSub, a.integer(kXor, field, sign), sign);
+}
+
+Typed saturating(Arithmetic& a, Opcode code, Typed x, Typed y) {
+  const Typed result = a.integer(code, x, y);
+  // The sign changed although the operands pulled the same way.
+  const Typed pull = a.integer(kXor, x, code == kAdd ? a.invert(y) : y);
+  const Typed lost = a.integer(kSLess, a.integer(kAnd, pull, a.integer(kXor, x, result)), 0);
+  const Typed limit = a.integer(kXor, a.integer(kAShr, x, x.type.bits - 1), x.type.sign() - 1);
+  return a.select(lost, limit, result);
+}
+
 std::optional<Typed> lower_composite(Arithmetic& a, std::string_view name, const Scalars& in) {
   if (name == "llvm.abs")
     return a.integer(kSMax, in[0], a.integer(kSub, a.constant(in[0].type, 0), in[0]));
@@ -42,6 +64,10 @@ std::optional<Typed> lower_composite(Arithmetic& a, std::string_view name, const
   if (name == "llvm.usub.sat") return a.integer(kSub, a.integer(kUMax, in[0], in[1]), in[1]);
   if (name == "llvm.uadd.sat")
     return a.integer(kAdd, a.integer(kUMin, in[0], a.invert(in[1])), in[1]);
+  if (name == "llvm.sadd.sat") return saturating(a, kAdd, in[0], in[1]);
+  if (name == "llvm.ssub.sat") return saturating(a, kSub, in[0], in[1]);
+  if (name == "llvm.amdgcn.ubfe") return bit_field(a, in, false);
+  if (name == "llvm.amdgcn.sbfe") return bit_field(a, in, true);
   if (name == "__ockl_mul24_i32") return multiply_24(a, in[0], in[1], true);
   if (name == "__ockl_mul24_u32") return multiply_24(a, in[0], in[1], false);
   if (name == "__ockl_sadd_u32") {

@@ -23,6 +23,10 @@ std::string_view plain_name(std::string_view name) {
       {"maximumnum", "fmax"},
       {"fmuladd", "fma"},
       {"mad", "fma"},
+      {"fadd", "add"},
+      {"fsub", "sub"},
+      {"fmul", "mul"},
+      {"fdiv", "div"},
       {"nearbyint", "rint"},
       {"roundeven", "rint"},
       {"pown", "pow"},
@@ -38,7 +42,8 @@ std::string_view plain_name(std::string_view name) {
   if (name == "llvm.amdgcn.log") return "log2";
   bool known = false;
   for (const std::string_view prefix :
-       {"__ocml_native_", "__ocml_", "llvm.amdgcn.", "__llvm_amdgcn_", "llvm."}) {
+       {"__ocml_native_", "__ocml_", "llvm.amdgcn.", "__llvm_amdgcn_",
+        "llvm.experimental.constrained.", "llvm."}) {
     if (!name.starts_with(prefix)) continue;
     name.remove_prefix(prefix.size());
     known = true;
@@ -71,6 +76,11 @@ std::optional<Typed> lower_inspection(Arithmetic& a, std::string_view name,
   if (name == "class") {
     if (const auto classes = a.builder().constant_value(call.arguments[1].reg))
       return test(*classes);
+    Typed found = a.constant(kInt32, 0);
+    for (unsigned bit = 1; bit <= (kNanClasses | kInfiniteClasses); bit *= 2)
+      found = a.select(a.is_class(x, bit), a.constant(kInt32, bit), found);
+    const Typed wanted = a.integer(Opcode::kAnd, found, call.arguments[1]);
+    return a.resize(a.integer(Opcode::kNotEqual, wanted, 0), call.result);
   }
   return std::nullopt;
 }
@@ -78,11 +88,19 @@ std::optional<Typed> lower_inspection(Arithmetic& a, std::string_view name,
 /// The functions that are one rounding of an exact result.
 std::optional<Typed> lower_exact(Arithmetic& a, std::string_view name, const Scalars& in) {
   static const std::map<std::string_view, Opcode> kByName = {
-      {"add", Opcode::kFAdd},  {"sub", Opcode::kFSub}, {"mul", Opcode::kFMul},
-      {"div", Opcode::kFDiv},  {"fma", Opcode::kFma},  {"sqrt", Opcode::kSqrt},
-      {"fmin", Opcode::kFMin}, {"fmax", Opcode::kFMax}};
+      {"add", Opcode::kFAdd},  {"sub", Opcode::kFSub},  {"mul", Opcode::kFMul},
+      {"div", Opcode::kFDiv},  {"fma", Opcode::kFma},   {"sqrt", Opcode::kSqrt},
+      {"fmin", Opcode::kFMin}, {"fmax", Opcode::kFMax}, {"fmed3", Opcode::kFMedian}};
   if (const auto found = kByName.find(name); found != kByName.end()) {
     return a.floating(found->second, in);
+  }
+  if (name == "fract") {
+    const Scalar type = in[0].type;
+    const Typed whole = lower_math_call(a, {"llvm.floor", in, type}).value();
+    // The difference may round up to 1, which the instruction never gives.
+    const Typed one = a.convert(a.constant(kInt32, 1), type);
+    const Typed rest = a.floating(Opcode::kFSub, in[0], whole);
+    return a.select(a.floating(Opcode::kFEqual, rest, one), a.integer(Opcode::kSub, one, 1), rest);
   }
   if (name == "minimum" || name == "maximum") {
     const Typed number = a.floating(name == "minimum" ? Opcode::kFMin : Opcode::kFMax, in);

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <array>
 #include <map>
 
 #include "harness/emulator/dim3.hpp"
+#include "harness/emulator/lowering/lanes.hpp"
 #include "harness/emulator/lowering/library.hpp"
 
 namespace wavecheck::emulator {
@@ -46,7 +48,10 @@ std::optional<Typed> lower_position(Arithmetic& a, const LibraryCall& call) {
   if (name.starts_with("llvm.amdgcn.workgroup.id."))
     return position(a, kBlockId, name.back() - 'x');
   if (name == "__ockl_lane_u32") return position(a, kLaneId);
-  if (name == "llvm.amdgcn.wavefrontsize") return a.constant(kInt32, call.wave_size);
+  if (name == "llvm.amdgcn.wavefrontsize") return a.constant(kInt32, a.profile().wave_size);
+  // No launch is a cooperative one.
+  if (name == "__ockl_grid_is_valid" || name == "__ockl_multi_grid_is_valid")
+    return a.constant(call.result, 0);
   return std::nullopt;
 }
 
@@ -77,13 +82,45 @@ Typed masked_bit_count(Arithmetic& a, bool high, Typed mask, Typed base) {
   return a.integer(kAdd, high ? a.integer(kSub, lane, low) : low, base);
 }
 
-Typed shuffle(Arithmetic& a, Typed value, Typed lane) {
-  const auto word = [&](Typed part) {
-    return Typed{a.builder().effect(kShuffle, part.reg, lane.reg), part.type};
+/// OCKL's reductions and scans, whose names end as in "_min_u32". A lane reads only lower ones, so
+/// a partial wave is legal.
+std::optional<Typed> lower_wave_scan(Arithmetic& a, const LibraryCall& call) {
+  struct Operator {
+    std::string_view name;
+    Opcode code;
+    std::uint64_t identity;
   };
-  if (!value.type.wide()) return word(value);
-  const Scalars halves = a.repack({{value.reg, kInt64}}, std::array{kInt32, kInt32});
-  return a.repack({word(halves[0]), word(halves[1])}, std::array{value.type}).front();
+  Typed value = call.arguments[0];
+  const Scalar type = value.type;
+  const bool is_float = type.format != Format::kInteger;
+  const std::uint64_t infinity = type.sign() - (std::uint64_t{1} << type.fraction_bits());
+  const std::array<Operator, 10> operators = {{{"_add_", is_float ? kFAdd : kAdd, 0},
+                                               {"_and_", kAnd, type.mask()},
+                                               {"_or_", kOr, 0},
+                                               {"_xor_", kXor, 0},
+                                               {"_min_u", kUMin, type.mask()},
+                                               {"_max_u", kUMax, 0},
+                                               {"_min_i", kSMin, type.sign() - 1},
+                                               {"_max_i", kSMax, type.sign()},
+                                               {"_min_f", kFMin, infinity},
+                                               {"_max_f", kFMax, infinity | type.sign()}}};
+  const auto* chosen = std::ranges::find_if(operators, [&](const Operator& entry) {
+    return call.name.find(entry.name) != std::string_view::npos;
+  });
+  if (chosen == operators.end()) return std::nullopt;
+  const Typed lane = position(a, kLaneId);
+  const auto from_below = [&](int distance) {
+    return a.select(a.integer(kULess, lane, distance), a.constant(type, chosen->identity),
+                    shuffle(a, value, a.integer(kSub, lane, distance)));
+  };
+  for (int distance = 1; distance < a.profile().wave_size; distance *= 2) {
+    const Typed lower = from_below(distance);
+    value =
+        is_float ? a.floating(chosen->code, lower, value) : a.integer(chosen->code, lower, value);
+  }
+  if (call.arguments.size() == 2) return a.select(call.arguments[1], value, from_below(1));
+  const Reg above = a.builder().pure(kLeadingZeros, Type::kI64, {active_lanes(a).reg});
+  return shuffle(a, value, a.integer(kXor, a.resize({above, kInt64}, kInt32), 63));
 }
 
 std::optional<Typed> lower_cross_lane(Arithmetic& a, const LibraryCall& call) {
@@ -98,12 +135,16 @@ std::optional<Typed> lower_cross_lane(Arithmetic& a, const LibraryCall& call) {
   if (name == "__ockl_activelane_u32") return count_below(a, active_lanes(a));
   if (name == "llvm.amdgcn.mbcnt.lo") return masked_bit_count(a, false, in[0], in[1]);
   if (name == "llvm.amdgcn.mbcnt.hi") return masked_bit_count(a, true, in[0], in[1]);
-  if (name == "llvm.amdgcn.ds.bpermute") return shuffle(a, in[1], a.integer(kLShr, in[0], 2));
-  if (name == "llvm.amdgcn.readlane") return shuffle(a, in[0], in[1]);
+  if (name == "llvm.amdgcn.inverse.ballot") {
+    const Typed lane = a.resize(position(a, kLaneId), in[0].type);
+    return a.resize(a.integer(kLShr, in[0], lane), kBool);
+  }
   if (name == "llvm.amdgcn.readfirstlane") {
     const Reg first = a.builder().pure(kTrailingZeros, Type::kI64, {active_lanes(a).reg});
     return shuffle(a, in[0], a.resize({first, kInt64}, kInt32));
   }
+  if (name.starts_with("__ockl_wfred_") || name.starts_with("__ockl_wfscan_"))
+    return lower_wave_scan(a, call);
   return std::nullopt;
 }
 

@@ -38,7 +38,12 @@ class KernelLowering {
       current_ = block;
       starts.push_back(program_.blocks.size());
       lowering_.builder().begin_block(static_cast<int>(number_[block]));
+      FloatMode& mode = lowering_.arithmetic().mode();
+      if (const auto* dominator = dominators_[block]->getIDom()) {
+        mode = modes_[dominator->getBlock()];
+      }
       for (const llvm::Instruction& instruction : *block) lower_or_refuse(instruction);
+      modes_[block] = mode;
     }
     // A barrier splits its block, so only now is it known where each one starts.
     for (BasicBlock& block : program_.blocks) {
@@ -119,6 +124,10 @@ class KernelLowering {
   void lower_terminator(const llvm::Instruction& terminator) {
     lowering_.builder().block().site = lowering_.builder().site();
     if (isa<llvm::ReturnInst>(terminator)) return;
+    const FloatMode& mode = lowering_.arithmetic().mode();
+    if (mode.single != Rounding::kNearestEven || mode.others != Rounding::kNearestEven) {
+      throw Unsupported("a branch under a directed rounding mode");
+    }
     if (isa<llvm::UnreachableInst>(terminator)) {
       lowering_.builder().stop(Opcode::kTrap, "reached code that was declared unreachable");
       return;
@@ -194,6 +203,7 @@ class KernelLowering {
   Lowering lowering_;
   std::vector<const llvm::BasicBlock*> order_;
   llvm::DenseMap<const llvm::BasicBlock*, std::uint32_t> number_;
+  llvm::DenseMap<const llvm::BasicBlock*, FloatMode> modes_;  ///< At the end of each.
   const llvm::BasicBlock* current_ = nullptr;
 };
 

@@ -153,29 +153,26 @@ CallResult lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
   return result;
 }
 
-std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
-  for (const auto family : library_lowerings()) {
-    if (const auto result = family(arithmetic, call)) return result;
-  }
-  return std::nullopt;
-}
-
-/// A function of scalars, applied to each element if it is given vectors.
+/// A function of scalars is applied to each element if it is given vectors.
 CallResult lower_library_call(Lowering& lowering, const llvm::CallInst& call,
                               std::string_view name) {
   const std::vector<Scalar> types = lowering.scalar_types(call.getType());
   std::vector<Scalars> arguments;
+  PackedCall whole{name, {}, types};
   for (const llvm::Value* argument : call.args()) {
-    if (argument->getType()->isMetadataTy() || argument->getType()->getScalarSizeInBits() > 64) {
-      return std::nullopt;
-    }
+    // The metadata of a constrained operation says that the mode register decides its rounding.
+    if (argument->getType()->isMetadataTy()) continue;
+    if (argument->getType()->getScalarSizeInBits() > 64) return std::nullopt;
     arguments.push_back(lowering.scalars(argument));
-    if (arguments.back().size() != 1 && arguments.back().size() != types.size())
-      return std::nullopt;
+    llvm::append_range(whole.arguments, arguments.back());
+  }
+  if (CallResult result = lower_packed_call(lowering.arithmetic(), whole)) return result;
+  for (const Scalars& argument : arguments) {
+    if (argument.size() != 1 && argument.size() != types.size()) return std::nullopt;
   }
   Scalars result;
   for (const Scalar type : types) {
-    LibraryCall element{name, {}, type, lowering.program().wave_size};
+    LibraryCall element{name, {}, type};
     // The two results of llvm.frexp are two functions of its argument.
     if (name == "llvm.frexp" && types.size() == 2) {
       element.name = result.empty() ? "__ocml_frexp_mant" : "__ocml_frexp_exp";
@@ -200,6 +197,26 @@ Scalars lower_assembly(Lowering& lowering, const llvm::CallInst& call) {
 }
 
 }  // namespace
+
+std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
+  for (const auto family : library_lowerings()) {
+    if (const auto result = family(arithmetic, call)) return result;
+  }
+  return std::nullopt;
+}
+
+std::optional<Scalars> lower_packed_call(Arithmetic& arithmetic, const PackedCall& call) {
+  for (const auto family : {lower_lane_swap, lower_state_call, lower_packed_conversion}) {
+    if (CallResult result = family(arithmetic, call)) return result;
+  }
+  return std::nullopt;
+}
+
+std::uint64_t immediate_of(Arithmetic& arithmetic, Typed argument) {
+  const auto value = arithmetic.builder().constant_value(argument.reg);
+  if (!value) throw Unsupported("a variable where an instruction takes a constant");
+  return *value;
+}
 
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
   if (call.isInlineAsm()) return lower_assembly(lowering, call);

@@ -95,7 +95,31 @@ bool is_long_integer(const llvm::Type* type) {
   return type->isIntOrIntVectorTy() && type->getScalarSizeInBits() > 64;
 }
 
-/// Of `__int128`, what multiplying out to 128 bits and taking the halves needs.
+/// A long integer as `count` whole words.
+Scalars extended_words(Arithmetic& a, Scalars words, std::size_t count, bool is_signed) {
+  words.back() = a.resize(words.back(), kInt64, is_signed);
+  words.resize(count, is_signed ? a.integer(kAShr, words.back(), 63) : a.constant(kInt64, 0));
+  return words;
+}
+
+Scalars shift_long_integer(Arithmetic& a, Opcode code, const Scalars& x, std::uint64_t count) {
+  const std::size_t size = x.size();
+  Scalars words = extended_words(a, x, (2 * size) + 1, code == kAShr);
+  // A shift to the left is one to the right of the number with as many words of zeros below it.
+  if (code == kShl) words.insert(words.begin(), size, a.constant(kInt64, 0));
+  const std::uint64_t first = code == kShl ? (64 * size) - count : count;
+  Scalars result;
+  for (std::size_t i = 0; i < size; ++i) {
+    const std::size_t at = (first / 64) + i;
+    Typed word = a.integer(kLShr, words[at], first % 64);
+    if (first % 64 != 0)
+      word = a.integer(kOr, word, a.integer(kShl, words[at + 1], 64 - (first % 64)));
+    result.push_back(a.resize(word, x[i].type));
+  }
+  return result;
+}
+
+/// What packing a struct into one integer needs, and multiplying out to 128 bits.
 Scalars lower_long_integer(Lowering& lowering, const llvm::Operator& op) {
   Arithmetic& a = lowering.arithmetic();
   const unsigned opcode = op.getOpcode();
@@ -104,31 +128,30 @@ Scalars lower_long_integer(Lowering& lowering, const llvm::Operator& op) {
   if (opcode == Instruction::Trunc && !op.getType()->isVectorTy()) {
     return a.repack(x, lowering.scalar_types(op.getType()));
   }
-  if (is_128 && x.size() == 1 && (opcode == Instruction::ZExt || opcode == Instruction::SExt)) {
-    const Typed low = a.resize(x[0], kInt64, opcode == Instruction::SExt);
-    return {low, opcode == Instruction::SExt ? a.integer(kAShr, low, 63) : a.constant(kInt64, 0)};
+  if (op.getType()->isIntegerTy() && (opcode == Instruction::ZExt || opcode == Instruction::SExt)) {
+    const std::vector<Scalar> types = lowering.scalar_types(op.getType());
+    return a.repack(extended_words(a, x, types.size(), opcode == Instruction::SExt), types);
   }
-  const Opcode code = is_128 ? binary_opcode(opcode).value_or(kRefuse) : kRefuse;
+  const Opcode code =
+      op.getType()->isIntegerTy() ? binary_opcode(opcode).value_or(kRefuse) : kRefuse;
   const Scalars y = code != kRefuse ? lowering.scalars(op.getOperand(1)) : Scalars();
   if (code == kAnd || code == kOr || code == kXor) return lower_elementwise(lowering, op);
-  if (code == kAdd || code == kSub) {
+  if (is_128 && (code == kAdd || code == kSub)) {
     const Typed low = a.integer(code, x[0], y[0]);
     const Typed carry = code == kAdd ? a.integer(kULess, low, x[0]) : a.integer(kULess, x[0], y[0]);
     const Typed high = a.integer(code, x[1], y[1]);
     return {low, a.integer(code, high, a.resize(carry, kInt64))};
   }
-  if (code == kMul) {
+  if (is_128 && code == kMul) {
     Typed high = a.integer(kUMulHigh, x[0], y[0]);
     high = a.integer(kAdd, high, a.integer(kMul, x[0], y[1]));
     high = a.integer(kAdd, high, a.integer(kMul, x[1], y[0]));
     return {a.integer(kMul, x[0], y[0]), high};
   }
-  const std::uint64_t count =
-      y.empty() ? 0 : lowering.builder().constant_value(y[0].reg).value_or(0);
-  if (count >= 64 && (code == kShl || code == kLShr || code == kAShr)) {
-    const Typed vacated = code == kAShr ? a.integer(kAShr, x[1], 63) : a.constant(kInt64, 0);
-    if (code == kShl) return {vacated, a.integer(kShl, x[0], count - 64)};
-    return {a.integer(code, x[1], count - 64), vacated};
+  if (code == kShl || code == kLShr || code == kAShr) {
+    const auto count = lowering.builder().constant_value(y[0].reg);
+    if (count && *count < op.getType()->getIntegerBitWidth())
+      return shift_long_integer(a, code, x, *count);
   }
   throw Unsupported(std::string(Instruction::getOpcodeName(opcode)) + " on more than 64 bits");
 }

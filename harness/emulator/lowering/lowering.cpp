@@ -24,8 +24,8 @@ std::pair<llvm::StringRef, unsigned> line_of(const llvm::DILocation& location) {
 }
 
 Scalar float_scalar(const llvm::Type& type) {
-  if (type.isHalfTy()) return {Format::kHalf, 16};
-  if (type.isBFloatTy()) return {Format::kBFloat, 16};
+  if (type.isHalfTy()) return kFloat16;
+  if (type.isBFloatTy()) return kBFloat16;
   if (type.isFloatTy()) return kFloat;
   if (type.isDoubleTy()) return kDouble;
   std::string name;
@@ -38,11 +38,10 @@ Scalar float_scalar(const llvm::Type& type) {
 Lowering::Lowering(Program& program, const Profile& profile, const llvm::DataLayout& layout,
                    Globals& globals, ProgramBuilder::Reaches reaches)
     : program_(program),
-      profile_(profile),
       layout_(layout),
       globals_(globals),
       builder_(program, std::move(reaches)),
-      arithmetic_(builder_) {
+      arithmetic_(builder_, profile) {
   program_.sites.emplace_back();
 }
 

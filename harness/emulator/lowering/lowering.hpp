@@ -32,7 +32,7 @@ class Lowering {
 
   [[nodiscard]] Program& program() { return program_; }
   /// The target that the kernel was compiled for.
-  [[nodiscard]] const Profile& profile() const { return profile_; }
+  [[nodiscard]] const Profile& profile() const { return arithmetic_.profile(); }
   [[nodiscard]] const llvm::DataLayout& layout() const { return layout_; }
   [[nodiscard]] ProgramBuilder& builder() { return builder_; }
   [[nodiscard]] Arithmetic& arithmetic() { return arithmetic_; }
@@ -57,7 +57,6 @@ class Lowering {
   Typed address_of(const llvm::GlobalVariable& variable);
 
   Program& program_;
-  const Profile& profile_;
   const llvm::DataLayout& layout_;
   Globals& globals_;
   ProgramBuilder builder_;

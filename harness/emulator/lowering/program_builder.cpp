@@ -46,6 +46,13 @@ Reg ProgramBuilder::constant(Type type, std::uint64_t bits) {
   return pure(Opcode::kConstant, Type::kI32, {}, static_cast<std::uint32_t>(bits));
 }
 
+Reg ProgramBuilder::lane_table(const std::array<std::uint32_t, 64>& values) {
+  auto& tables = program_.lane_tables;
+  const std::ptrdiff_t number = std::ranges::find(tables, values) - tables.begin();
+  if (number == std::ssize(tables)) tables.push_back(values);
+  return pure(Opcode::kLaneTable, Type::kI32, {}, number);
+}
+
 Reg ProgramBuilder::argument(std::uint64_t offset, std::uint32_t size) {
   return add_pure({.immediate = static_cast<std::int64_t>(offset),
                    .code = Opcode::kArgument,
@@ -84,7 +91,7 @@ std::optional<Reg> ProgramBuilder::simplify(const Op& op) {
 Reg ProgramBuilder::add_pure(Op op) {
   const bool no_signed_wrap = op.promises.no_signed_wrap;
   // Unset variables of different lines stay apart, so that a report can name the right one.
-  const std::uint32_t detail = op.code == Opcode::kUndefined ? site_ : op.size;
+  const std::uint32_t detail = op.row().unset == UnsetRule::kStarts ? site_ : op.size;
   auto& results = known_[{op.code, op.type, op.in, op.immediate, detail, no_signed_wrap}];
   for (const auto& [reg, scope] : results) {
     if (is_invariant(reg) || reaches_(scope)) return reg;

@@ -36,6 +36,8 @@ class ProgramBuilder {
   Reg variable();
   Reg constant(Type type, std::uint64_t bits);
   Reg i64(std::uint64_t value) { return constant(Type::kI64, value); }
+  /// A constant that differs from lane to lane.
+  Reg lane_table(const std::array<std::uint32_t, 64>& values);
   Reg argument(std::uint64_t offset, std::uint32_t size);
 
   Reg pure(Opcode code, Type type, std::initializer_list<Reg> inputs, std::int64_t immediate = 0,

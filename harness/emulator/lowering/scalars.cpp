@@ -2,24 +2,27 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <string>
 
 namespace wavecheck::emulator {
 namespace {
-
-int fraction_bits(Format format) {
-  switch (format) {
-    case Format::kHalf: return 10;
-    case Format::kBFloat: return 7;
-    case Format::kFloat: return 23;
-    default: return 52;
-  }
-}
 
 Type float_type(Scalar type) {
   return type.wide() ? Type::kF64 : Type::kF32;
 }
 
+bool can_round(Opcode code) {
+  return code == Opcode::kFAdd || code == Opcode::kFSub || code == Opcode::kFMul ||
+         code == Opcode::kFDiv || code == Opcode::kFma || code == Opcode::kSqrt;
+}
+
 }  // namespace
+
+void Arithmetic::require(bool has, std::string_view what) const {
+  if (has) return;
+  throw Unsupported(std::string(what) + ", which " + std::string(profile_.name) + " does not have");
+}
 
 Typed Arithmetic::constant(Scalar type, std::uint64_t bits) {
   return {builder_.constant(type.storage(), bits & type.mask()), type};
@@ -67,6 +70,19 @@ Typed Arithmetic::floating(Opcode code, std::span<const Typed> inputs) {
   if (type.bits == 16) working = code == Opcode::kFma ? kDouble : kFloat;
   std::array<Reg, 3> in = {kNoReg, kNoReg, kNoReg};
   std::ranges::transform(inputs, in.begin(), [&](Typed a) { return to_float(a, working).reg; });
+  const Rounding rounding = type == kFloat ? mode_.single : mode_.others;
+  if (rounding != Rounding::kNearestEven && can_round(code)) {
+    if (type == kBFloat16) throw Unsupported("directed rounding of bf16");
+    // Rounding twice in one direction is harmless.
+    working = type.wide() ? kDouble : kFloat;
+    for (std::size_t i = 0; i < in.size(); ++i)
+      in[i] = to_float(inputs[std::min(i, inputs.size() - 1)], working).reg;
+    const Typed result = {
+        builder_.pure(Opcode::kDirected, float_type(working), {in[0], in[1], in[2]},
+                      static_cast<int>(code) | (static_cast<int>(rounding) << 8)),
+        working};
+    return type == kFloat16 ? to_half(result, rounding) : result;
+  }
   const Reg result = builder_.pure(code, float_type(working), {in[0], in[1], in[2]});
   return row_of(code).result == ResultBits::kBit ? Typed{result, kBool}
                                                  : to_float({result, working}, type);
@@ -74,7 +90,7 @@ Typed Arithmetic::floating(Opcode code, std::span<const Typed> inputs) {
 
 Typed Arithmetic::is_class(Typed a, unsigned classes) {
   const std::uint64_t sign = a.type.sign();
-  const std::uint64_t normal = std::uint64_t{1} << fraction_bits(a.type.format);
+  const std::uint64_t normal = std::uint64_t{1} << a.type.fraction_bits();
   const std::uint64_t infinity = sign - normal;
   const std::uint64_t quiet = infinity + (normal / 2);
   // The magnitudes of each class, and its bits in the mask when negative and when positive.
@@ -130,10 +146,23 @@ Typed Arithmetic::to_float(Typed a, Scalar to) {
     single = builder_.pure(code, Type::kF64, {a.reg});
   }
   if (to == kFloat) return {single, to};
-  Opcode code = Opcode::kFloatToDouble;
-  if (to.format == Format::kHalf) code = Opcode::kFloatToHalf;
-  if (to.format == Format::kBFloat) code = Opcode::kFloatToBFloat;
+  if (to == kFloat16) return to_half({single, kFloat}, mode_.others);
+  const Opcode code = to == kDouble ? Opcode::kFloatToDouble : Opcode::kFloatToBFloat;
   return {builder_.pure(code, Type::kF32, {single}), to};
+}
+
+Typed Arithmetic::to_half(Typed a, Rounding rounding) {
+  if (mode_.saturates) {
+    constexpr unsigned kFiniteClasses = 0x1f8;
+    const auto greatest = std::bit_cast<std::uint32_t>(65504.0F);
+    const Typed clamped = floating(
+        Opcode::kFMedian,
+        std::array{a, constant(kFloat, greatest), constant(kFloat, greatest | kFloat.sign())});
+    a = select(is_class(a, kFiniteClasses), clamped, a);
+  }
+  const Opcode code =
+      rounding == Rounding::kNearestEven ? Opcode::kFloatToHalf : Opcode::kDirectedToHalf;
+  return {builder_.pure(code, Type::kF32, {a.reg}, static_cast<int>(rounding)), kFloat16};
 }
 
 Typed Arithmetic::convert(Typed a, Scalar to, bool is_signed) {

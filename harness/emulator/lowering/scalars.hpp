@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
 #include "harness/emulator/lowering/program_builder.hpp"
+#include "harness/emulator/profile.hpp"
 
 namespace wavecheck::emulator {
 
@@ -30,13 +32,22 @@ struct Scalar {
   [[nodiscard]] std::uint64_t mask() const { return ~std::uint64_t{0} >> (64 - bits); }
   [[nodiscard]] std::uint64_t sign() const { return std::uint64_t{1} << (bits - 1); }
   [[nodiscard]] std::uint32_t bytes() const { return (bits + 7) / 8; }
+  [[nodiscard]] int fraction_bits() const {
+    if (format == Format::kHalf) return 10;
+    if (format == Format::kBFloat) return 7;
+    return wide() ? 52 : 23;
+  }
 
   friend bool operator==(const Scalar&, const Scalar&) = default;
 };
 
 inline constexpr Scalar kBool = {Format::kInteger, 1};
+inline constexpr Scalar kInt8 = {Format::kInteger, 8};
+inline constexpr Scalar kInt16 = {Format::kInteger, 16};
 inline constexpr Scalar kInt32 = {Format::kInteger, 32};
 inline constexpr Scalar kInt64 = {Format::kInteger, 64};
+inline constexpr Scalar kFloat16 = {Format::kHalf, 16};
+inline constexpr Scalar kBFloat16 = {Format::kBFloat, 16};
 inline constexpr Scalar kFloat = {Format::kFloat, 32};
 inline constexpr Scalar kDouble = {Format::kDouble, 64};
 
@@ -49,11 +60,25 @@ struct Typed {
 /// The scalars of a value, in the order of memory.
 using Scalars = std::vector<Typed>;
 
+/// The fields of the hardware's MODE register that bear on results. They are followed while a
+/// kernel is lowered, so they cost nothing when it runs.
+struct FloatMode {
+  Rounding single = Rounding::kNearestEven;
+  Rounding others = Rounding::kNearestEven;  ///< Of fp16 and fp64.
+  bool saturates = false;  ///< A finite result that overflows fp16 or fp8 gives the greatest.
+};
+
 class Arithmetic {
  public:
-  explicit Arithmetic(ProgramBuilder& builder) : builder_(builder) {}
+  Arithmetic(ProgramBuilder& builder, const Profile& profile)
+      : builder_(builder), profile_(profile) {}
 
   [[nodiscard]] ProgramBuilder& builder() { return builder_; }
+  /// The target that the kernel was compiled for.
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+  /// Refuses `what` unless the target `has` it.
+  void require(bool has, std::string_view what) const;
+  [[nodiscard]] FloatMode& mode() { return mode_; }
 
   Typed constant(Scalar type, std::uint64_t bits);
   Typed undefined(Scalar type);
@@ -75,6 +100,8 @@ class Arithmetic {
   Typed resize(Typed a, Scalar to, bool is_signed = false);
   /// Converts the value between any two formats; `is_signed` is said of the integer side.
   Typed convert(Typed a, Scalar to, bool is_signed = true);
+  /// From fp32.
+  Typed to_half(Typed a, Rounding rounding);
   /// The same bits as other scalars, the first of each side being the least significant.
   Scalars repack(const Scalars& from, std::span<const Scalar> to);
 
@@ -84,6 +111,8 @@ class Arithmetic {
   Typed to_float(Typed a, Scalar to);
 
   ProgramBuilder& builder_;
+  const Profile& profile_;
+  FloatMode mode_;
 };
 
 }  // namespace wavecheck::emulator

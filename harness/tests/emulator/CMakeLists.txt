@@ -6,8 +6,9 @@ target_link_libraries(emulator_host_tests PRIVATE wavecheck_launch_rules GTest::
 gtest_discover_tests(emulator_host_tests TEST_PREFIX emulator.)
 
 # The host side of a suite is compiled once for AMD's headers and once for NVIDIA's.
+# FILTER is GoogleTest's, and leaves out the tests of instructions that the flavor does not have.
 function(wavecheck_add_emulator_suite suite flavor)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "KERNELS;TESTS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "FILTER" "KERNELS;TESTS")
   string(REGEX REPLACE "^(emu-.*|amd)$" hip headers ${flavor})
   set(host emulator_${suite}_host_${headers})
   if(NOT TARGET ${host})
@@ -25,7 +26,7 @@ function(wavecheck_add_emulator_suite suite flavor)
   add_executable(${program} ${objects})
   target_link_libraries(${program} PRIVATE ${host} GTest::gtest_main ${CMAKE_DL_LIBS})
   wavecheck_link_hip_runtime(${program} FLAVOR ${flavor})
-  gtest_discover_tests(${program} TEST_PREFIX emulator.${flavor}.)
+  gtest_discover_tests(${program} TEST_PREFIX emulator.${flavor}. TEST_FILTER ${arg_FILTER})
 endfunction()
 
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS WAVECHECK_GPU_FLAVORS)
@@ -45,6 +46,16 @@ if(WAVECHECK_EMULATOR)
   # Counting has to begin before a process's first launch, and covers all of its modules.
   wavecheck_add_emulator_suite(blocks emu-gfx942
     KERNELS counted_kernels.hip TESTS block_counter_test.cpp)
+
+  # The tests of a family of chips are in suites whose names begin with the family's.
+  file(GLOB tests CONFIGURE_DEPENDS instructions/*_test.cpp)
+  set(flavors emu-gfx942 emu-gfx1100 emu-gfx1201)
+  set(filters "-Rdna*" "-Cdna*:Rdna4*" "-Cdna*:Rdna3*")
+  foreach(flavor filter IN ZIP_LISTS flavors filters)
+    wavecheck_add_emulator_suite(instructions ${flavor} FILTER ${filter}
+      KERNELS instructions/kernels.hip TESTS ${tests})
+  endforeach()
+  set_target_properties(emulator_instructions_host_hip PROPERTIES UNITY_BUILD ON)
 
   # One target for each generation of matrix unit.
   foreach(flavor IN ITEMS emu-gfx90a emu-gfx942)

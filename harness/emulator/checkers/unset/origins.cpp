@@ -17,7 +17,7 @@ Origin Origins::of(const Wave& wave, const Op& op, const Region* region) {
   const auto [entry, is_new] = of_launch_.try_emplace({op.code, op.site, region});
   if (is_new && sources_.size() < Origin::kMaxSources) {
     const Program& program = wave.launch->program;
-    sources_.push_back({op.row().unset, program.name, program.sites[op.site],
+    sources_.push_back({op.code, program.name, program.sites[op.site],
                         region != nullptr ? std::optional(*region) : std::nullopt});
     entry->second.source = sources_.size();
   }
@@ -45,11 +45,13 @@ Fault Origins::explain(Origin origin, std::string_view what, Diagnostic use) con
       value = fmt::format("unset memory at {}, read at {},",
                           describe_place(region, region.address + place), at);
       if (region.tensor || !use.memory) use.memory = position_in(region, region.address + place);
-    } else if (source.rule == UnsetRule::kCrosses || source.rule == UnsetRule::kProduct) {
+    } else if (source.code == Opcode::kShuffle || source.code == Opcode::kMatrix) {
       use.kind = "inactive-lane";
       value = fmt::format(
           "the value of inactive lane {}, {} at {},", place,
-          source.rule == UnsetRule::kCrosses ? "shuffled" : "read by a matrix instruction", at);
+          source.code == Opcode::kShuffle ? "shuffled" : "read by a matrix instruction", at);
+    } else if (source.code == Opcode::kUnwritten) {
+      value = fmt::format("a lane that had no source in the move at {},", at);
     } else {
       value = fmt::format("an unset variable, declared at {},", at);
     }

@@ -20,8 +20,8 @@ class Origins {
   void begin_launch(bool forget);
   [[nodiscard]] bool empty() const { return sources_.empty(); }
 
-  /// What `op` brings in: a kUndefined, a kShuffle, a kMatrix or a read of `region`. The caller
-  /// sets `place`.
+  /// What `op` brings in: a kUndefined, a kUnwritten, a kShuffle, a kMatrix or a read of
+  /// `region`. The caller sets `place`.
   [[nodiscard]] Origin of(const Wave& wave, const Op& op, const Region* region = nullptr);
 
   /// A diagnostic that has only the kernel and the line. So `of` serves to remember any operation.
@@ -32,7 +32,7 @@ class Origins {
 
  private:
   struct Source {
-    UnsetRule rule = UnsetRule::kTraffic;
+    Opcode code = Opcode::kLoad;
     std::string kernel;
     SourceLocation location;
     std::optional<Region> region;

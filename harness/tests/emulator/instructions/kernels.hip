@@ -1,0 +1,159 @@
+#include "harness/tests/emulator/instructions/kernels.hpp"
+
+#include <map>
+
+// NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
+extern "C" {
+__device__ int __ockl_wfred_min_i32(int);
+__device__ float __ockl_wfred_add_f32(float);
+__device__ unsigned __ockl_wfscan_add_u32(unsigned, bool);
+}
+__device__ int write_lane(int, int, int) asm("llvm.amdgcn.writelane.i32");
+__device__ double update_dpp_f64(double, double, int, int, int,
+                                 bool) asm("llvm.amdgcn.update.dpp.f64");
+
+namespace wavecheck::emulator::tests {
+namespace {
+
+template <typename T, int Count>
+using Vector = T __attribute__((ext_vector_type(Count)));
+
+/// Stands for a value of whatever type its bits are read as.
+struct Bits {
+  template <typename T>
+  __device__ T as() const {
+    T value;
+    __builtin_memcpy(&value, &word, sizeof value);
+    return value;
+  }
+  Word word;
+};
+
+template <typename T>
+__device__ Word word_of(T value) {
+  Word word = 0;
+  __builtin_memcpy(&word, &value, sizeof value);
+  return word;
+}
+
+template <Word (*Evaluate)(Bits, Bits, Bits)>
+__global__ void probe(const Word* in, Word* out, Word active, Word kept) {
+  const unsigned lane = threadIdx.x;
+  if (((active >> lane) & 1) == 0) return;
+  const Word result = Evaluate({in[3 * lane]}, {in[(3 * lane) + 1]}, {in[(3 * lane) + 2]});
+  if (((kept >> lane) & 1) != 0) out[lane] = result;
+}
+
+std::map<std::string, Probe> probes;
+
+// The expression has the three inputs as the ints a, b and c, the floats x, y and z, and p, q and r.
+#define PROBE(name, ...)                                                                 \
+  __device__ Word evaluate_##name(Bits p, Bits q, Bits r) {                              \
+    [[maybe_unused]] int a = p.as<int>(), b = q.as<int>(), c = r.as<int>();              \
+    [[maybe_unused]] float x = p.as<float>(), y = q.as<float>(), z = r.as<float>();      \
+    return word_of(__VA_ARGS__);                                                         \
+  }                                                                                      \
+  [[maybe_unused]] const bool has_##name = probes.emplace(#name, probe<evaluate_##name>).second
+
+#define AMD(name) __builtin_amdgcn_##name
+#if defined(__HIP_DEVICE_COMPILE__) && __AMDGCN_WAVEFRONT_SIZE == 32
+#define ON_RDNA(...) __VA_ARGS__
+#else
+#define ON_RDNA(...) 0
+#endif
+
+// Moves between lanes. The value is a, and the old one b.
+#define DPP(control) PROBE(dpp_##control, AMD(update_dpp)(b, a, control, 0xf, 0xf, false))
+DPP(0x1b);
+DPP(0x103);
+DPP(0x113);
+DPP(0x123);
+DPP(0x130);
+DPP(0x134);
+DPP(0x138);
+DPP(0x13c);
+DPP(0x140);
+DPP(0x141);
+DPP(0x142);
+DPP(0x143);
+DPP(0x155);
+DPP(0x166);
+PROBE(dpp_masked, AMD(update_dpp)(b, a, 0x111, 0x2, 0x9, true));
+PROBE(dpp_bound, AMD(update_dpp)(b, a, 0x113, 0xf, 0xf, true));
+PROBE(dpp_double, update_dpp_f64(q.as<double>(), p.as<double>(), 0x111, 0xf, 0xf, false));
+PROBE(dpp_move, AMD(mov_dpp)(a, 0x111, 0xf, 0xf, false));
+PROBE(dpp_eight, ON_RDNA(AMD(mov_dpp8)(a, 001234567)));
+#define SWIZZLE(pattern) PROBE(swizzle_##pattern, AMD(ds_swizzle)(a, pattern))
+SWIZZLE(0x401f);
+SWIZZLE(0x0078);
+SWIZZLE(0x801b);
+SWIZZLE(0xc020);
+SWIZZLE(0xc420);
+SWIZZLE(0xe000);
+SWIZZLE(0xe010);
+PROBE(push, AMD(ds_permute)(b, a));
+PROBE(read_lane, AMD(readlane)(a, 5));
+PROBE(write_lane, write_lane(77, 2, a));
+PROBE(rows, ON_RDNA(AMD(permlane16)(b, a, 0x89abcdef, 0x01234567, false, false)));
+PROBE(across, ON_RDNA(AMD(permlanex16)(b, a, 0x76543210, 0xfedcba98, false, true)));
+PROBE(across_inactive, ON_RDNA(AMD(permlanex16)(b, a, 0x76543210, 0xfedcba98, true, false)));
+PROBE(wave_min, __ockl_wfred_min_i32(a));
+PROBE(wave_sum, __ockl_wfred_add_f32(x));
+PROBE(wave_scan, __ockl_wfscan_add_u32(a, b != 0));
+
+struct Best {
+  int key;
+  float value;
+};
+
+__device__ const Best& better(const Best& a, const Best& b) {
+  return b.value > a.value || (a.value == b.value && b.key < a.key) ? b : a;
+}
+
+/// As libraries reduce: the lanes that have no source compute on garbage, which nobody reads.
+template <int Control>
+__device__ Best best_so_far(Best own) {
+  const int value = AMD(mov_dpp)(__float_as_int(own.value), Control, 0xf, 0xf, false);
+  return better({AMD(mov_dpp)(own.key, Control, 0xf, 0xf, false), __int_as_float(value)}, own);
+}
+PROBE(best_of_four, best_so_far<0x112>(best_so_far<0x111>({b, x})).key);
+
+// Arithmetic.
+PROBE(median, AMD(fmed3f)(x, y, z));
+PROBE(field, AMD(ubfe)(a, b, c));
+PROBE(signed_field, AMD(sbfe)(a, b, c));
+PROBE(saturating_sum, __builtin_elementwise_add_sat(a, b));
+PROBE(saturating_difference, __builtin_elementwise_sub_sat(a, b));
+PROBE(in_class, AMD(classf)(x, b));
+PROBE(fraction, AMD(fractf)(x));
+PROBE(pack_toward_zero, AMD(cvt_pkrtz)(x, y));
+PROBE(two_over_pi, AMD(trig_preop)(p.as<double>(), b));
+PROBE(middle_bits, static_cast<Word>((((__uint128_t{p.word} << 64) | q.word) << 8) >> 40));
+
+template <int Mode>
+__device__ float rounded_sum(float x, float y) {
+  constexpr int kSingleRounding = 2049;
+  AMD(s_setreg)(kSingleRounding, Mode);
+  const float sum = x + y;
+  AMD(s_setreg)(kSingleRounding, 0);
+  return sum;
+}
+PROBE(rounded_sums, Vector<float, 2>{rounded_sum<1>(x, y), rounded_sum<2>(x, y)});
+PROBE(saturated_half, (AMD(s_setreg)(1473, 1), static_cast<_Float16>(x)));
+
+__device__ bool wait_for(long long ticks) {
+  const long long start = clock64();
+  while (clock64() - start < ticks) AMD(s_sleep)(1);
+  return true;
+}
+PROBE(waits, wait_for(a));
+
+// NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
+
+}  // namespace
+
+Probe find_probe(const std::string& name) {
+  return probes.at(name);
+}
+
+}  // namespace wavecheck::emulator::tests
