@@ -24,7 +24,8 @@ enum class Opcode : std::uint8_t {
   kZeroExtend, kSignExtend, kTruncate,
   kFloatToDouble, kDoubleToFloat, kDoubleToOddFloat, kHalfToFloat, kFloatToHalf, kFloatToBFloat,
   kSignedToFloat, kSignedToDouble, kUnsignedToFloat, kUnsignedToDouble, kToSigned32, kToSigned64,
-  kToUnsigned32, kToUnsigned64, kDirectedToHalf,
+  kToUnsigned32, kToUnsigned64, kDirectedToHalf, kFromFloat8, kToFloat8, kToRandomFloat8,
+  kFloatDot, kDot, kSaturatingDot,
   kBallot, kShuffle, kIsActive, kSender, kClock, kMatrix, kVote, kVoteResult, kLoad, kStore,
   kCopy, kFill, kAtomic, kFence, kTrap, kRefuse,
   kEnd,  ///< It counts the others.
@@ -54,6 +55,7 @@ enum class Signs : std::uint8_t {
 enum class ResultBits : std::uint8_t {
   kNone,
   kBit,
+  kBits8,
   kBits16,
   kBits32,
   kBits64,
@@ -104,8 +106,8 @@ using Handler = void (*)(Wave&, const Op&);
 /// Gives the code that executes an operation, or null if it lacks that. Each is in a file of its
 /// name, in execution/ or instructions/.
 using Family = Handler(const Op& op);
-Family atomic_ops, conversion_ops, float_ops, integer_ops, lane_ops, matrix_ops, memory_ops,
-    permute_ops, rounding_ops, wave_ops;
+Family atomic_ops, conversion_ops, element_ops, float_ops, integer_ops, lane_ops, matrix_ops,
+    memory_ops, permute_ops, rounding_ops, wave_ops;
 
 /// No two members have one type and the last is a reference, so none can be left out.
 struct OpcodeRow {
@@ -231,6 +233,15 @@ inline constexpr auto kOpcodes = [] {
     {kToUnsigned32,     kPure, 0, kAny,    kBits32, kSpoils, kStops,  kWords, conversion_ops},
     {kToUnsigned64,     kPure, 0, kAny,    kBits64, kSpoils, kStops,  kWords, conversion_ops},
     {kDirectedToHalf,   kPure, 0, kAny,    kBits16, kSpoils, kStops,  kWords, rounding_ops},
+    // To and from the ElementType `immediate`. In those to it, in[1] says whether to saturate, and
+    // in[2] has random bits.
+    {kFromFloat8,     kPure, 0, kAny, kBits32, kSpoils, kStops, kOne, element_ops},
+    {kToFloat8,       kPure, 0, kAny, kBits8,  kSpoils, kStops, kOne, element_ops},
+    {kToRandomFloat8, kPure, 0, kAny, kBits8,  kSpoils, kStops, kOne, element_ops},
+    // in[2] plus the products of the elements of in[0] and in[1], of the ElementTypes `immediate`.
+    {kFloatDot,      kPure, 0, kAny, kBits32, kSpoils, kStops, kOne, element_ops},
+    {kDot,           kPure, 0, kAny, kBits32, kSpoils, kStops, kOne, element_ops},
+    {kSaturatingDot, kPure, 0, kAny, kBits32, kSpoils, kStops, kOne, element_ops},
     // kShuffle gives in[0] of lane in[1]. kIsActive tells whether in[0] is an active lane. kSender
     // gives the last lane whose in[0] names this one, or all ones.
     // kMatrix is number `immediate` of matrix.hpp, on `parts`.

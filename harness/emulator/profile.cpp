@@ -10,11 +10,16 @@ using enum MatrixCore;
 
 constexpr std::size_t kKiB = 1024;
 
-constexpr InstructionSet kCdna2Set = {.has_wave_dpp = true};
-constexpr InstructionSet kCdna3Set = {.has_wave_dpp = true};
-constexpr InstructionSet kCdna4Set = {.has_wave_dpp = true, .has_lane_swaps = true};
+constexpr InstructionSet kCdna2Set = {.has_wave_dpp = true, .has_packed_fp32 = true};
+constexpr InstructionSet kCdna3Set = {
+    .has_wave_dpp = true, .has_packed_fp32 = true, .float8 = Float8Family::kFnuz};
+constexpr InstructionSet kCdna4Set = {.has_wave_dpp = true,
+                                      .has_lane_swaps = true,
+                                      .has_packed_fp32 = true,
+                                      .has_packed_rounding = true,
+                                      .float8 = Float8Family::kOcp};
 constexpr InstructionSet kRdna3Set = {.has_permlanes = true};
-constexpr InstructionSet kRdna4Set = {.has_permlanes = true};
+constexpr InstructionSet kRdna4Set = {.has_permlanes = true, .float8 = Float8Family::kOcp};
 
 // From ROCm's table of GPU hardware specifications and the runtime's source. Clocks and
 // bandwidths are nominal peaks.

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "harness/emulator/element_type.hpp"
+
 namespace wavecheck::emulator {
 
 /// Every AMD target allows this many threads in a block, and on each axis of it.
@@ -20,9 +22,12 @@ enum class MatrixCore : std::uint8_t { kNone, kCdna2, kCdna3 };
 
 /// The instructions that not every target has, other than those for matrices.
 struct InstructionSet {
-  bool has_wave_dpp = false;    ///< DPP's shifts of a whole wave and broadcasts to the next rows.
-  bool has_permlanes = false;   ///< The permlanes within and across rows, DPP8 and `row_xmask`.
-  bool has_lane_swaps = false;  ///< The permlanes that swap parts of two registers.
+  bool has_wave_dpp = false;     ///< DPP's shifts of a whole wave and broadcasts to the next rows.
+  bool has_permlanes = false;    ///< The permlanes within and across rows, DPP8 and `row_xmask`.
+  bool has_lane_swaps = false;   ///< The permlanes that swap parts of two registers.
+  bool has_packed_fp32 = false;  ///< Arithmetic on pairs of floats.
+  bool has_packed_rounding = false;  ///< Conversions of two floats to the nearest fp16 or bf16.
+  Float8Family float8 = Float8Family::kNone;
 };
 
 /// One AMD target. Code asks for a feature, and never for a name. What instructions do follows the

@@ -34,7 +34,7 @@ struct PackedCall {
 };
 
 using PackedLowering = std::optional<Scalars>(Arithmetic& arithmetic, const PackedCall& call);
-PackedLowering lower_lane_swap, lower_state_call, lower_packed_conversion;
+PackedLowering lower_lane_swap, lower_state_call, lower_packed_conversion, lower_dot_call;
 
 /// Each gives nothing for a function that the emulator lacks.
 std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call);

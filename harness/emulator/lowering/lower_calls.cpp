@@ -1,7 +1,6 @@
 // The calls that remain after inlining.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Metadata.h>
 
@@ -95,21 +94,15 @@ CallResult lower_ballot(Lowering& lowering, const llvm::CallInst& call, std::str
   return Scalars{lower_wave_call(arithmetic, {"llvm.amdgcn.ballot", {condition}, type}).value()};
 }
 
-CallResult lower_memory_call(Lowering& lowering, const llvm::CallInst& call,
-                             std::string_view name) {
-  if (name == "llvm.amdgcn.dispatch.ptr" || name == "llvm.amdgcn.implicitarg.ptr") {
-    const bool hidden = name == "llvm.amdgcn.implicitarg.ptr";
-    return Scalars{lowering.add_local(
-        {.space = Space::kArgument,
-         .label = "the emulated part of the launch packet",
-         .size = hidden ? sizeof(LaunchPacket::Hidden) : sizeof(LaunchPacket::Dispatch),
-         .offset = hidden ? offsetof(LaunchPacket, hidden) : offsetof(LaunchPacket, dispatch)})};
-  }
-  static const std::set<std::string_view> kAtomicSums = {
-      "__ockl_atomic_add_noret_f32", "llvm.amdgcn.global.atomic.fadd",
-      "llvm.amdgcn.flat.atomic.fadd", "llvm.amdgcn.ds.fadd"};
-  if (!kAtomicSums.contains(name)) return std::nullopt;
-  return lower_atomic(lowering, AtomicKind::kFAdd, call.getArgOperand(0), call.getArgOperand(1));
+CallResult lower_packet_address(Lowering& lowering, const llvm::CallInst& /*call*/,
+                                std::string_view name) {
+  const bool hidden = name == "llvm.amdgcn.implicitarg.ptr";
+  if (!hidden && name != "llvm.amdgcn.dispatch.ptr") return std::nullopt;
+  return Scalars{lowering.add_local(
+      {.space = Space::kArgument,
+       .label = "the emulated part of the launch packet",
+       .size = hidden ? sizeof(LaunchPacket::Hidden) : sizeof(LaunchPacket::Dispatch),
+       .offset = hidden ? offsetof(LaunchPacket, hidden) : offsetof(LaunchPacket, dispatch)})};
 }
 
 /// D = mfma(A, B, C, cbsz, abid, blgp), for the intrinsics of matrix.hpp.
@@ -187,15 +180,6 @@ CallResult lower_library_call(Lowering& lowering, const llvm::CallInst& call,
   return result.empty() ? std::nullopt : CallResult(result);
 }
 
-Scalars lower_assembly(Lowering& lowering, const llvm::CallInst& call) {
-  const llvm::StringRef text =
-      llvm::StringRef(cast<llvm::InlineAsm>(call.getCalledOperand())->getAsmString()).trim();
-  // With no text and no result it only restrains the compiler.
-  if (text.empty() && call.getType()->isVoidTy()) return {};
-  if (!text.contains('\n') && lower_wait_assembly(lowering, text)) return {};
-  throw Unsupported("the inline assembly \"" + text.split('\n').first.str() + "\"");
-}
-
 }  // namespace
 
 std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call) {
@@ -206,7 +190,8 @@ std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall
 }
 
 std::optional<Scalars> lower_packed_call(Arithmetic& arithmetic, const PackedCall& call) {
-  for (const auto family : {lower_lane_swap, lower_state_call, lower_packed_conversion}) {
+  for (const auto family :
+       {lower_lane_swap, lower_state_call, lower_packed_conversion, lower_dot_call}) {
     if (CallResult result = family(arithmetic, call)) return result;
   }
   return std::nullopt;
@@ -232,7 +217,7 @@ Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
                       short_name(name));
   }
   for (const auto family : {lower_hint, lower_stop, lower_synchronisation, lower_ballot,
-                            lower_memory_call, lower_matrix_call, lower_library_call}) {
+                            lower_packet_address, lower_matrix_call, lower_library_call}) {
     if (CallResult result = family(lowering, call, name)) return std::move(*result);
   }
   if (name.starts_with("__ockl_printf")) throw Unsupported("printf");

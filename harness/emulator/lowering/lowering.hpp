@@ -77,6 +77,7 @@ Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);
 /// Variables, loads, stores, atomics, fences, copies and fills.
 Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction);
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call);
+Scalars lower_assembly(Lowering& lowering, const llvm::CallInst& call);
 /// Gives nothing for a call that is no barrier, fence or wait.
 std::optional<Scalars> lower_synchronisation(Lowering& lowering, const llvm::CallInst& call,
                                              std::string_view name);

@@ -257,6 +257,8 @@ void Pipeline::prepare(llvm::Function& function) {
 
 void Pipeline::prepare_kernel(llvm::Function& kernel) {
   prepare(kernel);
+  expand_assembly_accesses(kernel);
+  expand_atomic_calls(kernel);
   expand_buffer_accesses(kernel);
   remove_marks(kernel);
   fold(kernel);

@@ -64,6 +64,10 @@ bool forward_argument_copies(llvm::Function& function);
 void pin_overrun_variables(llvm::Function& function);
 /// Turns loads and stores through a buffer descriptor with no limit into plain ones.
 void expand_buffer_accesses(llvm::Function& function);
+/// Turns inline assembly that is a load or a store into a plain one.
+void expand_assembly_accesses(llvm::Function& function);
+/// Turns the atomic intrinsics into LLVM's own instructions.
+void expand_atomic_calls(llvm::Function& function);
 /// Evaluates both sides of `a && b` and `a || b` where `a` may be unset and `b` is plain
 /// arithmetic, so that a `b` which decides the outcome excuses `a`.
 void join_conditions(llvm::Function& function);

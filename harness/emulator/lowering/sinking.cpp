@@ -21,6 +21,17 @@ bool reads_fixed_shared_place(const llvm::LoadInst& load) {
              layout.getTypeAllocSize(variable->getValueType());
 }
 
+/// Such a read, or a member of the struct that one has read.
+bool is_fixed_shared_value(const llvm::Value& value) {
+  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&value))
+    return reads_fixed_shared_place(*load);
+  const auto* part = llvm::dyn_cast<llvm::Instruction>(&value);
+  return part != nullptr &&
+         (part->isCast() || part->isShift() ||
+          llvm::isa<llvm::ExtractElementInst, llvm::ExtractValueInst>(part)) &&
+         is_fixed_shared_value(*part->getOperand(0));
+}
+
 /// Whether a read that comes before it has to stay there.
 bool holds_back_reads(const llvm::Instruction& instruction) {
   return instruction.mayHaveSideEffects() && !llvm::isa<llvm::PseudoProbeInst>(instruction) &&
@@ -34,17 +45,16 @@ void sink_shared_reads(llvm::Function& function) {
   for (llvm::BasicBlock& block : function) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block))) {
       if (holds_back_reads(instruction)) break;
-      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-      if (load == nullptr || load->use_empty() || !reads_fixed_shared_place(*load)) continue;
+      if (instruction.use_empty() || !is_fixed_shared_value(instruction)) continue;
       for (llvm::BasicBlock* next : llvm::successors(&block)) {
         const auto is_inside = [&](const llvm::Use& use) {
           return dominators.dominates(llvm::BasicBlockEdge(&block, next), use) &&
                  !(llvm::isa<llvm::PHINode>(use.getUser()) &&
                    llvm::cast<llvm::PHINode>(use.getUser())->getParent() == next);
         };
-        if (next->getSinglePredecessor() == nullptr || !llvm::all_of(load->uses(), is_inside))
+        if (next->getSinglePredecessor() == nullptr || !llvm::all_of(instruction.uses(), is_inside))
           continue;
-        load->moveBefore(&*next->getFirstInsertionPt());
+        instruction.moveBefore(&*next->getFirstInsertionPt());
         break;
       }
     }

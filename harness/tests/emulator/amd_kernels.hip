@@ -257,7 +257,7 @@ __device__ static int matrix_product() {
 }
 
 __global__ void unsupported(int* out, int which) {
-  if (which == 1) asm volatile("s_nop 0");               // assembly
+  if (which == 1) asm volatile("s_branch 0");            // assembly
   if (which == 2) *out = __ockl_no_such_function(*out);  // unknown
   if (which == 3) *out = factorial(*out);
   if (which == 4) __builtin_trap();  // trap

@@ -155,7 +155,7 @@ TEST_F(Faults, WhatCannotBeExecutedIsRefusedByNameWhenItIsReached) {
     EXPECT_EQ(fault.what, "the emulator cannot execute " + name);
     EXPECT_EQ(fault.source.line, marked_line(mark));
   };
-  expect_refusal(1, "the inline assembly \"s_nop 0\"", "assembly");
+  expect_refusal(1, "the inline assembly \"s_branch 0\"", "assembly");
   expect_refusal(2, "a call of __ockl_no_such_function", "unknown");
   expect_refusal(3, "a recursive call of factorial", "recursion");
   if (wave_size() == 32) {

@@ -163,7 +163,7 @@ KERNELS = """
     #include <hip/hip_runtime.h>
 
     __global__ void double_each(const float* x, float* y, long n, bool exotic) {
-      if (exotic) asm volatile("s_nop 0");
+      if (exotic) asm volatile("s_branch 0");
       const long i = blockIdx.x * 256L + threadIdx.x;
       if (i < n) y[i] = 2 * x[i];
     }
@@ -221,7 +221,7 @@ def test_gpu_source_must_launch_a_kernel(emulated, shared_shop, monkeypatch):
 @needs_emulator
 def test_what_the_emulator_cannot_execute_is_no_finding(emulated):
     assert "code beyond the emulator" in required(emulated, "exotic")
-    assert 'the inline assembly "s_nop 0", in double_each at twice.hip:5' in emulated.out
+    assert 'the inline assembly "s_branch 0", in double_each at twice.hip:5' in emulated.out
 
 
 @needs_emulator

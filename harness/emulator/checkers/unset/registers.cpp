@@ -19,6 +19,7 @@ uint64_t result_bits(const Op& op) {
   using enum ResultBits;
   switch (op.row().result) {
     case kBit: return 1;
+    case kBits8: return low_bytes(1);
     case kBits16: return low_bytes(2);
     case kBits32: return low_bytes(4);
     case kBits64:

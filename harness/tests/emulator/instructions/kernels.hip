@@ -1,5 +1,7 @@
 #include "harness/tests/emulator/instructions/kernels.hpp"
 
+#include <hip/hip_fp16.h>
+
 #include <map>
 
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
@@ -46,13 +48,14 @@ __global__ void probe(const Word* in, Word* out, Word active, Word kept) {
 
 std::map<std::string, Probe> probes;
 
-// The expression has the three inputs as the ints a, b and c, the floats x, y and z, and p, q and r.
-#define PROBE(name, ...)                                                                 \
-  __device__ Word evaluate_##name(Bits p, Bits q, Bits r) {                              \
-    [[maybe_unused]] int a = p.as<int>(), b = q.as<int>(), c = r.as<int>();              \
-    [[maybe_unused]] float x = p.as<float>(), y = q.as<float>(), z = r.as<float>();      \
-    return word_of(__VA_ARGS__);                                                         \
-  }                                                                                      \
+// The expression has the three inputs as the ints a, b and c, the floats x, y and z, and p, q and
+// r.
+#define PROBE(name, ...)                                                            \
+  __device__ Word evaluate_##name(Bits p, Bits q, Bits r) {                         \
+    [[maybe_unused]] int a = p.as<int>(), b = q.as<int>(), c = r.as<int>();         \
+    [[maybe_unused]] float x = p.as<float>(), y = q.as<float>(), z = r.as<float>(); \
+    return word_of(__VA_ARGS__);                                                    \
+  }                                                                                 \
   [[maybe_unused]] const bool has_##name = probes.emplace(#name, probe<evaluate_##name>).second
 
 #define AMD(name) __builtin_amdgcn_##name
@@ -61,6 +64,25 @@ std::map<std::string, Probe> probes;
 #else
 #define ON_RDNA(...) 0
 #endif
+#if defined(__gfx942__)
+#define ON_CDNA3(...) __VA_ARGS__
+#else
+#define ON_CDNA3(...) 0
+#endif
+#if defined(__gfx1201__)
+#define ON_RDNA4(...) __VA_ARGS__
+#else
+#define ON_RDNA4(...) 0
+#endif
+#if defined(__gfx942__) || defined(__gfx1201__)
+#define WITH_FLOAT8(...) __VA_ARGS__
+#else
+#define WITH_FLOAT8(...) 0
+#endif
+
+using Float2 = Vector<float, 2>;
+using Half2 = Vector<_Float16, 2>;
+using Short2 = Vector<short, 2>;
 
 // Moves between lanes. The value is a, and the old one b.
 #define DPP(control) PROBE(dpp_##control, AMD(update_dpp)(b, a, control, 0xf, 0xf, false))
@@ -138,7 +160,7 @@ __device__ float rounded_sum(float x, float y) {
   AMD(s_setreg)(kSingleRounding, 0);
   return sum;
 }
-PROBE(rounded_sums, Vector<float, 2>{rounded_sum<1>(x, y), rounded_sum<2>(x, y)});
+PROBE(rounded_sums, Float2{rounded_sum<1>(x, y), rounded_sum<2>(x, y)});
 PROBE(saturated_half, (AMD(s_setreg)(1473, 1), static_cast<_Float16>(x)));
 
 __device__ bool wait_for(long long ticks) {
@@ -147,6 +169,61 @@ __device__ bool wait_for(long long ticks) {
   return true;
 }
 PROBE(waits, wait_for(a));
+
+// Packed elements.
+PROBE(from_fp8, WITH_FLOAT8(AMD(cvt_f32_fp8)(a, 1)));
+PROBE(from_bf8_pair, WITH_FLOAT8(AMD(cvt_pk_f32_bf8)(a, true)));
+PROBE(to_fp8, WITH_FLOAT8(AMD(cvt_pk_fp8_f32)(x, y, c, false)));
+PROBE(to_bf8, WITH_FLOAT8(AMD(cvt_pk_bf8_f32)(x, y, c, true)));
+PROBE(to_saturated_fp8, WITH_FLOAT8((AMD(s_setreg)(1473, 1), AMD(cvt_pk_fp8_f32)(x, y, 0, false))));
+PROBE(to_random_fp8, WITH_FLOAT8(AMD(cvt_sr_fp8_f32)(x, b, 0, 2)));
+PROBE(half_dot, __ockl_fdot2(p.as<Half2>(), q.as<Half2>(), z, false));
+PROBE(byte_dot, __ockl_sdot4(p.as<Vector<char, 4>>(), q.as<Vector<char, 4>>(), c, false));
+PROBE(saturating_dot, __ockl_udot8(a, b, c, true));
+PROBE(mixed_dot, ON_RDNA(AMD(sudot4)(true, a, false, b, c, false)));
+PROBE(bfloat_dot, ON_RDNA(AMD(fdot2_bf16_bf16)(p.as<Short2>(), q.as<Short2>(), r.as<short>())));
+PROBE(float8_dot, ON_RDNA4(AMD(dot4_f32_fp8_bf8)(a, b, z)));
+
+// Atomics, on the address p.
+PROBE(add_bfloats, WITH_FLOAT8(AMD(flat_atomic_fadd_v2bf16)(p.as<Short2*>(), q.as<Short2>())));
+PROBE(add_halves, WITH_FLOAT8(AMD(flat_atomic_fadd_v2f16)(p.as<Half2*>(), q.as<Half2>())));
+PROBE(least_double, ON_CDNA3(AMD(flat_atomic_fmin_f64)(p.as<double*>(), q.as<double>())));
+PROBE(increment, atomicInc(p.as<unsigned*>(), b));
+
+// Inline assembly, with a result d of the given type, which starts as `first`.
+#define ASSEMBLY(name, type, first, ...) \
+  PROBE(name, [&] {                      \
+    type d = first;                      \
+    asm volatile(__VA_ARGS__);           \
+    return d;                            \
+  }())
+ASSEMBLY(asm_empty, int, a, "" : "+v"(d) : : "memory");
+ASSEMBLY(asm_modified, float, 0, "s_nop 0\n\tv_fma_f32 %0, -%1, |%2|, 0.5" : "=v"(d) : "v"(x),
+         "v"(y));
+ASSEMBLY(asm_max3, float, 0, "v_max3_f32 %0, %1, %2, %3\n" : "=v"(d) : "v"(x), "v"(y), "v"(z));
+ASSEMBLY(asm_shift, int, 0, "v_lshlrev_b32_e32 %0, %2 %1 ; a comment" : "=v"(d) : "v"(a), "n"(4));
+ASSEMBLY(asm_packed_floats, Float2, {},
+         "v_pk_mul_f32 %0, %1, %2\n v_pk_add_f32 %0, %0, %1 op_sel:[0,1] op_sel_hi:[1,0] "
+         "neg_hi:[0,1]" : "=&v"(d) : "v"(p.as<Float2>()),
+         "v"(q.as<Float2>()));
+ASSEMBLY(asm_packed_halves, int, 0, "v_pk_fma_f16 %0, %1, %2, %3" : "=v"(d) : "v"(a), "v"(b),
+         "v"(c));
+ASSEMBLY(asm_dot, float, z, "v_dot2c_f32_f16 %0, %2, %3" : "=v"(d) : "0"(d), "v"(a), "v"(b));
+ASSEMBLY(asm_dpp, int, b, "v_add_u32_dpp %0, %1, %1 row_shr:1 bank_mask:0x1" : "+v"(d) : "v"(a));
+ASSEMBLY(asm_dpp_bound, int, b, "v_add_u32 %0, %1, %1 row_shr:1 bound_ctrl:0" : "+v"(d) : "v"(a));
+ASSEMBLY(asm_quad, int, 0, "v_mov_b32_dpp %0, %1 quad_perm:[1, 0, 3, 2]" : "=v"(d) : "v"(a));
+ASSEMBLY(asm_choice, int, 0,
+         "v_cmp_lt_i32 vcc, %1, %2\n v_cndmask_b32 %0, 7, 9, vcc" : "=v"(d) : "v"(a),
+         "v"(b) : "vcc");
+ASSEMBLY(asm_to_fp8, int, 0, "v_med3_f32 %1, %1, %2, -%2\n v_cvt_pk_fp8_f32 %0, %1, 1.0" : "=v"(d),
+         "+v"(x) : "v"(y));
+ASSEMBLY(asm_load, int, 0,
+         "flat_load_sbyte %0, %1 offset:1 glc\n s_waitcnt vmcnt(%2)" : "=v"(d) : "v"(p.as<char*>()),
+         "I"(0));
+ASSEMBLY(asm_store, int, 0, "global_store_dwordx4 %0, %1, off" : : "v"(p.word),
+         "v"(Vector<int, 4>{b, c, b, c}) : "memory");
+ASSEMBLY(asm_clamp, float, 0, "s_nop 0\n v_add_f32 %0, %1, %1 clamp" : "=v"(d) : "v"(x));
+ASSEMBLY(asm_register, int, 0, "v_mov_b32 %0, v7" : "=v"(d));
 
 // NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
