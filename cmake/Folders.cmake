@@ -1,9 +1,10 @@
 # wavecheck_library(<name> <folder> [LINKS <library>...] [HOT <file>...] [SOURCES <glob>...]
-#                   [TORCH] [APART])
+#                   [TORCH] [APART] [LOADED])
 #   Makes the folder's .cpp files, or those of SOURCES, the library wavecheck_<name>. They are
 #   compiled as one unit, so their private names must differ, unless they are to stay APART. HOT
 #   files do the work of each element, and make a unit of their own. A library with TORCH includes
-#   libtorch; any other comes from the shared build, if there is one.
+#   libtorch; any other comes from the shared build, if there is one. One that is LOADED at run time
+#   is built by its own folder, and offers only its headers here.
 #
 #   The folder may include only what it links. <build>/layers.txt has a line for each library, from
 #   which harness/tests/python/test_layers.py checks that.
@@ -26,13 +27,13 @@ if(NOT WAVECHECK_SHARED_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 function(wavecheck_library name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "TORCH;APART" "" "LINKS;HOT;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "TORCH;APART;LOADED" "" "LINKS;HOT;SOURCES")
   list(JOIN arg_LINKS " " links)
   file(APPEND "${PROJECT_BINARY_DIR}/layers.txt" "${name} ${folder} ${links}\n")
   list(TRANSFORM arg_LINKS PREPEND wavecheck_ REGEX "^[a-z_]+$")
   set(target wavecheck_${name})
 
-  if(arg_TORCH AND NOT WAVECHECK_TORCH)
+  if(arg_LOADED OR (arg_TORCH AND NOT WAVECHECK_TORCH))
     add_library(${target} INTERFACE)
     return()
   elseif(WAVECHECK_SHARED_BUILD AND NOT arg_TORCH)

@@ -225,20 +225,23 @@ function(_wavecheck_json_list out)
   set(${out} "[${words}]" PARENT_SCOPE)
 endfunction()
 
-# <build>/modules/emu/toolchain.json: the commands above, for wavecheck.load to build extensions with.
+# <build>/modules/emu/toolchain.json: the commands above, for the driver that builds extensions.
 function(_wavecheck_write_toolchain)
-  set(devices "{}")
+  set(architectures "{}")
   foreach(flavor IN LISTS WAVECHECK_EMU_FLAVORS)
-    _wavecheck_json_list(device ${WAVECHECK_COMPILE_${flavor}} -O2 ${_wavecheck_device_side})
-    string(JSON devices SET "${devices}" ${flavor} "${device}")
+    string(REGEX MATCH "--offload-arch=([^;]+)" arch "${WAVECHECK_COMPILE_${flavor}}")
+    set(arch ${CMAKE_MATCH_1})
+    string(REPLACE emu- "" chip ${flavor})
+    string(JSON architectures SET "${architectures}" ${chip} "\"${arch}\"")
   endforeach()
-  _wavecheck_json_list(host ${WAVECHECK_COMPILE_emu-gfx942} ${_wavecheck_host_side})
+  _wavecheck_json_list(clang "${WAVECHECK_EMULATOR_CLANG}" -x hip -nogpulib)
+  _wavecheck_json_list(host_side --offload-arch=gfx942 ${_wavecheck_host_side})
+  _wavecheck_json_list(device_side ${_wavecheck_device_side})
   _wavecheck_json_list(objcopy "${CMAKE_OBJCOPY}")
-  _wavecheck_json_list(header_flags ${WAVECHECK_HIP_HEADER_FLAGS})
-  _wavecheck_json_list(headers ${WAVECHECK_HIP_HEADERS} "${WAVECHECK_HIP_ROOT}/include")
+  _wavecheck_json_list(rocm "${WAVECHECK_HIP_ROOT}")
   file(CONFIGURE OUTPUT "${WAVECHECK_MODULES_DIR}/emu/toolchain.json" @ONLY CONTENT [[
-{"host": @host@, "devices": @devices@, "objcopy": @objcopy@,
- "hip_headers": @headers@, "hip_header_flags": @header_flags@}
+{"clang": @clang@, "host_side": @host_side@, "device_side": @device_side@,
+ "architectures": @architectures@, "objcopy": @objcopy@, "rocm": @rocm@}
 ]])
 endfunction()
 

@@ -22,14 +22,14 @@ function(_wavecheck_import_torch)
   wavecheck_find_python_package(package torch)
   if(NOT EXISTS "${package}/lib/libtorch_cpu.so")
     message(FATAL_ERROR "'${WAVECHECK_PYTHON}' has no PyTorch. Set WAVECHECK_PYTHON to an "
-                        "interpreter that has 2.7 or later, or let ./wavecheck install one.")
+                        "interpreter that has 2.6 or later, or let ./wavecheck install one.")
   endif()
 
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${package}/version.py")
   file(STRINGS "${package}/version.py" version REGEX "^__version__ *=")
   string(REGEX REPLACE "^[^'\"]*['\"]([^'\"]*).*" "\\1" version "${version}")
-  if(version VERSION_LESS 2.7)
-    message(FATAL_ERROR "'${WAVECHECK_PYTHON}' has PyTorch ${version}; 2.7 or later is needed.")
+  if(version VERSION_LESS 2.6)
+    message(FATAL_ERROR "'${WAVECHECK_PYTHON}' has PyTorch ${version}; 2.6 or later is needed.")
   endif()
 
   # conda keeps the libraries in its prefix, next to what they load, and links to them.

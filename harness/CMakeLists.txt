@@ -13,7 +13,8 @@ wavecheck_library(check harness/check LINKS generate targets Threads::Threads
   SOURCES *.cpp */*.cpp HOT compare.cpp expected.cpp placement.cpp sharpness.cpp strided.cpp)
 wavecheck_library(references references TORCH LINKS check)
 wavecheck_library(operators property_tests APART LINKS check references)
-wavecheck_library(python harness/worker/python TORCH LINKS check references)
+wavecheck_library(pytorch harness/pytorch LOADED LINKS launch_rules)
+wavecheck_library(python harness/worker/python TORCH LINKS check references pytorch)
 wavecheck_library(worker harness/worker LINKS check protocol python)
 
 # Results, which are the supervisor's.

@@ -3,7 +3,7 @@
 
 : "${root:?}"
 own_pytorch=$root/.deps/pytorch
-readonly oldest_pytorch=2.7
+readonly oldest_pytorch=2.6
 wanted_pytorch=">=$oldest_pytorch" # What is installed there.
 
 # Succeeds if the interpreter has PyTorch. Importing it would take seconds, so this only locates it.
@@ -21,6 +21,9 @@ print(importlib.util.find_spec("torch").submodule_search_locations[0])' 2>/dev/n
 }
 
 pytorch_is_recent() { printf '%s\n' "$oldest_pytorch" "$torch_version" | sort --check=quiet -V; }
+
+# PyPI's wheels have the old C++ ABI up to 2.6, which CMake would refuse.
+pytorch_can_link() { [[ $torch_version != 2.6.* ]] || grep -qs __cxx11 "$torch_dir/lib/libc10.so"; }
 
 # Of any build, such as 2.10.0+cpu.
 pytorch_is() { [[ ${torch_version%%+*} == "$1" ]]; }
@@ -65,7 +68,8 @@ find_pytorch() {
     locate_pytorch "$WAVECHECK_PYTHON" || die "WAVECHECK_PYTHON has no PyTorch: $WAVECHECK_PYTHON"
     pytorch_is_recent ||
       die "WAVECHECK_PYTHON has PyTorch $torch_version; $oldest_pytorch or later is needed"
-  elif ! { locate_pytorch "$(command -v python3 || echo python)" && pytorch_is_recent; }; then
+  elif ! { locate_pytorch "$(command -v python3 || echo python)" && pytorch_is_recent &&
+    pytorch_can_link; }; then
     locate_own_pytorch || return 1
   fi
   export WAVECHECK_PYTHON=$python

@@ -2,6 +2,10 @@
 // library's work to the caller's stream. Work outside a call is held to nothing.
 #pragma once
 
+#include <cstddef>
+#include <span>
+#include <string_view>
+
 namespace wavecheck::emulator {
 
 /// A caller hands its tensors to a library, to be worked on in `stream` (a hipStream_t), behind
@@ -11,6 +15,17 @@ void begin_call(void* stream, bool concurrent = false);
 
 /// The library has returned, and the caller goes on to use the results in its stream.
 void end_call();
+
+struct HostAccess {
+  const void* data = nullptr;
+  std::size_t size = 0;
+  bool writes = false;
+};
+
+/// The host is about to do a kernel's job, as the next work of `stream`. This runs what that work
+/// comes after, and shows its accesses to the checkers, but it is no wait of the host's. `name`
+/// must outlive the device. Returns a hipError_t.
+int begin_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses);
 
 /// While it lives, work is the caller's and not the library's, and waiting orders nothing of the
 /// library's: for what a harness does in the middle of a call, and a real caller would not.

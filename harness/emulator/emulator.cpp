@@ -56,13 +56,12 @@ void begin_call(void* stream, bool concurrent) {
 }
 
 void end_call() {
-  Locked()->streams.end_call([&device = machine()] {
-    try {
-      for (Observer* observer : device.observers.all()) observer->on_call_end();
-    } catch (const Fault& fault) {
-      device.fail(fault.diagnostic());
-    }
-  });
+  const Locked device;
+  if (Stream* stream = device->streams.end_call()) {
+    device->submit(*stream, "the end of the call", [] {
+      for (Observer* observer : machine().observers.all()) observer->on_call_end();
+    });
+  }
 }
 
 OutsideCall::OutsideCall() {

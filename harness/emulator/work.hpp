@@ -46,7 +46,7 @@ struct Work {
   Ticket ticket;
   Past past = {};
   Tie tie = Tie::kOutsideCall;
-  bool has_company = false;  ///< Another stream holds work that has not run yet.
+  bool has_company = false;  ///< It, or work that has not run yet, is off the caller's stream.
 };
 
 }  // namespace wavecheck::emulator

@@ -94,6 +94,10 @@ std::vector<Setup> Installation::prepare(std::vector<Setup> setups, std::vector<
     if (const auto reason = why_absent(device)) throw Unavailable(*reason);
     parts.push_back({"device-" + device.backend, modules / device.backend / "device.so"});
     runs_python |= is_python_target(setup.target);
+    if (is_python_target(setup.target) && device.backend == "emu") {
+      parts.push_back({"wavecheck_torch_device",
+                       fs::path(kConfigured.build_folder) / "lib/libwavecheck_torch_device.so"});
+    }
     if (is_path_target(setup.target) || is_python_target(setup.target)) continue;
     parts.push_back({fmt::format("module-{}-{}", module_name(setup.target), device.flavor()),
                      module_file(setup.target, modules, device.flavor())});

@@ -7,6 +7,7 @@
 #include <array>
 #include <list>
 #include <unordered_map>
+#include <utility>
 
 #include "harness/emulator/checkers/byte_set.hpp"
 #include "harness/emulator/checkers/checker.hpp"
@@ -24,6 +25,8 @@ struct Footprint {
   std::uint32_t site = 0;
   AccessKind kind = AccessKind::kRead;
   std::string author;  ///< The kernel and the line, or the kind of transfer.
+  /// Of one of the caller's tensors, until the end of the call has been checked.
+  const Region* tensor = nullptr;
   ByteSet bytes = {};
 };
 
@@ -51,9 +54,32 @@ class StreamChecker final : public Observer {
     std::erase_if(footprints_, [](const auto& entry) { return entry.second.empty(); });
   }
 
+  /// Work may have run early, though nothing of the caller's waits for it.
+  void on_call_end() override {
+    const Footprint* stray = nullptr;
+    const Region* region = nullptr;
+    for (auto& [serial, footprints] : footprints_) {
+      for (Footprint& each : footprints) {
+        const Region* tensor = std::exchange(each.tensor, nullptr);
+        if (tensor == nullptr || work_.past.holds(each.ticket)) continue;
+        if (stray != nullptr && std::pair(stray->ticket.number, region->serial) <=
+                                    std::pair(each.ticket.number, serial))
+          continue;
+        stray = &each;
+        region = tensor;
+      }
+    }
+    if (stray == nullptr) return;
+    const std::uint64_t offset = stray->bytes.first_in(0, region->size).value_or(0);
+    throw Fault({.kind = kWrongStream,
+                 .what = fmt::format("{} of {} by {}, which the caller's stream does not wait for",
+                                     verb_of(stray->kind), name_of(*region), stray->author),
+                 .memory = position_in(*region, region->address + offset)});
+  }
+
   void on_transfer(const Region& region, AccessKind kind, std::uint64_t offset,
                    std::uint64_t size) override {
-    if (!is_watched(region)) return;
+    if (!is_in_reach(region)) return;
     if (const auto objection = objection_to(region, kind, offset, size)) {
       throw Fault({.kind = kWrongStream,
                    .what = what(region, kind, size, *objection),
@@ -126,11 +152,15 @@ class StreamChecker final : public Observer {
     return !agree && !work_.past.holds(other.ticket);
   }
 
-  /// Work that is not ordered with this work was submitted before either ran. So with one stream at
-  /// work a tensor needs no watching. Other memory does, since it may outlive the call.
+  [[nodiscard]] bool is_in_reach(const Region& region) const {
+    return work_.tie != Work::Tie::kOutsideCall && region.space == Space::kGlobal &&
+           !region.read_only;
+  }
+
+  /// A kernel's accesses cost much to follow. With only the caller's stream at work, a tensor needs
+  /// no watching. Other memory does, since it may outlive the call.
   [[nodiscard]] bool is_watched(const Region& region) const {
-    if (work_.tie == Work::Tie::kOutsideCall || region.space != Space::kGlobal || region.read_only)
-      return false;
+    if (!is_in_reach(region)) return false;
     return !region.tensor || work_.tie != Work::Tie::kOrdered || work_.has_company ||
            (!footprints_.empty() && footprints_.contains(region.serial));
   }
@@ -165,7 +195,8 @@ class StreamChecker final : public Observer {
          each != known.rend() && each->ticket.number == work_.ticket.number; ++each) {
       if (each->site == site && each->kind == kind) return each->bytes;
     }
-    return known.emplace_back(work_.ticket, site, kind, author()).bytes;
+    return known.emplace_back(work_.ticket, site, kind, author(), region.tensor ? &region : nullptr)
+        .bytes;
   }
 
   [[nodiscard]] std::string what(const Region& region, AccessKind kind, std::uint64_t size,

@@ -15,14 +15,11 @@ inline bool is_system_header(llvm::StringRef file) {
   return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
 }
 
-/// Whether it is PyTorch's, one of ROCm's libraries', or a stand-in that `wavecheck.load` supplies.
+/// Whether it is PyTorch's, or one of ROCm's libraries'.
 inline bool is_library_header(llvm::StringRef file) {
-  static constexpr std::array kMarkers = {"include/ATen/",
-                                          "include/c10/",
-                                          "include/torch/",
-                                          "/opt/rocm",
-                                          "wavecheck/extension/include/",
-                                          "wavecheck/extension/fallback/"};
+  static constexpr std::array kMarkers = {"include/ATen/",  "include/c10/",
+                                          "include/torch/", "/opt/rocm",
+                                          "rocm/include/",  "wavecheck/extension/glue/"};
   return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
 }
 

@@ -1,13 +1,14 @@
-// Queries about the one device. From HIP 6 on the headers rename hipGetDeviceProperties and its
-// struct with macros, which rename the definitions here too.
+// Queries about the one device, whose structs and enumerators differ between releases of HIP. So an
+// extension, which may have newer headers than the emulator, links a copy that was compiled for
+// those. From HIP 6 on, macros rename hipGetDeviceProperties, and with it the definition here.
 #include <hip/hip_version.h>
 
 #include <algorithm>
 #include <iterator>
 #include <limits>
 #include <optional>
+#include <string>
 
-#include "harness/base/host_memory.hpp"
 #include "harness/emulator/runtime/api.hpp"
 
 namespace wavecheck::emulator {
@@ -16,6 +17,13 @@ namespace {
 /// The runtime reports this for a grid's y and z, whether or not it enforces it.
 constexpr int kAdvisoryGridExtent = 65536;
 constexpr int kRegistersPerBlock = 65536;
+constexpr int kKilohertzInGigahertz = 1000000;
+
+std::size_t total_bytes() {
+  std::size_t total = 0;
+  static_cast<void>(hipMemGetInfo(nullptr, &total));
+  return total;
+}
 
 /// As `api_call`, for a body that takes the properties of a device.
 template <typename Body>
@@ -23,10 +31,12 @@ hipError_t properties_call(int ordinal, const Body& body) {
   return api_call([&](Machine& device) {
     if (ordinal != 0) return hipErrorInvalidDevice;
     const Profile& profile = device.profile();
-    static const std::size_t kTotalBytes = total_host_bytes();
+    static const std::size_t kTotalBytes = total_bytes();
     hipDeviceProp_t properties{};
     profile.product.copy(std::data(properties.name), sizeof properties.name - 1);
-    profile.name.copy(std::data(properties.gcnArchName), sizeof properties.gcnArchName - 1);
+    const std::string id =
+        std::string(profile.name).append(profile.generation == 9 ? ":sramecc+:xnack-" : "");
+    id.copy(std::data(properties.gcnArchName), sizeof properties.gcnArchName - 1);
     properties.totalGlobalMem = kTotalBytes;
     properties.sharedMemPerBlock = profile.shared_bytes;
     properties.maxSharedMemoryPerMultiProcessor = profile.shared_bytes;
@@ -41,6 +51,15 @@ hipError_t properties_call(int ordinal, const Body& body) {
     properties.minor = profile.minor_version;
     properties.multiProcessorCount = profile.multiprocessors;
     properties.concurrentKernels = properties.canMapHostMemory = properties.managedMemory = 1;
+    properties.l2CacheSize = static_cast<int>(4 << 20);
+    properties.clockRate = static_cast<int>(profile.gigahertz * kKilohertzInGigahertz);
+    properties.totalConstMem = std::numeric_limits<int>::max();
+#if HIP_VERSION_MAJOR >= 6
+    properties.sharedMemPerBlockOptin = profile.shared_bytes;
+    properties.sharedMemPerMultiprocessor = profile.shared_bytes;
+    properties.regsPerMultiprocessor = kRegistersPerBlock;
+    properties.unifiedAddressing = 1;
+#endif
     return body(properties);
   });
 }
@@ -60,7 +79,12 @@ std::optional<std::size_t> attribute_of(const hipDeviceProp_t& device, hipDevice
     case hipDeviceAttributeSharedMemPerBlockOptin:
     case hipDeviceAttributeMaxSharedMemoryPerMultiprocessor:
     case hipDeviceAttributeMaxSharedMemoryPerBlock: return device.sharedMemPerBlock;
+    case hipDeviceAttributeMaxRegistersPerMultiprocessor:
     case hipDeviceAttributeMaxRegistersPerBlock: return device.regsPerBlock;
+    case hipDeviceAttributeL2CacheSize: return device.l2CacheSize;
+    case hipDeviceAttributeClockRate: return device.clockRate;
+    case hipDeviceAttributeTotalConstantMemory: return device.totalConstMem;
+    case hipDeviceAttributeIntegrated: return device.integrated;
     case hipDeviceAttributeComputeCapabilityMajor: return device.major;
     case hipDeviceAttributeComputeCapabilityMinor: return device.minor;
     case hipDeviceAttributeConcurrentKernels: return device.concurrentKernels;
@@ -100,6 +124,20 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
   return properties_call(ordinal, [&](const hipDeviceProp_t& properties) {
     const auto found = attribute_of(properties, attribute);
     return found ? answer(value, *found) : hipErrorNotSupported;
+  });
+}
+
+hipError_t hipDeviceCanAccessPeer(int* can_access, int ordinal, int peer) {
+  return api_call([&](Machine&) {
+    return ordinal == 0 && peer == 0 ? answer(can_access, 0) : hipErrorInvalidDevice;
+  });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return api_call([&](Machine&) {
+    if (least != nullptr) *least = 1;
+    if (greatest != nullptr) *greatest = -1;
+    return hipSuccess;
   });
 }
 

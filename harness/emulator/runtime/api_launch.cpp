@@ -151,6 +151,10 @@ hipError_t hipFuncSetAttribute(const void* function, hipFuncAttribute attribute,
   });
 }
 
+hipError_t hipFuncSetCacheConfig(const void* function, hipFuncCache_t /*preference*/) {
+  return kernel_call(function, [](Machine&, const Program&) { return hipSuccess; });
+}
+
 /// As threads and shared memory limit it. The emulator has no registers to run out of.
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
                                                         int block_size, std::size_t shared_bytes) {
@@ -160,6 +164,13 @@ hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void*
     return answer(blocks, std::min<std::size_t>(kMaxThreadsPerMultiprocessor / block_size,
                                                 device.profile().shared_bytes / shared));
   });
+}
+
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
+                                                                 int block_size,
+                                                                 std::size_t shared_bytes,
+                                                                 unsigned /*flags*/) {
+  return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, block_size, shared_bytes);
 }
 
 }  // extern "C"

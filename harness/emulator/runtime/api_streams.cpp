@@ -69,6 +69,22 @@ hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
                      [&](Machine&, Stream& queue) { return answer(priority, queue.priority); });
 }
 
+int hipGetStreamDeviceId(hipStream_t /*stream*/) {
+  return 0;
+}
+
+// There are no graphs, so no stream is ever being captured.
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+  return stream_call(stream,
+                     [&](Machine&, Stream&) { return answer(status, hipStreamCaptureStatusNone); });
+}
+
+hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* status,
+                                   unsigned long long* /*id*/) {  // NOLINT(*-runtime-int)
+  return hipStreamIsCapturing(stream, status);
+}
+
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   return stream_call(stream, [](Machine& device, Stream& queue) {
     device.streams.run(queue);

@@ -51,9 +51,10 @@ void Streams::submit(Stream& stream, std::string_view name, std::function<void(c
     if (told.tie == Work::Tie::kOrdered && call_ && call_->end && !call_->end->holds(told.ticket)) {
       told.tie = Work::Tie::kUnjoined;
     }
-    told.has_company = std::ranges::any_of(all_, [&](const auto& other) {
-      return other->number != told.ticket.stream && !other->tasks.empty();
-    });
+    told.has_company = (call_ && call_->stream->number != told.ticket.stream) ||
+                       std::ranges::any_of(all_, [&](const auto& other) {
+                         return other->number != told.ticket.stream && !other->tasks.empty();
+                       });
     work(told);
   };
 }
@@ -97,10 +98,10 @@ void Streams::begin_call(Stream& stream, bool concurrent) {
   call_ = {stream.shared_from_this(), {stream.number, submitted_}};
 }
 
-void Streams::end_call(std::function<void()> last) {
-  if (!call_ || call_->end) return;
+Stream* Streams::end_call() {
+  if (!call_ || call_->end) return nullptr;
   call_->end.emplace(call_->stream->past).add(waited_for_);
-  if (last) submit(*call_->stream, std::move(last));
+  return call_->stream.get();
 }
 
 }  // namespace wavecheck::emulator

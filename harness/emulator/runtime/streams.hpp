@@ -74,8 +74,8 @@ class Streams {
 
   // calls.hpp describes these.
   void begin_call(Stream& stream, bool concurrent);
-  /// `last`, if given, runs in the call's stream after its work.
-  void end_call(std::function<void()> last = {});
+  /// Gives the call's stream, or null if no call was under way.
+  Stream* end_call();
   void step_outside_call() { ++steps_outside_; }
   void step_back() { --steps_outside_; }
 

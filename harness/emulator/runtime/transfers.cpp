@@ -2,6 +2,7 @@
 #include <cstring>
 #include <vector>
 
+#include "harness/emulator/calls.hpp"
 #include "harness/emulator/runtime/api.hpp"
 
 namespace wavecheck::emulator {
@@ -115,8 +116,31 @@ hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* fr
   device.submit(stream, "a copy", [&device, target, source, size, sampled = device.config.sampled] {
     run_copy(device, target, source, size, sampled);
   });
-  if (target.on_device() && !will_wait) return hipSuccess;
+  // As in ROCm, even hipMemcpy returns at once if the host can see neither side.
+  const auto is_hidden = [&](const void* side) {
+    const Allocation* found = device.memory.find(side);
+    return found != nullptr && !found->host_can_read;
+  };
+  if (will_wait ? is_hidden(to) && is_hidden(from) : target.on_device()) return hipSuccess;
   device.streams.run(stream);
+  return fault_status(device);
+}
+
+int begin_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses) {
+  const Locked locked;
+  Machine& device = machine();
+  Stream* queue = find_stream(device, static_cast<hipStream_t>(stream));
+  if (queue == nullptr) return hipErrorContextIsDestroyed;
+  device.submit(*queue, name, [&] {
+    for (const HostAccess& access : accesses) {
+      const Side side(device, access.data);
+      if (side.allocation(device) == nullptr || !side.holds(device, access.size)) continue;
+      const AccessKind kind = access.writes ? AccessKind::kWrite : AccessKind::kRead;
+      static_cast<void>(side.open(device, kind, 0, access.size));
+    }
+  });
+  const OutsideCall outside;
+  device.streams.run(queue->end());
   return fault_status(device);
 }
 

@@ -52,7 +52,7 @@ def _open(fields: Fields, _tensors: Tensors) -> Answer:
         Path(fields["build"]),
     )
     device.bind(opened)
-    if opened.is_gpu:
+    if opened.backend != "cpu":
         gpu.prepare(opened)
     return {}, {}
 

@@ -13,7 +13,7 @@ class Device:
     index: int
     wave_size: int
     build: Path
-    """The folder in which the running wavecheck's devices were built."""
+    """The running wavecheck's build folder."""
 
     @property
     def is_gpu(self) -> bool:
@@ -21,8 +21,8 @@ class Device:
 
     @property
     def torch(self) -> str:
-        """What PyTorch calls it. An emulated device's tensors are the CPU's."""
-        return f"cuda:{self.index}" if self.is_gpu else "cpu"
+        """What PyTorch calls it."""
+        return "cpu" if self.backend == "cpu" else f"cuda:{self.index}"
 
 
 _bound: list[Device] = []

@@ -229,7 +229,8 @@ def script(
         "from __future__ import annotations\n\n"
         + "".join(f"# {line}\n" for line in textwrap.wrap(repr(heading)[1:-1], 98))
         + f"import base64, sys, zlib\nfrom math import inf, nan\n\n{plain.IMPORTS}\n"
-        + f"DEVICE = {device.torch!r}",
+        + f"DEVICE = {device.torch!r}"
+        + (' if torch.cuda.is_available() else "cpu"' if device.backend == "emu" else ""),
         "values = " + _mapping({n: _values(n, layout, tensors) for n, layout in layouts.items()}),
         _LAY_OUT.format(mark=_TOUCHY_MARK if watches_memory else 77),
         _function("inputs", [], [f"return {_mapping(laid_out)}"]),

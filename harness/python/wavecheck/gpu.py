@@ -1,15 +1,22 @@
-"""Makes PyTorch use the harness's memory and streams on a GPU."""
+"""Makes PyTorch use the harness's memory and streams on a GPU, real or emulated."""
 
+import ctypes
 from functools import cache
 
 import torch
 
-from wavecheck import emulator
+from wavecheck import emulated
 from wavecheck.device import Device, current_device
 from wavecheck.errors import Unavailable
 
+current_stream = ctypes.c_void_p()
+"""For include/wavecheck/stream.hpp."""
+
 
 def prepare(device: Device) -> None:
+    if device.backend == "emu":
+        emulated.start(device)
+        return
     built_for = "amd" if torch.version.hip else "cuda" if torch.version.cuda else "the CPU"
     if built_for != device.backend:
         raise Unavailable(
@@ -37,6 +44,6 @@ def _stream(handle: int) -> torch.cuda.Stream:
 
 def use_stream(handle: int) -> None:
     device = current_device()
-    if device is not None and device.is_gpu:
+    if device is not None and device.backend != "cpu":
         torch.cuda.set_stream(_stream(handle) if handle else torch.cuda.default_stream())
-    emulator.current_stream.value = handle
+    current_stream.value = handle

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from wavecheck import cpp_operators, emulator
+from wavecheck import cpp_operators, gpu
 from wavecheck.device import current_device
 from wavecheck.errors import UsageError
 from wavecheck.misspellings import check_strays
@@ -66,7 +66,7 @@ def _open(path: Path) -> ctypes.CDLL:
     torch.ops.load_library(str(path))  # It imports the Python halves that the operators name.
     if hasattr(library, "wavecheck_current_stream"):  # include/wavecheck/stream.hpp
         slot = ctypes.c_void_p.in_dll(library, "wavecheck_current_stream")
-        slot.value = ctypes.addressof(emulator.current_stream)
+        slot.value = ctypes.addressof(gpu.current_stream)
     return library
 
 

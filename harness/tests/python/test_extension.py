@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -7,8 +8,9 @@ from pathlib import Path
 import pytest
 from conftest import PROGRAM
 
+from wavecheck.errors import UsageError
+from wavecheck.extension.flags import for_clang
 from wavecheck.extension.recipe import Recipe
-from wavecheck.extension.translation import translate
 
 TARGET = Path(__file__).parent / "extension/target.py"
 DEVICE = "emu:gfx1100"
@@ -68,7 +70,7 @@ def test_a_compile_error_shows_the_message(shop, monkeypatch):
     target = shop.write("t.py", "import wavecheck\nwavecheck.load('broken', 'broken.cpp')")
     ran = shop.run(target, device=DEVICE)
     assert ran.status == 2
-    assert "broken.cpp:2:10: error: use of undeclared identifier 'undeclared'" in ran.err
+    assert re.search(f"{shop.folder}/broken.cpp:2:10: error: .*undeclared", ran.err)
 
 
 def test_the_cpu_refuses_kernels(shop):
@@ -77,70 +79,124 @@ def test_the_cpu_refuses_kernels(shop):
     assert "sample has GPU source, which the device cpu cannot run" in ran.err
 
 
-# Each call forks, as a process loads an extension once and importing PyTorch takes seconds.
-CACHE = """
-    import ctypes, io, multiprocessing, os, sys
-    from contextlib import redirect_stdout
-    from pathlib import Path
-    import wavecheck.extension.emulated
-    from wavecheck import device, load
+def test_an_absent_function_is_no_fault_until_it_is_called(ran):
+    assert ran.findings_of("absent") == []
+    assert ran.result("absent")["passed"] == 0
+    assert "the target calls elsewhere, which neither its sources nor" in ran.out
 
-    def build(flags=()):
-        with redirect_stdout(io.StringIO()) as commands:
-            library = load("n", "n.cpp", [*flags], extra_include_paths=["first", "second"],
-                           build_directory="cache", verbose=True, is_python_module=False)
-        return ctypes.CDLL(library).number(), commands.getvalue().count("/n.cpp")
+
+def test_nothing_is_written_beside_the_sources(ran):
+    assert {file.name for file in TARGET.parent.iterdir()} - {"__pycache__"} == {
+        "kernels.cu",
+        "kernels.h",
+        "module.cc",
+        "target.py",
+    }
+
+
+# Each build forks, as a process loads an extension once and importing PyTorch takes seconds.
+BUILDS = """
+    import ctypes, multiprocessing, os, sys
+    from pathlib import Path
+    from wavecheck import device, emulated, load
+
+    device.bind(device.Device("emu", "gfx1100", 0, 32, Path(sys.argv[1])))
+    emulated.start(device.current_device())
+    import torch.utils.cpp_extension
+
+    def objects():
+        return {(f, f.stat().st_mtime_ns) for f in Path("cache").glob("*/objects/*.bc")}
+
+    def build(flags):
+        try:
+            library = load("n", "n.cu", None, flags, extra_include_paths=["first", "second"],
+                           build_directory="cache", is_python_module=False)
+        except Exception as error:
+            return str(error)
+        return ctypes.CDLL(library).number()
 
     def builds(*flags):
+        before = objects()
         with multiprocessing.get_context("fork").Pool(len(flags), maxtasksperchild=1) as pool:
-            print(*sorted(pool.map(build, flags, chunksize=1)))
+            numbers = pool.map(build, flags, chunksize=1)
+        print(*numbers, "compiled" if objects() - before else "kept")
 
     def write(name, text):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
         os.utime(name, (0, 0))
-
-    device.bind(device.Device("emu", "gfx1100", 0, 32, Path(sys.argv[1])))
-    write("second/a.h", "#define A 1")
-    write("b.h", "#define B 10")
-    write("n.cpp", '''
-        #include <a.h>
-        #define COMPUTED "b.h"
-        #include COMPUTED
-        #ifndef C
-        #define C 0
-        #endif
-        extern "C" [[gnu::visibility("default")]] int number() { return A + B + C; }''')
-    builds([], [], [])
-    os.utime("n.cpp")
-    builds([])
-    for name, text in [("second/a.h", "A 2"), ("first/a.h", "A 3"), ("b.h", "B 20")]:
-        write(name, "#define " + text)
-        builds([])
-    builds(["-DC=100"])
-    builds([])
 """
 
 
-def test_the_cache_builds_once_for_each_change(shop):
-    package = {"PYTHONPATH": str(Path(__file__).parents[2] / "python")}
+def run_builds(shop, steps, **environment):
     done = subprocess.run(
-        [sys.executable, shop.write("cache.py", CACHE), BUILD],
+        [sys.executable, shop.write("builds.py", BUILDS + steps), BUILD],
         cwd=shop.folder,
-        env=os.environ | package,
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2] / "python")} | environment,
         capture_output=True,
         text=True,
     )
-    # What the library returns, and how often its source was compiled.
-    assert done.stdout.splitlines() == [
-        "(11, 0) (11, 0) (11, 1)",
-        "(11, 0)",
-        "(12, 1)",
-        "(13, 1)",
-        "(23, 1)",
-        "(123, 1)",
-        "(23, 0)",
-    ], done.stderr
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_gpu_source_is_built_once_for_each_change(shop):
+    steps = """
+    write("second/a.h", "#define A 1")
+    write("b.h", "#define B 10")
+    write("n.cu", '''
+        #include <a.h>
+        #define COMPUTED "b.h"
+        #include COMPUTED
+        extern "C" int number() { return A + B; }''')
+    builds([], [])
+    os.utime("n.cu")
+    builds([])
+    for name, text in [("first/a.h", "A 3"), ("b.h", "B 20")]:
+        write(name, "#define " + text)
+        builds([])
+    """
+    lines = run_builds(shop, steps).splitlines()
+    assert lines == ["11 11 compiled", "11 kept", "13 compiled", "23 compiled"]
+
+
+def test_what_rocm_rejects_is_rejected_and_nvidias_headers_are_hidden(shop):
+    steps = """
+    write("host/cuda_runtime.h", "// NVIDIA")
+    write("host/theirs.h", "// NVIDIA")
+    write("host/other.h", "#define OTHER 7")
+    write("n.cu", '''
+        #if __has_include(<theirs.h>)
+        #error picked up
+        #endif
+        #include <other.h>
+        #include <hip/hip_runtime.h>
+        __global__ void k(int* x) { *x = __shfl_sync(0xffffffffu, OTHER, 0); }''')
+    builds(["-DHIP_ENABLE_WARP_SYNC_BUILTINS"])
+    """
+    said = run_builds(shop, steps, CPATH=str(shop.folder / "host"))
+    assert said.count("error:") == 1, said
+    assert "The mask must be a 64-bit integer" in said
+    assert "n.cu:7:" in said
+
+
+def test_flags_come_from_the_projects_compile_commands(tmp_path):
+    (tmp_path / "inc").mkdir()
+    entries = [
+        {"directory": str(tmp_path), "file": "other/k.hip", "command": "hipcc -DOTHER -c k.hip"},
+        {
+            "directory": str(tmp_path),
+            "file": "build/csrc/k.hip",
+            "command": "hipcc -DTORCH_EXTENSION_NAME=_C '-DA=b c' -I inc -O3 -ffast-math -c x",
+        },
+    ]
+    (tmp_path / "compile_commands.json").write_text(json.dumps(entries))
+    sources = tmp_path / "csrc/k.cu", tmp_path / "binding.cpp"
+    recipe = Recipe("n", sources, (), ("-DOWN",), (), (), None, True).with_flags_of(tmp_path)
+    assert recipe.cflags == ("'-DA=b c'", f"-I{tmp_path}/inc")
+    assert recipe.cuda_cflags == (*recipe.cflags, "-ffast-math", "-DOWN")
+    with pytest.raises(UsageError, match="has no command for a source of n"):
+        Recipe("n", sources[1:], (), (), (), (), None, True).with_flags_of(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -152,18 +208,13 @@ def test_the_cache_builds_once_for_each_change(shop):
             "-Xcompiler -fno-strict-aliasing,-Wall --compiler-options=-DA",
             "-fno-strict-aliasing -DA",
         ),
-        ("-D A=1 --std c++20 -I / -isystem=/", "-DA=1 -std=c++20 -I/ -isystem/"),
+        ("-D A=1 --std c++20 -I / -isystem /", "-DA=1 -std=c++20 -I/ -isystem/"),
+        (
+            "-fgpu-flush-denormals-to-zero -fno-gpu-rdc",
+            "-fgpu-flush-denormals-to-zero -fno-gpu-rdc",
+        ),
         ("-U__CUDA_NO_HALF_OPERATORS__", "-U__HIP_NO_HALF_OPERATORS__"),
     ],
 )
 def test_flags_for_nvcc_are_translated_or_dropped(given, kept):
-    recipe = Recipe("n", (), (), (given,), (), (), None, True)
-    assert recipe.compile_flags(Path("k.cu")) == kept.split()
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["bool is_cuda() const;", "TORCH_CHECK(sizes.is_cpu());", "x.to(at::kCPU)", "kCUDAThreads"],
-)
-def test_translation_leaves_the_rest_alone(text):
-    assert translate(text) == text
+    assert for_clang(given.split()) == kept.split()

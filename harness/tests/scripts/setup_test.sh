@@ -157,9 +157,9 @@ test_builds_anew_for_a_replaced_pytorch() {
 }
 
 test_refuses_an_old_pytorch() {
-  echo "__version__ = '2.6.0'" >"$torch/version.py"
+  echo "__version__ = '2.5.1'" >"$torch/version.py"
   expect 3 list
-  holds err 'PyTorch 2.6.0; 2.7 or later'
+  holds err 'PyTorch 2.5.1; 2.6 or later'
 }
 
 # python_with FOLDER VERSION: makes FOLDER/bin/python, which has that PyTorch.

@@ -7,7 +7,6 @@
 #include "harness/case/records.hpp"
 #include "harness/worker/python/bridge.hpp"
 #include "harness/worker/python/declared_operator.hpp"
-#include "harness/worker/python/host_watch.hpp"
 #include "harness/worker/python/tensor_memory.hpp"
 #include "references/conversions.hpp"
 
@@ -41,7 +40,7 @@ class PythonTarget final : public Target {
   PythonTarget(Device& device, const DeviceName& name)
       : device_(device),
         // PyTorch for ROCm calls its devices cuda too.
-        torch_device_(device.info().shares_host_memory
+        torch_device_(name.backend == "cpu"
                           ? at::Device(at::kCPU)
                           : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(name.index))) {}
 
@@ -87,8 +86,6 @@ class PythonTarget final : public Target {
   /// `work` fills in `results`.
   Allocations track(std::byte poison, Strength strength, const DeviceTensors& results,
                     const std::function<void()>& work) {
-    std::optional<HostWatch> watch;
-    if (device_.info().runs_samples) watch.emplace(device_, strength == Strength::sampled);
     Allocations allocations(poison, strength);
     std::exception_ptr error;
     try {
@@ -98,7 +95,6 @@ class PythonTarget final : public Target {
     }
     allocations.close(results);
     // A refusal of ours is no fault of the target's, whatever it made of the exception.
-    if (watch && !watch->refusal.empty()) throw Unavailable(watch->refusal);
     if (!allocations.refusal().empty()) throw Unavailable(allocations.refusal());
     try {
       if (error) std::rethrow_exception(error);
@@ -152,12 +148,12 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
   // A process whose first target was refused may be offered another.
   static bool is_open = false;
   if (!is_open) {
-    serve_tensors_from(device);
+    serve_tensors_from(device, name.backend);
     ask("open", {{"backend", name.backend},
                  {"architecture", name.target},
                  {"index", name.index},
                  {"wave_size", device.info().wave_size},
-                 {"build", std::filesystem::canonical(modules).parent_path().string()}});
+                 {"build", modules.parent_path().string()}});
     // Only now: importing OpInfo's table starts CUDA, after which its allocator cannot be swapped.
     register_package_operators(wanted);
     is_open = true;

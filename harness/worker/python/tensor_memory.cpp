@@ -2,6 +2,7 @@
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,8 +10,10 @@
 #include <map>
 #include <mutex>
 
+#include "harness/base/configured.hpp"
 #include "harness/base/errors.hpp"
 #include "harness/check/placement.hpp"
+#include "harness/pytorch/api.hpp"
 
 namespace wavecheck::python {
 namespace {
@@ -107,6 +110,23 @@ GuardedBlock make_block(Device& device, std::size_t size, const Allocations::Rec
   return block;
 }
 
+/// PyTorch and Python turn an exception into one that looks like the target's own.
+void note_refusal(const char* reason) {
+  const std::scoped_lock lock(state().mutex);
+  if (state().record) state().record->refusal = reason;
+}
+
+/// In a sampled case only the device can fill a huge tensor, so the host may not touch one.
+void before_host_work(const char* op, std::size_t bytes) {
+  const std::scoped_lock lock(state().mutex);
+  const Allocations::Record* record = state().record.get();
+  if (record == nullptr || record->strength != Strength::sampled || bytes <= kOnDemandBytes) return;
+  const std::string reason =
+      fmt::format("the target passes a sampled tensor to {}, which runs on the host", op);
+  note_refusal(reason.c_str());
+  throw Unavailable(reason);
+}
+
 void* allocate(std::size_t size) {
   if (size == 0) return nullptr;
   State& shared = state();
@@ -118,8 +138,7 @@ void* allocate(std::size_t size) {
     if (block.guard > 0) shared.record->guarded.emplace(data, block);
     return data;
   } catch (const Unavailable& reason) {
-    // PyTorch and Python turn the exception into one that looks like the target's own.
-    if (shared.record) shared.record->refusal = reason.what();
+    note_refusal(reason.what());
     throw;
   }
 }
@@ -160,12 +179,24 @@ class HostAllocator final : public c10::Allocator {
   }
 };
 
+void load_emulated_device() {
+  const std::string file =
+      std::string(kConfigured.build_folder) + "/lib/libwavecheck_torch_device.so";
+  void* library = dlopen(file.c_str(), RTLD_NOW);
+  if (library == nullptr) throw Unavailable(dlerror());  // NOLINT(concurrency-mt-unsafe)
+  static constexpr pytorch::Harness kHarness = {allocate, [](void* data) { release(data); },
+                                                before_host_work, note_refusal};
+  reinterpret_cast<decltype(&wavecheck_torch_attach)>(dlsym(library, "wavecheck_torch_attach"))(
+      &kHarness);
+}
+
 }  // namespace
 
-void serve_tensors_from(Device& device) {
+void serve_tensors_from(Device& device, std::string_view backend) {
   state().device = &device;
   static HostAllocator allocator;
-  if (device.info().shares_host_memory) c10::SetCPUAllocator(&allocator, UINT8_MAX);
+  if (backend == "cpu") c10::SetCPUAllocator(&allocator, UINT8_MAX);
+  if (backend == "emu") load_emulated_device();
 }
 
 std::optional<TensorPlace> find_tensor(const void* address) {

@@ -6,15 +6,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "harness/case/case.hpp"
 #include "harness/targets/target.hpp"
 
 namespace wavecheck::python {
 
-/// Call it once. On a GPU, Python then hands PyTorch the functions wavecheck_tensor_allocate and
-/// wavecheck_tensor_free.
-void serve_tensors_from(Device& device);
+/// Call it once, before PyTorch is imported. On a GPU, Python then hands PyTorch the functions
+/// wavecheck_tensor_allocate and wavecheck_tensor_free.
+void serve_tensors_from(Device& device, std::string_view backend);
 
 struct TensorPlace {
   std::shared_ptr<Buffer> buffer;
@@ -35,7 +36,7 @@ class Allocations {
   /// Garbage may stay in any tensor but one that is a result from end to end.
   void close(const DeviceTensors& results);
 
-  /// Why an allocation was refused, if one was.
+  /// Why the device refused something that was no fault of the target's, if it did.
   [[nodiscard]] const std::string& refusal() const;
 
   /// Throws Failure if the memory just outside one of them was written.

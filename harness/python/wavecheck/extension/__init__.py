@@ -1,5 +1,6 @@
 """Builds the source of a PyTorch extension for the device that the target runs on."""
 
+import itertools
 import os
 import re
 import sys
@@ -10,7 +11,10 @@ from typing import Any
 from wavecheck.device import current_device
 from wavecheck.errors import UsageError
 from wavecheck.extension import cache
+from wavecheck.extension.driver import OBJECTS
+from wavecheck.extension.mirror import mirrored
 from wavecheck.extension.recipe import Recipe, has_kernels
+from wavecheck.extension.rocm import Rocm
 from wavecheck.provenance import note_build_folder
 
 Place = str | os.PathLike[str]
@@ -31,6 +35,7 @@ def load(
     is_python_module: bool = True,
     is_standalone: bool = False,
     keep_intermediates: bool = True,
+    compile_commands: Place | None = None,
 ) -> Any:
     """As `torch.utils.cpp_extension.load`, also for emulated devices (docs/how-to/extensions.md).
 
@@ -49,6 +54,8 @@ def load(
         is_python_module,
     )
     _check(recipe)
+    if compile_commands is not None:
+        recipe = recipe.with_flags_of(Path(compile_commands))
     if with_sycl or extra_sycl_cflags or is_standalone:
         raise UsageError("wavecheck.load builds neither SYCL nor a standalone program")
     device = current_device()
@@ -59,15 +66,16 @@ def load(
         )
 
     root = Path(build_directory).absolute() if build_directory else cache.default_root()
-    folder = root / f"{name}-{cache.digest(recipe, sys.version, torch.__file__)}"
+    is_emulated = device is not None and device.backend == "emu"
+    identity = cache.digest(recipe, sys.version, torch.__file__, torch.__version__)
+    folder = root / f"{name}-{identity}"
     note_build_folder(folder)
     with cache.locked(folder):
-        if device is not None and device.backend == "emu":
-            from wavecheck.extension import emulated
-
-            return emulated.load(recipe, device, folder, verbose=verbose)
-        own = folder / f"torch-{torch.__version__}"
-        return _hand_over(recipe, own, verbose=verbose, keep_intermediates=keep_intermediates)
+        if device is None or not is_emulated:
+            return _hand_over(recipe, folder / "native", verbose, keep_intermediates)
+        if recipe.uses_gpu:
+            Rocm(device.build / "rocm").fill()
+        return _load_emulated(recipe, folder, verbose)
 
 
 def _paths(places: Sequence[Place]) -> tuple[Path, ...]:
@@ -86,7 +94,27 @@ def _check(recipe: Recipe) -> None:
             raise UsageError(f"{source} is GPU source, but with_cuda is False")
 
 
-def _hand_over(recipe: Recipe, folder: Path, *, verbose: bool, keep_intermediates: bool) -> Any:
+def _load_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
+    build = folder / "emulated"
+    recipe = mirrored(recipe, build / "source")
+    # ninja knows neither the chip nor what GPU source includes, so the driver judges every step.
+    for output in (*build.glob("*.o"), *build.glob("*.so")):
+        output.unlink()
+    os.environ[OBJECTS] = str(folder / "objects")
+    try:
+        return _hand_over(recipe, build, verbose, keep_intermediates=True)
+    except RuntimeError as error:
+        if not str(error).startswith("Error building extension"):
+            raise
+        # ninja also prints each command.
+        said = str(error).partition("\nFAILED: ")[2].splitlines()[2:]
+        lines = itertools.takewhile(lambda line: not re.match(r"\[\d+/\d+\] |ninja: ", line), said)
+        raise UsageError(f"cannot build {recipe.name}: " + "\n".join(lines)) from None
+    finally:
+        del os.environ[OBJECTS]
+
+
+def _hand_over(recipe: Recipe, folder: Path, verbose: bool, keep_intermediates: bool) -> Any:
     from torch.utils import cpp_extension
 
     folder.mkdir(exist_ok=True)

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from wavecheck.errors import UsageError
 
 # One slip in a template can fill many screens, and the first lines name it.
 _MOST_MESSAGE_LINES = 40
+SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+"""A step's command names its whole search path, so it must not see them."""
 
 
 def default_root() -> Path:
@@ -50,6 +53,17 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def write(file: Path, text: str, mode: int = 0o644) -> None:
+    """All at once, and only if it changes the file."""
+    if file.exists() and file.read_bytes() == text.encode():
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f"{file.name}.{os.getpid()}")
+    draft.write_bytes(text.encode())
+    draft.chmod(mode)
+    draft.replace(file)
+
+
 @dataclass(frozen=True)
 class Step:
     """One command. It is given the output's name last."""
@@ -59,8 +73,6 @@ class Step:
     reads: Sequence[str | Path]
     """Files besides its own program. A compiler adds the headers that it finds."""
     compiles: bool = False
-    settled: frozenset[str] = frozenset()
-    """Files whose contents the command's own words stand for, so that their dates do not count."""
 
     @property
     def _record(self) -> Path:
@@ -75,24 +87,37 @@ class Step:
             stamp(file) == known for file, known in record["files"].items()
         )
 
-    def run(self, *, verbose: bool) -> None:
+    def update(self) -> None:
+        if not self.is_done():
+            self.run()
+
+    def write_rule(self, rule: Path, target: Path) -> None:
+        """Tells make or ninja what it read."""
+        names = [str(target), *json.loads(self._record.read_text())["files"]]
+        first, *rest = (re.sub(r"[ #]", r"\\\g<0>", name).replace("$", "$$") for name in names)
+        rule.write_text(f"{first}: {' '.join(rest)}\n")
+
+    def run(self) -> None:
         # The compiler of a worker that was killed may still be writing its own draft.
         draft = self.output.with_name(f"{self.output.name}.{os.getpid()}")
         headers = draft.with_name(draft.name + ".d")
         command = [*self.command, str(draft), *(["-MD", f"-MF{headers}"] if self.compiles else [])]
         files = {str(file): stamp(file) for file in (self.command[0], *self.reads)}
-        if verbose:
-            print(shlex.join(command))
+        environment = {k: v for k, v in os.environ.items() if k not in SEARCH_VARIABLES}
         try:
             done = subprocess.run(
-                command, capture_output=True, text=True, errors="replace", check=False
+                command,
+                capture_output=True,
+                text=True,
+                env=environment,
+                errors="replace",
+                check=False,
             )
             if done.returncode != 0:
                 raise UsageError(self._failure(done))
-            if verbose:
-                print(done.stderr, end="")
+            print(done.stderr, end="", file=sys.stderr)
             if self.compiles:
-                files |= {f: stamp(f) for f in _listed(headers) if f not in self.settled}
+                files |= {f: stamp(f) for f in _listed(headers)}
             draft.replace(self.output)
         finally:
             draft.unlink(missing_ok=True)

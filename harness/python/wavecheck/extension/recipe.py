@@ -1,29 +1,14 @@
-"""What an extension is built from, and its flags as clang takes them for the emulator."""
+"""What an extension is built from."""
 
-import re
+import json
 import shlex
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Any, Self
 
-_PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-include")
-_HOST_FLAGS = ("-Xcompiler", "--compiler-options")
-_SYNONYMS = {
-    "--define-macro": "-D",
-    "--undefine-macro": "-U",
-    "--include-path": "-I",
-    "--pre-include": "-include",
-    "--std": "-std=",
-    "-std": "-std=",
-}
-# Their value is a flag for a tool that does not run here.
-_TOOL_FLAGS = re.compile(r"-X[a-z]+|-mllvm|--(ptxas|nvlink|linker|archive)-options")
-# The flags that can change what source means. The rest choose chips, optimise or report.
-_MEANINGFUL = re.compile(
-    r"-[DU].|-std=|-Wno-|-m(arch=|avx|sse|fma|f16c)"
-    r"|-f(?!tz|mad|atbin|orward-unknown|openmp|gpu-rdc|lto|diagnostics|visibility)"
-)
-_GPU_LIBRARY = re.compile(r"-l(cuda|cudart(_static)?|amdhip64|(c10|torch)_(cuda|hip))")
+from wavecheck.errors import UsageError
+from wavecheck.extension import flags
 
 
 def has_kernels(source: Path) -> bool:
@@ -35,6 +20,7 @@ class Recipe:
     name: str
     sources: tuple[Path, ...]
     cflags: tuple[str, ...]
+    """As in the next two, each is a piece of a shell command."""
     cuda_cflags: tuple[str, ...]
     ldflags: tuple[str, ...]
     include_paths: tuple[Path, ...]
@@ -45,41 +31,58 @@ class Recipe:
     def uses_gpu(self) -> bool:
         return any(map(has_kernels, self.sources)) if self.with_cuda is None else self.with_cuda
 
-    def compile_flags(self, source: Path) -> list[str]:
-        """Each is one word, and the paths in them are absolute."""
-        given = self.cuda_cflags if has_kernels(source) else self.cflags
-        return [*(f"-I{path}" for path in self.include_paths), *_for_clang(_words(given))]
+    def with_flags_of(self, database: Path) -> Self:
+        """Puts the flags that a compile_commands.json has for the sources before its own."""
+        if database.is_dir():
+            database /= "compile_commands.json"
+        try:
+            entries = json.loads(database.read_text(encoding="utf-8-sig"))
+            found = {source: _flags_in(entries, source) for source in self.sources}
+        except OSError as error:
+            raise UsageError(f"cannot read {database}: {error.strerror}") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{database} is no list of compile commands: {error!r}") from None
+        if not any(found.values()):
+            raise UsageError(f"{database} has no command for a source of {self.name}")
+        everyones = [word for words in found.values() for word in words]
 
-    def link_flags(self) -> list[str]:
-        return [word for word in _words(self.ldflags) if not _GPU_LIBRARY.fullmatch(word)]
+        def of(kernels: bool) -> tuple[str, ...]:
+            own = [w for s, words in found.items() if has_kernels(s) == kernels for w in words]
+            # A binding that the project does not have still needs its headers and macros.
+            borrowed = [word for word in everyones if word.startswith(("-D", *flags.FOLDER_FLAGS))]
+            return tuple(dict.fromkeys(map(shlex.quote, own or borrowed)))
+
+        return replace(
+            self, cflags=of(False) + self.cflags, cuda_cflags=of(True) + self.cuda_cflags
+        )
 
 
-def paths_in(flags: Iterable[str], *options: str) -> list[Path]:
-    """Those that `compile_flags` gives to some options."""
-    return [Path(f.removeprefix(o)) for f in flags for o in options if f.startswith(o + "/")]
+def _flags_in(entries: list[dict[str, Any]], source: Path) -> list[str]:
+    """A ROCm build compiles a ported copy, with another suffix and often in another folder."""
+
+    def likeness(entry: dict[str, Any]) -> int:
+        file = Path(entry["directory"], entry["file"])
+        if (file.stem, has_kernels(file)) != (source.stem, has_kernels(source)):
+            return 0
+        folders = zip(reversed(file.parent.parts), reversed(source.parent.parts), strict=False)
+        return 1 + len(list(takewhile(lambda pair: pair[0] == pair[1], folders)))
+
+    entry = max(entries, key=likeness, default=None)
+    if entry is None or likeness(entry) == 0:
+        return []
+    words = flags.for_clang((entry.get("arguments") or shlex.split(entry["command"]))[1:])
+    # A forced header that is not in the folder is one for the search path to find.
+    words = flags.with_paths(
+        words,
+        lambda path: str(whole) if (whole := Path(entry["directory"], path)).exists() else path,
+        (*flags.FOLDER_FLAGS, "-include"),
+    )
+    return [word for word in words if not _belongs_to_the_build(word)]
 
 
-def _words(flags: Iterable[str]) -> list[str]:
-    """PyTorch pastes its flags into a shell command."""
-    return shlex.split(" ".join(flags))
-
-
-def _for_clang(flags: Iterable[str]) -> Iterator[str]:
-    words = iter(flags)
-    for word in words:
-        option, _, value = word.partition("=")
-        if option in _HOST_FLAGS:
-            yield from _for_clang(re.split(r"[,\s]+", value or next(words, "")))
-            continue
-        if _TOOL_FLAGS.fullmatch(word):
-            next(words, None)
-            continue
-        if option in _SYNONYMS:
-            word = _SYNONYMS[option] + (value or next(words, ""))
-        elif word in ("-D", "-U", *_PATH_FLAGS):
-            word += next(words, "")
-        if takes_path := next((each for each in _PATH_FLAGS if word.startswith(each)), None):
-            path = Path(word.removeprefix(takes_path).removeprefix("="))
-            yield takes_path + str(path.absolute() if path.exists() else path)
-        elif _MEANINGFUL.match(word):
-            yield word.replace("__CUDA_NO_HALF", "__HIP_NO_HALF")
+def _belongs_to_the_build(word: str) -> bool:
+    """PyTorch's loader names the module, and gives the headers of its own PyTorch and Python."""
+    folder = Path(word[word.find("/") :]) if word.startswith(flags.FOLDER_FLAGS) else None
+    signs = ("ATen/ATen.h", "torch/all.h", "Python.h")
+    is_theirs = folder is not None and any((folder / sign).exists() for sign in signs)
+    return is_theirs or word.startswith("-DTORCH_EXTENSION_NAME")

@@ -29,8 +29,8 @@ using Matrix = at::PackedTensorAccessor64<T, 2, at::RestrictPtrTraits>;
 template <typename T>
 __global__ void add_rows(Matrix<T> x, float* sums) {
   float sum = 0;
-  for (int64_t i = threadIdx.x; i < x.size(1); i += blockDim.x) sum += __ldg(&x[blockIdx.x][i]);
-  for (int step = warpSize / 2; step > 0; step /= 2) sum += __shfl_xor_sync(0xffffffff, sum, step);
+  for (int64_t i = threadIdx.x; i < x.size(1); i += blockDim.x) sum += x[blockIdx.x][i];
+  for (int step = warpSize / 2; step > 0; step /= 2) sum += __shfl_xor_sync(~0ULL, sum, step);
   __syncwarp();
   if (threadIdx.x % C10_WARP_SIZE == 0) gpuAtomicAdd(sums + blockIdx.x, sum);
 }

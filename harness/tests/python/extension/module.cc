@@ -23,8 +23,11 @@ torch::Tensor twice(const torch::Tensor& given, const std::string& slip) {
   return y;
 }
 
+torch::Tensor elsewhere(const torch::Tensor& x);
+
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.def("twice", &twice);
+  m.def("elsewhere", &elsewhere);
   m.def("add_into", &add_into);
   m.def("roll", [](const torch::Tensor& x, int64_t by, int64_t axis) { return roll(x, by, axis); });
 }

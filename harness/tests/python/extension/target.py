@@ -57,6 +57,7 @@ def slipping(name, slip):
     return doubles(name)(lambda x: sample.twice(x, slip))
 
 
+absent = doubles("absent")(lambda x: sample.elsewhere(x))
 twice = slipping("twice", "")
 overrun = slipping("overrun", "overrun")
 freed = slipping("freed", "freed")

@@ -1,0 +1,61 @@
+"""`torch.cuda`'s streams and events, over the ones that every device has."""
+
+import ctypes
+from typing import Any, Self
+
+import torch
+
+CUDA = torch._C._autograd.DeviceType.CUDA.value
+
+
+class Stream(torch.Stream):
+    def __new__(cls, device: Any = None, priority: int = 0, **identity: int) -> Self:
+        if identity:
+            return super().__new__(cls, **identity)
+        index = torch.cuda._get_device_index(device, optional=True)
+        return super().__new__(cls, torch.device("cuda", index), priority=priority)  # type: ignore[call-arg]
+
+    @property
+    def cuda_stream(self) -> int:
+        return self.stream_id
+
+    @property
+    def _as_parameter_(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self.stream_id)
+
+    @staticmethod
+    def priority_range() -> tuple[int, int]:
+        return 0, -1
+
+    def record_event(self, event: Any = None) -> Any:
+        event = Event() if event is None else event
+        event.record(self)
+        return event
+
+    def wait_event(self, event: Any) -> None:
+        event.wait(self)
+
+    def __enter__(self) -> Self:
+        self._context = torch.cuda.stream(self)  # type: ignore[arg-type]
+        self._context.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._context.__exit__(*exception)
+
+    def __repr__(self) -> str:
+        return f"<torch.cuda.Stream device={self.device} cuda_stream={self.cuda_stream:#x}>"
+
+
+class ExternalStream(Stream):
+    def __new__(cls, stream_ptr: int, device: Any = None) -> Self:
+        return super().__new__(cls, stream_id=stream_ptr, device_index=0, device_type=CUDA)
+
+
+class Event(torch.Event):
+    def __new__(cls, enable_timing: bool = False, blocking: bool = False, **_: bool) -> Self:
+        return super().__new__(cls, device="cuda", enable_timing=enable_timing)  # type: ignore[call-arg]
+
+    @property
+    def cuda_event(self) -> int:
+        return self.event_id
