@@ -256,7 +256,8 @@ SavedCase read_saved_case(const Json& json) {
   SavedCase saved{read_case(root)};
   if (root.has("found")) {
     const Node found = root["found"];
-    found.allow_keys({"target", "device", "limits", "runtime", "allow_race", "property", "kind"});
+    found.allow_keys({"target", "device", "limits", "runtime", "allow_race", "fail_on_warnings",
+                      "property", "kind"});
     Setup::fields(saved.setup, [&](const char* key, auto& value) { found.optional(key, value); });
     found.optional("property", saved.property);
     found.optional("kind", saved.kind);

@@ -24,6 +24,7 @@ struct Setup {
   std::string limits = {};
   std::string runtime = {};
   std::vector<std::string> racy_kernels = {};  ///< Globs of the kernels that race on purpose.
+  bool fails_on_warnings = false;  ///< A case that has a warning, and no finding, fails.
 
   bool operator==(const Setup&) const = default;
   static void fields(auto& self, auto&& field) {
@@ -32,6 +33,7 @@ struct Setup {
     field("limits", self.limits);
     field("runtime", self.runtime);
     field("allow_race", self.racy_kernels);
+    field("fail_on_warnings", self.fails_on_warnings);
   }
 };
 

@@ -30,6 +30,18 @@ inline constexpr const char* kConventional = "conventional";
 
 inline constexpr const char* kNoPropertyApplies = "no selected property applies";
 
+/// Code that is wrong on paper, and harmless on the device that ran it.
+struct Warning {
+  std::string kind;
+  std::string site;  ///< The source line. With the kind, it tells one cause from another.
+  std::string message;
+  std::string property = {};  ///< That was being checked when it first came.
+  Pass pass = Pass::forward;
+
+  bool operator==(const Warning&) const = default;
+  WAVECHECK_FIELDS(kind, site, message, property, pass)
+};
+
 struct Verdict {
   Outcome outcome = Outcome::skipped;
   std::map<std::string, Outcome> properties = {};  ///< Those that ran.
@@ -48,10 +60,11 @@ struct Verdict {
   /// The properties that the target or the reference declined in a pass, and why the last did.
   std::vector<std::string> left_out = {};
   std::string left_out_because = {};
-  std::vector<PassCost> costs = {};  ///< Of a timed case.
+  std::vector<PassCost> costs = {};    ///< Of a timed case.
+  std::vector<Warning> warnings = {};  ///< One for each cause.
 
   WAVECHECK_FIELDS(outcome, properties, property, pass, kind, site, message, most_blocks,
-                   bound_used, rival, left_out, left_out_because, costs)
+                   bound_used, rival, left_out, left_out_because, costs, warnings)
 
   [[nodiscard]] bool is(FindingKind::Trait trait) const { return kind_named(kind).has(trait); }
 

@@ -165,6 +165,7 @@ class Campaign {
         Setup setup = worker.setup();
         setup.target = quarry.target;
         setup.runtime = quarry.runtime;
+        setup.fails_on_warnings = true;  // Our kernels are for any chip, and for NVIDIA's too.
         check_rules(setup);
         worker.switch_to(std::move(setup));
       }

@@ -13,7 +13,7 @@ struct ReplayArguments {
 };
 
 void print_answer(const Replayed& replayed) {
-  print(stdout, findings_text(replayed.report));
+  print(stdout, findings_text(replayed.report) + warnings_text(replayed.report));
   if (replayed.report.findings.empty()) {
     print(stdout, fmt::format("{}\n", replayed.subject.op));
     for (const std::string& line : describe(replayed.subject))

@@ -37,6 +37,7 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   fill("--limits", options.limits, plan.setup.limits);
   fill("--runtime", options.runtime, plan.setup.runtime);
   fill("--allow-race", options.racy_kernels, plan.setup.racy_kernels);
+  options.fails_on_warnings |= plan.setup.fails_on_warnings;
   fill("--tier", options.tier, plan.tier);
   fill("--seed", options.seed, plan.seed);
   fill("--cases", options.cases, plan.cases);

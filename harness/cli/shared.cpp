@@ -33,7 +33,7 @@ void print_folder(const ReportFolder& folder, const char* file) {
 }
 
 Status conclude(const Report& report, const ReportFolder& folder, const std::string& keep) {
-  print(stdout, findings_text(report) + summary_text(report));
+  print(stdout, findings_text(report) + warnings_text(report) + summary_text(report));
   print_folder(folder);
   // The findings of a run that was cut short may not be shrunk yet.
   if (keep.empty() || !report.stopped.empty()) return report.status();

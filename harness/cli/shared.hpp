@@ -14,7 +14,7 @@ std::uint64_t fresh_seed();
 
 void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& timeout);
 
-/// Those of `run` and `replay`. `rules` has the limits, the runtime and the racy kernels.
+/// Those of `run` and `replay`. `rules` has the members of a Setup that say how to judge.
 template <typename Checking, typename Rules>
 void add_checking(const Options& add, Checking& options, Rules& rules) {
   add.texts("--property", "P", "Check only this property.", options.properties);
@@ -25,6 +25,8 @@ void add_checking(const Options& add, Checking& options, Rules& rules) {
            rules.runtime);
   add.texts("--allow-race", "KERNEL", "Report no race in this kernel, a name or a glob.",
             rules.racy_kernels);
+  add.flag("--fail-on-warnings", "Fail a case that has a warning.",
+           [&rules] { rules.fails_on_warnings = true; });
 }
 
 /// Those of `run` and `faults`.

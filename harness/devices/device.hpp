@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/errors.hpp"
 #include "harness/emulator/tensor_view.hpp"
 
 namespace wavecheck {
@@ -134,6 +135,10 @@ class Device {
   /// status, and of kind device-fault or a more exact one (out-of-bounds, unsupported-instruction)
   /// for a kernel that went wrong. Returns the launches, as far as the device can see them.
   virtual std::vector<LaunchShape> finish(int status) = 0;
+
+  /// What kernels did since this was last asked that is wrong on paper, and harmless on this
+  /// device. There is one for each kind and site.
+  virtual std::vector<Failure> take_warnings() { return {}; }
 
   /// What one call of a target costs, in the stream's time. `call` queues the work and returns a
   /// hipError_t. It comes after `begin`, and throws as `finish` does.

@@ -24,4 +24,8 @@ std::string Diagnostic::message() const {
   return text;
 }
 
+std::string Diagnostic::cause() const {
+  return source.file.empty() ? kernel : source.text();
+}
+
 }  // namespace wavecheck::emulator

@@ -50,6 +50,8 @@ struct Diagnostic {
 
   /// All but the kind, on one line.
   [[nodiscard]] std::string message() const;
+  /// Its source line, or without line tables its kernel. No case's size or schedule changes it.
+  [[nodiscard]] std::string cause() const;
 };
 
 }  // namespace wavecheck::emulator

@@ -1,5 +1,7 @@
 #include "harness/emulator/observer.hpp"
 
+#include <algorithm>
+
 namespace wavecheck::emulator {
 
 void Observers::add(Observer& observer) {
@@ -22,5 +24,16 @@ Fault::Fault(std::string kind, std::string what, const Wave& wave, std::uint32_t
                   .source = wave.launch->program.sites[site],
                   .thread = ThreadPosition{wave.block, wave.index, lane},
                   .memory = std::move(memory)} {}
+
+bool is_new_warning(const Wave& wave, std::string_view kind, std::uint32_t site) {
+  auto& warned = wave.launch->warned;
+  if (std::ranges::count(warned, std::pair(site, kind)) != 0) return false;
+  warned.emplace_back(site, kind);
+  return true;
+}
+
+void warn(const Launch& launch, const Diagnostic& warning) {
+  for (Observer* observer : launch.observers.all()) observer->on_warning(warning);
+}
 
 }  // namespace wavecheck::emulator

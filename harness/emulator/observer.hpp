@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -55,6 +57,9 @@ enum class Event : std::uint8_t {
 };
 inline constexpr std::size_t kEventCount = 9;
 
+/// Puts back what an observer knew of a block, when that block goes on.
+using Resumption = std::function<void()>;
+
 class Observer {
  public:
   Observer() = default;
@@ -86,8 +91,16 @@ class Observer {
   /// Not called for a launch that was stopped.
   virtual void on_launch_end(const Launch& /*launch*/) {}
 
-  /// kBlock. Blocks run one after another; shared and private memory start afresh in each.
+  /// kBlock. One block runs at a time; shared and private memory start afresh in each.
   virtual void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) {}
+  /// kBlock: all of its waves have returned.
+  virtual void on_block_end(const Launch& /*launch*/) {}
+  /// The block may be waiting for another, and makes way. Others run in its slots until it goes on,
+  /// so an observer that knows something of the block, its waves or its registers saves that here.
+  virtual Resumption on_block_suspend(const Launch& /*launch*/) { return {}; }
+
+  /// Another observer has called `warn`.
+  virtual void on_warning(const Diagnostic& /*warning*/) {}
 
   /// kBasicBlock: the wave's active lanes are about to run `block`, which is at `Wave::position`.
   virtual void on_basic_block(const Wave& /*wave*/, const BasicBlock& /*block*/) {}
@@ -114,7 +127,7 @@ class Observer {
   /// kBarrier: every unfinished wave of the block has arrived.
   virtual void on_barrier_release(const Launch& /*launch*/) {}
 
-  /// kBarrier: the wave runs a fence that has `Op::releases`.
+  /// kBarrier: the wave runs a fence or a wait. The compiler moves no access past either.
   virtual void on_fence(const Wave& /*wave*/, const Op& /*op*/) {}
 
   /// kShuffle: each active lane i is about to read lane `sources[i]`, which may be inactive.
@@ -164,5 +177,12 @@ class Fault : public std::exception {
  private:
   Diagnostic diagnostic_;
 };
+
+/// Whether the launch has yet to be warned of this kind at this line. It is true only once, so that
+/// a loop does not pay for a message in each turn.
+bool is_new_warning(const Wave& wave, std::string_view kind, std::uint32_t site);
+
+/// Tells of code that is wrong on paper and harmless on this chip. The launch goes on.
+void warn(const Launch& launch, const Diagnostic& warning);
 
 }  // namespace wavecheck::emulator

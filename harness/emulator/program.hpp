@@ -14,6 +14,7 @@
 #include "harness/emulator/diagnostic.hpp"
 #include "harness/emulator/matrix.hpp"
 #include "harness/emulator/memory/region.hpp"
+#include "harness/emulator/memory_model.hpp"
 #include "harness/emulator/opcodes.hpp"
 
 namespace wavecheck::emulator {
@@ -40,6 +41,23 @@ enum class VoteKind : std::uint8_t { kSum, kAnd, kOr };
 
 /// The other waves that something concerns.
 enum class Scope : std::uint8_t { kNone, kBlock, kDevice };
+
+/// What a fence or an atomic orders.
+struct Ordering {
+  Scope releases = Scope::kNone;  ///< To whom it shows earlier accesses.
+  Scope acquires = Scope::kNone;  ///< Whose writes it shows to later accesses.
+  bool is_narrow = false;         ///< An atomic that is one only to the threads of its block.
+
+  [[nodiscard]] bool is_fence() const {
+    return releases != Scope::kNone || acquires != Scope::kNone;
+  }
+};
+
+enum class BarrierKind : std::uint8_t {
+  kFenced,    ///< A fence comes with it, as in `__syncthreads`.
+  kBuiltin,   ///< A bare `s_barrier` that the compiler knows of.
+  kAssembly,  ///< One that it does not.
+};
 
 /// What the source promised about an operation.
 struct Promises {
@@ -78,7 +96,8 @@ struct Op {
   std::uint32_t alignment = 1;  ///< What the code claims of the address.
   std::vector<Part> parts = {};
   std::uint32_t source_alignment = 1;  ///< What a kCopy claims of the address that it reads.
-  Scope releases = Scope::kNone;       ///< To whom a fence or an atomic shows earlier accesses.
+  Ordering ordering = {};
+  Waits waits = kNoWaits;  ///< Of a kFence.
 
   [[nodiscard]] const OpcodeRow& row() const { return row_of(code); }
 };
@@ -129,6 +148,8 @@ struct BasicBlock {
   std::vector<Op> ops;
   std::vector<Exit> exits;  ///< A lane takes the first that holds, and ends if none does.
   bool ends_in_barrier = false;
+  BarrierKind barrier = BarrierKind::kFenced;
+  bool counts = false;           ///< It closes a loop that steps a counter towards a fixed bound.
   bool yields = false;           ///< It closes a loop that may wait, so other waves run after it.
   std::uint32_t site = 0;        ///< Of the branch or the barrier.
   std::uint32_t matrix_ops = 0;  ///< How many of `ops` are a kMatrix.
@@ -156,6 +177,7 @@ struct Parameter {
 
 struct Program {
   std::string name;
+  const Profile* target = &default_profile();  ///< That it was compiled for.
   int wave_size = 0;
   std::uint32_t launch_bound = 0;
 
@@ -168,6 +190,8 @@ struct Program {
   std::vector<BasicBlock> blocks;
   std::uint32_t register_count = 0;
   bool has_barrier = false;
+  bool has_bare_barrier = false;
+  bool may_hand_over = false;      ///< It has what one block needs to pass data to another.
   Scope waits_for = Scope::kNone;  ///< Whose stores a loop may spin on.
 
   std::vector<Parameter> parameters;

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "harness/emulator/dim3.hpp"
@@ -126,6 +128,8 @@ struct Launch {
   Vote open_vote = kEmptyVote;
   Vote closed_vote = kEmptyVote;
   std::uint64_t clock = 0;  ///< What a kClock gave last.
+  /// The sites and the kinds that `is_new_warning` has been asked about.
+  std::vector<std::pair<std::uint32_t, std::string_view>> warned = {};
 
   /// The allocation or variable whose window holds `address`, or null.
   [[nodiscard]] const Region* find(std::uint64_t address) const {

@@ -236,7 +236,8 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
   if (options.cap.is_set() && timing != Timing::none)
     throw UsageError(
         "a timed case must fill its device, which --max-extent and --max-rank prevent");
-  Plan plan{.setup = {options.target, "", options.limits, options.runtime, options.racy_kernels},
+  Plan plan{.setup = {options.target, "", options.limits, options.runtime, options.racy_kernels,
+                      options.fails_on_warnings},
             .ops = options.ops,
             .properties = options.properties,
             .known_properties = names_of(catalog.properties),

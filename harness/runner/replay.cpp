@@ -55,6 +55,7 @@ Setup choose_setup(const Installation& installation, const Setup& recorded, Setu
   if (setup.runtime.empty() && (setup.device.starts_with("emu") || !setup.limits.empty()))
     setup.runtime = recorded.runtime;
   if (setup.racy_kernels.empty()) setup.racy_kernels = recorded.racy_kernels;
+  setup.fails_on_warnings |= recorded.fails_on_warnings;
   return installation.prepare({setup}).front();
 }
 
@@ -223,7 +224,10 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
     entry.task = {.seed = seed->bits, .theme = seed->theme, .narrowing = seed->narrowing};
   History history(plan);
   history.add(entry);
-  report.results = history.report().results;
+  Report folded = history.report();
+  report.results = std::move(folded.results);
+  report.warnings = std::move(folded.warnings);
+  for (WarningCause& warning : report.warnings) warning.replay.clear();
   if (checked.verdict.kind == kBeyondEmulatorKind) report.stopped = checked.verdict.message;
   if (folder != nullptr) {
     folder->set_aside_earlier_run();

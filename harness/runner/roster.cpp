@@ -41,8 +41,8 @@ Roster::Roster(const Installation& installation, const RunOptions& options,
   std::vector<Setup> setups;
   for (const std::string& name : names) {
     for (const std::string& member : members_[name] = installation.members_of(name))
-      setups.push_back(
-          {options.target, member, options.limits, options.runtime, options.racy_kernels});
+      setups.push_back({options.target, member, options.limits, options.runtime,
+                        options.racy_kernels, options.fails_on_warnings});
   }
   setups = installation.prepare(setups);
   for (auto& crew : crews_) {

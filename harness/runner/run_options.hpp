@@ -22,6 +22,7 @@ struct RunOptions {
   std::string limits = {};
   std::string runtime = {};
   std::vector<std::string> racy_kernels = {};
+  bool fails_on_warnings = false;
   Tier tier = Tier::quick;
   std::uint64_t seed = 0;
   Cap cap = {};

@@ -65,6 +65,34 @@ void shorten(std::string& text, std::size_t most) {
   text = text.substr(0, most / 2) + " [...] " + text.substr(text.size() - most / 2);
 }
 
+void note_warnings(Device& device, const Property& property, Pass pass, Verdict& verdict) {
+  // Each case's are stored, and a kernel with more causes shows them once these are mended.
+  constexpr std::size_t kMostWarnings = 16;
+  constexpr std::size_t kLongestWarning = 600;
+  for (const Failure& taken : device.take_warnings()) {
+    const auto is_same = [&](const Warning& known) {
+      return known.kind == taken.kind() && known.site == taken.site();
+    };
+    if (verdict.warnings.size() == kMostWarnings || std::ranges::any_of(verdict.warnings, is_same))
+      continue;
+    verdict.warnings.push_back({taken.kind(), taken.site(), taken.what(), property.name, pass});
+    shorten(verdict.warnings.back().message, kLongestWarning);
+  }
+}
+
+/// It comes after every property, so that it hides no finding.
+void fail_on_first_warning(Verdict& verdict) {
+  if (verdict.outcome == Outcome::failed || verdict.warnings.empty()) return;
+  Warning& first = verdict.warnings.front();
+  verdict.outcome = verdict.properties[first.property] = Outcome::failed;
+  verdict.property = std::move(first.property);
+  verdict.pass = first.pass;
+  verdict.kind = std::move(first.kind);
+  verdict.site = std::move(first.site);
+  verdict.message = std::move(first.message);
+  verdict.warnings.erase(verdict.warnings.begin());
+}
+
 /// Adds to `verdict`.
 Verdict run_properties(const Bench& bench, const Operator& op, const Case& subject,
                        const std::vector<std::string>& selected,
@@ -82,7 +110,9 @@ Verdict run_properties(const Bench& bench, const Operator& op, const Case& subje
       announce(property.name, pass);
       Verdict handed_over = verdict;
       going = apply(property, pass, trial, verdict);
+      note_warnings(bench.device, property, pass, verdict);
       if (going) continue;
+      handed_over.warnings = verdict.warnings;
       for (const Property& owner : properties()) {
         if (owner.rank <= property.rank || !contains(owner.kinds, verdict.kind) ||
             !is_due(owner, pass))
@@ -106,21 +136,9 @@ Verdict run_properties(const Bench& bench, const Operator& op, const Case& subje
   return verdict;
 }
 
-}  // namespace
-
-PropertyRegistration::PropertyRegistration(Property property) {
-  const auto place =
-      std::ranges::upper_bound(registered_properties(), property.rank, {}, &Property::rank);
-  registered_properties().insert(place, std::move(property));
-}
-
-const std::vector<Property>& properties() {
-  return registered_properties();
-}
-
-Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
-                   const std::vector<std::string>& selected,
-                   const std::function<void(const std::string&, Pass)>& announce) {
+Verdict check_properties(const Bench& bench, const Operator& op, const Case& subject,
+                         const std::vector<std::string>& selected,
+                         const std::function<void(const std::string&, Pass)>& announce) {
   const DType dtype = subject.tensors.front().dtype;
   const Support& support = bench.target.operators().at(subject.op);
   if (!supports(support, dtype)) {
@@ -143,6 +161,27 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
   } catch (const TooDear&) {
     return check_as_of_a_model();
   }
+}
+
+}  // namespace
+
+PropertyRegistration::PropertyRegistration(Property property) {
+  const auto place =
+      std::ranges::upper_bound(registered_properties(), property.rank, {}, &Property::rank);
+  registered_properties().insert(place, std::move(property));
+}
+
+const std::vector<Property>& properties() {
+  return registered_properties();
+}
+
+Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
+                   const std::vector<std::string>& selected,
+                   const std::function<void(const std::string&, Pass)>& announce) {
+  bench.device.take_warnings();  // Those of warming up, or of an earlier case's evidence.
+  Verdict verdict = check_properties(bench, op, subject, selected, announce);
+  if (bench.setup.fails_on_warnings) fail_on_first_warning(verdict);
+  return verdict;
 }
 
 }  // namespace wavecheck

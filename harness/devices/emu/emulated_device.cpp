@@ -13,6 +13,7 @@
 #include "harness/emulator/cost/cost_model.hpp"
 #include "harness/emulator/emulator.hpp"
 #include "harness/emulator/profile.hpp"
+#include "harness/emulator/warning_log.hpp"
 
 namespace wavecheck::devices {
 namespace {
@@ -205,6 +206,13 @@ class EmulatedDevice final : public Device, public BlockCounting {
     return shapes;
   }
 
+  std::vector<Failure> take_warnings() override {
+    std::vector<Failure> warnings;
+    for (const emulator::Diagnostic& warning : warnings_.take())
+      warnings.emplace_back(warning.kind, warning.cause(), warning.message());
+    return warnings;
+  }
+
   Cost measure(const std::function<int()>& call) override {
     emulator::CostModel model(profile_);
     const emulator::Attachment attachment(model);
@@ -226,6 +234,7 @@ class EmulatedDevice final : public Device, public BlockCounting {
   std::string target_;
   DeviceInfo info_;
   FaultLog faults_;
+  emulator::WarningLog warnings_;
   Conditions conditions_;
   std::optional<emulator::BlockCounter> counter_;
   Stream stream_ = make_stream();

@@ -1,11 +1,14 @@
-// The threads of a block must meet at the same barrier, or have left. The hardware only counts
-// waves, so it lets through what CUDA would hang on, and what does not order what its author meant.
+// The threads of a block must pass as many barriers as each other, or have left. The hardware only
+// counts waves, so it lets through what CUDA would hang on, and what does not order what its author
+// meant.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "harness/emulator/checkers/checker.hpp"
@@ -14,6 +17,7 @@ namespace wavecheck::emulator {
 namespace {
 
 constexpr const char* kDivergentBarrier = "divergent-barrier";
+constexpr const char* kStaggeredBarrier = "staggered-barrier";
 
 bool writes(const Op& op) {
   return op.row().writes_memory();
@@ -117,22 +121,27 @@ class BarrierChecker final : public Observer {
 
   void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) override {
     first_.reset();
+    arrived_ = 0;
+    stagger_.reset();
     absences_.clear();
     skipping_.begin_block();
+  }
+
+  void on_block_end(const Launch& launch) override {
+    if (stagger_ && stagger_->warning) warn(launch, *stagger_->warning);
+  }
+
+  Resumption on_block_suspend(const Launch& /*launch*/) override {
+    return [this, saved = std::tuple(first_, arrived_, stagger_, absences_, skipping_)] {
+      std::tie(first_, arrived_, stagger_, absences_, skipping_) = saved;
+    };
   }
 
   void on_barrier(const Wave& wave, const BasicBlock& at) override {
     const int lane = first_lane(wave.active);
     if (!first_) first_ = {&at, {wave.block, wave.index, lane}};
-    if (first_->at != &at) {
-      const Program& program = wave.launch->program;
-      throw Fault(kDivergentBarrier,
-                  fmt::format("a wave waits at the barrier at {}, {}, and another at {}",
-                              program.sites[first_->at->site].text(), first_->thread.text(),
-                              first_->at->site == at.site ? "another turn or copy of that barrier"
-                                                          : "a different barrier"),
-                  wave, at.site, lane);
-    }
+    if (first_->at != &at) note_stagger(wave, at);
+    arrived_ |= 1U << wave.index;
     skipping_.arrive(wave);
     LaneMask absent = wave.live & ~wave.active;
     for (const Absence& absence : absences_) {
@@ -142,6 +151,9 @@ class BarrierChecker final : public Observer {
   }
 
   void on_barrier_release(const Launch& launch) override {
+    const std::uint32_t arrived = std::exchange(arrived_, 0);
+    if (stagger_ && stagger_->waves == 0) stagger_->waves = arrived;
+    if (stagger_ && stagger_->waves != arrived) throw Fault(stagger_->fault);
     if (first_) skipping_.release(launch.program, *first_->at);
     first_.reset();
   }
@@ -160,6 +172,15 @@ class BarrierChecker final : public Observer {
     ThreadPosition thread;
   };
 
+  /// Waves have met at different barriers. That is a schedule if all of them pass as many, and a
+  /// slip if one finishes while others wait.
+  struct Stagger {
+    Diagnostic fault;
+    std::uint32_t waves = 0;  ///< A bit for each that was at that meeting, once it is over.
+    /// The language wants all threads at one `__syncthreads`, and says nothing of a bare barrier.
+    std::optional<Diagnostic> warning = std::nullopt;
+  };
+
   /// Unfinished lanes that a barrier went without. They may be on their way out, and do work of
   /// their own on it, but not take part in what the others do next.
   struct Absence {
@@ -168,6 +189,32 @@ class BarrierChecker final : public Observer {
     LaneMask lanes = 0;
     LaneMask rejoined = 0;  ///< Those that have run along with other lanes since.
   };
+
+  [[gnu::noinline]] void note_stagger(const Wave& wave, const BasicBlock& at) {
+    const BasicBlock& other = *first_->at;
+    if (!stagger_) {
+      const Fault fault(
+          kDivergentBarrier,
+          fmt::format("a wave waits at the barrier at {}, {}, and another at {}, and they do not "
+                      "pass as many",
+                      wave.launch->program.sites[other.site].text(), first_->thread.text(),
+                      other.site == at.site ? "another turn or copy of that barrier"
+                                            : "a different barrier"),
+          wave, at.site, first_lane(wave.active));
+      stagger_ = Stagger{fault.diagnostic()};
+    }
+    if (!stagger_->warning && at.barrier == BarrierKind::kFenced &&
+        other.barrier == BarrierKind::kFenced) {
+      // Which wave comes first must not make two causes of one.
+      const auto [earlier, later] = std::minmax(at.site, other.site);
+      stagger_->warning =
+          Fault(kStaggeredBarrier,
+                "waves meet although some are at this barrier and some at that at " +
+                    wave.launch->program.sites[earlier].text(),
+                wave, later, first_lane(wave.active))
+              .diagnostic();
+    }
+  }
 
   static void follow(Absence& absence, const Wave& wave, const BasicBlock& block) {
     const LaneMask here = wave.active & absence.lanes;
@@ -190,6 +237,8 @@ class BarrierChecker final : public Observer {
   }
 
   std::optional<Arrival> first_;  ///< Since the last release.
+  std::uint32_t arrived_ = 0;     ///< A bit for each wave, likewise.
+  std::optional<Stagger> stagger_;
   std::vector<Absence> absences_;
   SkippingWaves skipping_;
 };

@@ -19,6 +19,8 @@ namespace {
 constexpr std::uint64_t kIdleBudget = std::uint64_t{1} << 26;
 /// More for each line that it has reached, since quadratic work passes over its data many times.
 constexpr std::uint64_t kBudgetPerLine = std::uint64_t{1} << 14;
+/// A loop that counts towards a bound does end, so it gets most of the time that a case has.
+constexpr std::uint64_t kBudgetsOfACount = 8;
 constexpr std::uint64_t kReachedLineBytes = 64;
 /// Nearly every block ends sooner, and never pays for having its memory followed.
 constexpr std::uint64_t kUnwatched = kIdleBudget / 8;
@@ -42,6 +44,11 @@ class EndlessChecker final : public Observer {
     spent_ = progress_at_ = 0;
     budget_ = kIdleBudget;
     loop_.reset();
+  }
+
+  /// Blocks that take turns spend one budget, so that they are stopped as soon as a single one.
+  Resumption on_block_suspend(const Launch& /*launch*/) override {
+    return [this, positions = std::exchange(positions_, {})] { positions_ = positions; };
   }
 
   void on_basic_block(const Wave& wave, const BasicBlock& block) override {
@@ -89,15 +96,15 @@ class EndlessChecker final : public Observer {
     if (!loop_ || wave.position < loop_->header) {
       loop_ = {wave.position, from, &wave, first_lane(wave.active)};
     }
-    if (idle <= budget_) return;
     const BasicBlock& latch = wave.launch->program.blocks[loop_->latch];
-    throw Fault("endless",
-                fmt::format("a loop {}: its block ran {} operations and reached no new memory",
-                            latch.yields ? "waits for a store that neither its own block nor an "
-                                           "earlier one makes"
-                                         : "does not end",
-                            budget_),
-                *loop_->wave, latch.site, loop_->lane);
+    const std::uint64_t allowed = latch.counts ? kBudgetsOfACount * budget_ : budget_;
+    if (idle <= allowed) return;
+    throw Fault(
+        "endless",
+        fmt::format("a loop {}: its block ran {} operations and reached no new memory",
+                    latch.yields ? "waits for a store that no running block makes" : "does not end",
+                    allowed),
+        *loop_->wave, latch.site, loop_->lane);
   }
 
   std::uint64_t spent_ = 0;

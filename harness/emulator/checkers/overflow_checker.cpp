@@ -28,6 +28,13 @@ class OverflowChecker final : public Observer {
     marked_.assign(launch.slots * stride_, 0);
   }
 
+  Resumption on_block_suspend(const Launch& /*launch*/) override {
+    return [this, marked = marked_, marks = marks_] {
+      marked_ = marked;
+      std::ranges::copy(marks, marks_.begin());
+    };
+  }
+
   void on_operation(const Wave& wave, const Op& op) override {
     const LaneMask inherited =
         marked_[at(wave, op.in[0])] | marked_[at(wave, op.in[1])] | marked_[at(wave, op.in[2])];

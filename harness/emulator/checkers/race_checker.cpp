@@ -1,22 +1,17 @@
-// Two waves touch the same byte, one of them writes, and nothing orders them. Each access leaves a
-// stamp in a shadow of memory, and is compared with the stamps that it finds there.
+// Two threads touch the same byte, one of them writes, and nothing orders them. Each access leaves
+// a stamp in a shadow of memory, and is compared with the stamps that it finds there.
 #include <algorithm>
+#include <array>
 #include <cstdint>
-#include <string>
 #include <unordered_set>
 #include <vector>
 
-#include "harness/base/names.hpp"
 #include "harness/emulator/checkers/checker.hpp"
+#include "harness/emulator/checkers/race/allowed.hpp"
 #include "harness/emulator/checkers/race/stamping.hpp"
 
 namespace wavecheck::emulator::race {
 namespace {
-
-bool is_racy(const Config& config, const std::string& kernel) {
-  return matches_any(config.racy_kernels, kernel) ||
-         matches_any(config.racy_kernels, kernel.substr(0, kernel.find('<')));
-}
 
 /// Whether the code shows that the launch cannot write the allocation.
 bool is_only_read(const Wave& wave, const Region& region) {
@@ -47,9 +42,21 @@ class RaceChecker final : public Observer {
 
   void on_launch_end(const Launch& /*launch*/) override { shadow_.clear(); }
 
-  void on_block_begin(const Launch& /*launch*/, Dim3 block) override {
+  void on_block_begin(const Launch& launch, Dim3 block) override {
     order_.begin_block(block);
     deferred_.clear();
+    cached_.begin_block(launch.program);
+    uncommitted_ = {};
+  }
+
+  Resumption on_block_suspend(const Launch& /*launch*/) override {
+    return [this, resume_order = order_.suspend_block(), cached = cached_,
+            uncommitted = uncommitted_] {
+      resume_order();
+      deferred_.clear();
+      cached_ = cached;
+      uncommitted_ = uncommitted;
+    };
   }
 
   void on_barrier_release(const Launch& /*launch*/) override {
@@ -58,45 +65,98 @@ class RaceChecker final : public Observer {
   }
 
   void on_fence(const Wave& wave, const Op& op) override {
+    if (!enabled_) return;
+    order_.restrain(wave.index);
+    if (commits(wave, op)) {
+      order_.commit(wave.index);
+      uncommitted_[wave.index] = Uncommitted::kNothing;
+    }
+    if (op.ordering.acquires == Scope::kDevice) cached_.drop(order_, wave.index);
     // The fence within __syncthreads adds nothing to its barrier.
     const BasicBlock& block = wave.launch->program.blocks[wave.position];
-    if (op.releases == Scope::kBlock && block.ends_in_barrier && &op == &block.ops.back()) return;
-    if (enabled_) release(wave, op);
+    const Scope scope = op.ordering.releases;
+    if (scope == Scope::kBlock && block.ends_in_barrier && &op == &block.ops.back()) return;
+    if (scope != Scope::kNone) release(wave, op);
   }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
     const Space space = access.region->space;
     if (!enabled_ || (space != Space::kGlobal && space != Space::kShared)) return;
-    const Layer kind = kind_of(op, access);
-    if (space == Space::kGlobal) {
+    const bool restrains = op.promises.is_volatile || op.ordering.is_fence();
+    if (restrains) order_.restrain(wave.index);
+    follow({wave, op, access, kind_of(op, access), cached_});
+    if (restrains) order_.restrain(wave.index);
+    if (op.ordering.acquires == Scope::kDevice) cached_.drop(order_, wave.index);
+  }
+
+ private:
+  /// The atomic writes to global memory that a wave has not waited for.
+  enum class Uncommitted : std::uint8_t { kNothing, kUpdates, kStores };
+
+  void follow(const Current& current) {
+    const auto& [wave, op, access, kind, cached] = current;
+    const bool is_global = access.region->space == Space::kGlobal;
+    if (kind == kWrite) order_.note_write(wave.index);
+    if (is_global) {
       if (access.kind == AccessKind::kRead && is_only_read(wave, *access.region)) return;
       order_.keep_block();
-    } else if (!deferred_.stays_clear(wave, access)) {
-      stamp_deferred(local_number(access.lowest));
-    } else if (deferred_.add(wave, access, kind, order_.stamp(wave.index, op.site))) {
+    } else if (defer(current)) {
       return;
     }
 
     if (kind == kWrite || kind == kRead) {
-      check_and_stamp(shadow_, order_, {wave, op, access, kind});
+      check_and_stamp(shadow_, order_, current);
+      if (kind == kRead && is_global && wave.launch->program.may_hand_over &&
+          !op.promises.is_volatile) {
+        cached_.read(access, {order_.acquired_by(wave.index), op.site});
+      }
       return;
     }
     if (access.kind != AccessKind::kWrite) {
       for_each_flag(access, [&](std::uint64_t flag) { order_.acquire(wave.index, flag); });
     }
-    check_and_stamp(shadow_, order_, {wave, op, access, kind});
+    check_and_stamp(shadow_, order_, current);
     if (access.kind == AccessKind::kRead) return;
-    if (op.releases != Scope::kNone) release(wave, op);
+    if (op.ordering.releases != Scope::kNone) release(wave, op);
     for_each_flag(access, [&](std::uint64_t flag) {
       order_.publish(wave.index, flag, access.kind == AccessKind::kReadWrite);
     });
+    if (kind != kAtomicWrite || !is_global) return;
+    uncommitted_[wave.index] =
+        std::max(uncommitted_[wave.index],
+                 op.code == Opcode::kAtomic ? Uncommitted::kUpdates : Uncommitted::kStores);
   }
 
- private:
+  /// False if an access to shared memory has to be checked now.
+  bool defer(const Current& current) {
+    const auto& [wave, op, access, kind, cached] = current;
+    const bool is_clear = deferred_.stays_clear(wave, access, order_.last_restraint(wave.index));
+    if (is_clear && deferred_.add(wave, access, kind, order_.stamp(wave.index, op.site)))
+      return true;
+    if (!is_clear || (kind == kWrite && deferred_.covers_noted_write(access))) {
+      stamp_deferred(local_number(access.lowest));
+    }
+    return false;
+  }
+
+  /// Whether the fence or the wait completes the wave's atomic writes. Code that hands data over in
+  /// them is spared the cost of writing a cache back.
+  [[nodiscard]] bool commits(const Wave& wave, const Op& op) const {
+    const Uncommitted writes = uncommitted_[wave.index];
+    if (writes == Uncommitted::kNothing) return false;
+    if (op.waits[kStoreCounter] == 0) return true;
+    if (writes == Uncommitted::kUpdates) return op.waits[kLoadCounter] == 0;
+    return op.ordering.releases == Scope::kBlock &&
+           MemoryModel(*wave.launch->program.target).counts_stores_apart;
+  }
+
   /// `volatile` makes a flag only of what a loop polls, which lowering has marked as atomic.
   /// Elsewhere it is how a warp-synchronous reduction is written, which races if it takes a wave
   /// for wider than it is.
   Layer kind_of(const Op& op, const MemoryAccess& access) {
+    if (op.ordering.is_narrow && access.region->space == Space::kGlobal) {
+      return access.kind == AccessKind::kRead ? kNarrowRead : kNarrowWrite;
+    }
     if (access.kind != AccessKind::kRead) return op.promises.is_atomic ? kAtomicWrite : kWrite;
     if (!op.promises.is_volatile) return op.promises.is_atomic ? kAtomicRead : kRead;
     if (op.promises.is_atomic) {
@@ -118,7 +178,7 @@ class RaceChecker final : public Observer {
   void release(const Wave& wave, const Op& op) {
     // Later on, a stamp from before the fence could replace one from after it.
     for (std::size_t i = 0; i < wave.launch->locals.size(); ++i) stamp_deferred(i);
-    order_.release(wave.index, op.releases);
+    order_.release(wave.index, op.ordering.releases);
   }
 
   /// Until something has been released, no address of an atomic is a flag.
@@ -135,6 +195,8 @@ class RaceChecker final : public Observer {
   Order order_;
   Shadow shadow_;
   Deferred deferred_;
+  CachedLines cached_;
+  std::array<Uncommitted, kMaxWaves> uncommitted_ = {};
   std::unordered_set<std::uint64_t> polled_;  ///< By volatile reads, in this launch.
 };
 

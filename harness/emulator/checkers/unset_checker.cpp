@@ -65,6 +65,21 @@ class UnsetChecker final : public Observer {
 
   void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) override { memory_.begin_block(); }
 
+  Resumption on_block_suspend(const Launch& launch) override {
+    const auto used = std::span(registers_).first(launch.slots * stride_);
+    Resumption resumption = [this, registers = std::vector(used.begin(), used.end()),
+                             choices = choices_, resume_memory = memory_.suspend_block()] {
+      std::ranges::copy(registers, registers_.begin());
+      choices_ = choices;
+      resume_memory();
+    };
+    for (Choices& choices : choices_) {
+      choices.conditions.set();
+      std::ranges::fill(choices.due, 0);
+    }
+    return resumption;
+  }
+
   void on_launch_end(const Launch& /*launch*/) override {
     memory_.end_launch();
     outputs_.end_launch();

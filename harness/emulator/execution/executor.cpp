@@ -14,6 +14,17 @@ void grow(std::vector<T>& storage, std::size_t size) {
   if (storage.size() < size) storage.resize(size);
 }
 
+template <typename T>
+std::vector<T> first_of(const std::vector<T>& storage, std::size_t count) {
+  return {storage.data(), storage.data() + count};
+}
+
+/// The most blocks that the chip holds at once. Registers and shared memory may allow fewer.
+std::uint64_t resident_blocks(const Launch& launch) {
+  return launch.program.target->multiprocessors *
+         (kMaxThreadsPerMultiprocessor / launch.block.volume());
+}
+
 }  // namespace
 
 void pack_arguments(Dispatch& dispatch, void* const* arguments) {
@@ -151,6 +162,7 @@ void Executor::start(Wave& wave, Dim3 block) {
 }
 
 void Executor::run_block(Dim3 block) {
+  while (!suspended_.empty() && suspended_.size() >= resident_blocks(launch_)) resume_next();
   for (Observer* observer : launch_.observers.of(Event::kBlock)) {
     observer->on_block_begin(launch_, block);
   }
@@ -164,29 +176,92 @@ void Executor::run_block(Dim3 block) {
     for (Wave*& wave : order_) wave = &waves_[order.next()];
   }
 
+  for (Wave* wave : order_) {
+    start(*wave, block);
+    if (!run_wave(*wave)) yielded_.push_back(wave);
+  }
+  go_on();
+}
+
+void Executor::go_on() {
+  // Far more turns than a look back at finished blocks takes.
+  constexpr std::uint64_t kPatience = 64;
+  const bool may_make_way = program_.waits_for == Scope::kDevice &&
+                            (!suspended_.empty() || blocks_run_ < dispatch_.grid.volume());
   // Each round takes every unfinished wave to its next barrier. As in the hardware, a finished wave
   // is not waited for, and it does not matter which barrier a wave is at.
-  for (bool first_round = true;; first_round = false) {
-    for (Wave* wave : order_) {
-      if (first_round) start(*wave, block);
-      if (!run_wave(*wave)) yielded_.push_back(wave);
-    }
+  for (std::uint64_t turns = 0;;) {
     while (!yielded_.empty()) {
+      if (may_make_way && ++turns > kPatience) {
+        suspend();
+        return;
+      }
       std::size_t kept = 0;
       for (Wave* wave : yielded_) {
         if (!run_wave(*wave)) yielded_[kept++] = wave;
       }
       yielded_.resize(kept);
     }
-    if (std::ranges::all_of(waves_, [](const Wave& wave) { return wave.live == 0; })) return;
+    if (std::ranges::all_of(waves_, [](const Wave& wave) { return wave.live == 0; })) break;
     launch_.closed_vote = std::exchange(launch_.open_vote, kEmptyVote);
     for (Observer* observer : launch_.observers.of(Event::kBarrier)) {
       observer->on_barrier_release(launch_);
     }
+    for (Wave* wave : order_) {
+      if (!run_wave(*wave)) yielded_.push_back(wave);
+    }
   }
+  for (Observer* observer : launch_.observers.of(Event::kBlock)) observer->on_block_end(launch_);
+}
+
+void Executor::suspend() {
+  const std::size_t slots = launch_.slots;
+  Suspended block = {
+      .registers = first_of(workspace_.registers, slots * program_.register_count),
+      .waiting = workspace_.waiting,
+      .shared = workspace_.shared,
+      .frames = first_of(workspace_.frames, slots * program_.wave_size * program_.frame_bytes),
+      .waves = waves_,
+      .order = order_,
+      .yielded = std::exchange(yielded_, {}),
+      .open_vote = std::exchange(launch_.open_vote, kEmptyVote),
+      .closed_vote = launch_.closed_vote};
+  std::ranges::fill(workspace_.waiting, 0);
+  for (Observer* observer : launch_.observers.all()) {
+    if (Resumption resumption = observer->on_block_suspend(launch_)) {
+      block.resumptions.push_back(std::move(resumption));
+    }
+  }
+  suspended_.push_back(std::move(block));
+}
+
+void Executor::resume_next() {
+  // Waves and regions point into the workspace, so its storage has to stay where it is.
+  Suspended& block = suspended_.front();
+  std::ranges::copy(block.registers, workspace_.registers.begin());
+  std::ranges::copy(block.waiting, workspace_.waiting.begin());
+  std::ranges::copy(block.shared, workspace_.shared.begin());
+  std::ranges::copy(block.frames, workspace_.frames.begin());
+  std::ranges::copy(block.waves, waves_.begin());
+  order_ = std::move(block.order);
+  yielded_ = std::move(block.yielded);
+  launch_.open_vote = block.open_vote;
+  launch_.closed_vote = block.closed_vote;
+  for (const Resumption& resumption : block.resumptions) resumption();
+  suspended_.pop_front();
+  go_on();
+}
+
+bool Executor::try_to_end_blocks() {
+  constexpr std::size_t kTurnsEach = 64;
+  for (std::size_t left = kTurnsEach * suspended_.size(); left > 0 && !suspended_.empty(); --left) {
+    resume_next();
+  }
+  return suspended_.empty();
 }
 
 void Executor::finish() {
+  while (!suspended_.empty()) resume_next();
   for (Observer* observer : launch_.observers.all()) observer->on_launch_end(launch_);
 }
 

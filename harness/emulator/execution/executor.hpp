@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -33,7 +34,8 @@ struct Workspace {
   std::vector<std::byte> frames;
 };
 
-/// Runs blocks of one launch, one after another. It throws Fault when one goes wrong.
+/// Runs blocks of one launch, one at a time. One that keeps waiting on global memory is set aside,
+/// and takes turns with the others that the chip would hold. It throws Fault when one goes wrong.
 class Executor {
  public:
   Executor(Dispatch& dispatch, const GlobalMemory& memory, const Observers& observers,
@@ -43,18 +45,40 @@ class Executor {
 
   void run_block(Dim3 block);
 
-  /// Tells the observers that no more blocks will run.
+  /// Gives the blocks that were set aside some more turns. False if one is still waiting, perhaps
+  /// for a block that was never run.
+  [[nodiscard]] bool try_to_end_blocks();
+
+  /// Runs the blocks that were set aside to their ends, and tells the observers that no more will.
   void finish();
 
   /// The allocations that the launch may write, whichever blocks run.
   [[nodiscard]] std::vector<Allocation*> outputs() const;
 
  private:
+  /// All that a block needs to go on.
+  struct Suspended {
+    std::vector<Register> registers;
+    std::vector<LaneMask> waiting;
+    std::vector<std::byte> shared;
+    std::vector<std::byte> frames;
+    std::vector<Wave> waves;
+    std::vector<Wave*> order;
+    std::vector<Wave*> yielded;
+    Vote open_vote;
+    Vote closed_vote;
+    std::vector<Resumption> resumptions = {};
+  };
+
   void place_locals();
   void prepare_waves();
   void number_threads(Wave& wave) const;
   [[nodiscard]] LaneMask threads_of(const Wave& wave) const;
   void start(Wave& wave, Dim3 block);
+  /// Until the block ends or is set aside.
+  void go_on();
+  void suspend();
+  void resume_next();
 
   Dispatch& dispatch_;
   const Program& program_;
@@ -66,6 +90,7 @@ class Executor {
   std::vector<LaneMask> lanes_;  ///< The threads of each wave in a whole block.
   bool wrapped_ = false;         ///< The last block of some axis is cut short.
   std::uint64_t blocks_run_ = 0;
+  std::deque<Suspended> suspended_;  ///< In the order of their turns.
 };
 
 /// Runs operations that have no branch between them.

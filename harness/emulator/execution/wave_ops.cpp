@@ -92,7 +92,6 @@ void vote_result(Wave& wave, const Op& op) {
 
 /// Memory is always coherent here. The operation exists for observers.
 void fence(Wave& wave, const Op& op) {
-  if (op.releases == Scope::kNone) return;
   for (Observer* observer : wave.launch->observers.of(Event::kBarrier)) {
     observer->on_fence(wave, op);
   }

@@ -11,12 +11,15 @@ namespace wavecheck::emulator {
 /// the values into few registers so that a wave stays in the host's cache, and sets the handlers.
 void finalize(Program& program);
 
-// Two of its steps.
+// Some of its steps.
 
-/// Sets `BasicBlock::yields` and `Program::waits_for`. A loop may wait for another thread if its
-/// end depends on an atomic or volatile read that it makes. Volatile accesses to what it polls
-/// become atomic. Registers must not be packed yet.
+/// Sets `BasicBlock::yields`, `Program::waits_for` and `Program::may_hand_over`. A loop may wait
+/// for another thread if its end depends on an atomic or volatile read that it makes. Volatile
+/// accesses to what it polls become atomic. Registers must not be packed yet.
 void find_waiting_loops(Program& program);
+
+/// Sets `BasicBlock::counts`. Registers must not be packed yet.
+void find_counted_loops(Program& program);
 
 /// Sets what operations, carries and blocks say of flows, and gives the flows of each register.
 /// Call it while each value still has a register of its own.

@@ -220,6 +220,7 @@ std::uint32_t launch_bound(const llvm::Function& kernel) {
 Program lower_kernel(llvm::Function& kernel, Globals& globals, const Profile& profile) {
   Program program;
   program.name = short_name(kernel.getName().str());
+  program.target = &profile;
   program.wave_size = profile.wave_size;
   program.launch_bound = launch_bound(kernel);
   program.argument_bytes = sizeof(LaunchPacket);

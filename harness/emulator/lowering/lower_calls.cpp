@@ -204,6 +204,7 @@ std::uint64_t immediate_of(Arithmetic& arithmetic, Typed argument) {
 }
 
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
+  lower_restraint(lowering, call);
   if (call.isInlineAsm()) return lower_assembly(lowering, call);
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) throw Unsupported("a call through a function pointer");

@@ -56,13 +56,18 @@ std::vector<Leaf> stored_leaves(const Lowering& lowering, llvm::Type* type) {
   return leaves;
 }
 
-Scope released_scope(const llvm::Instruction& instruction, llvm::AtomicOrdering ordering) {
-  if (!llvm::isReleaseOrStronger(ordering)) return Scope::kNone;
+Ordering ordering_of(const llvm::Instruction& instruction, llvm::AtomicOrdering order) {
+  if (order == llvm::AtomicOrdering::NotAtomic) return {};
   llvm::SmallVector<llvm::StringRef> names;
   instruction.getContext().getSyncScopeNames(names);
   const llvm::StringRef name = names[*llvm::getAtomicSyncScopeID(&instruction)];
-  if (name.starts_with("singlethread") || name.starts_with("wavefront")) return Scope::kNone;
-  return name.starts_with("workgroup") ? Scope::kBlock : Scope::kDevice;
+  Scope scope = name.starts_with("workgroup") ? Scope::kBlock : Scope::kDevice;
+  if (name.starts_with("singlethread") || name.starts_with("wavefront")) scope = Scope::kNone;
+  const bool releases = llvm::isReleaseOrStronger(order) && !isa<llvm::LoadInst>(instruction);
+  const bool acquires = llvm::isAcquireOrStronger(order) && !isa<llvm::StoreInst>(instruction);
+  return {.releases = releases ? scope : Scope::kNone,
+          .acquires = acquires ? scope : Scope::kNone,
+          .is_narrow = scope != Scope::kDevice};
 }
 
 template <typename Access>
@@ -71,7 +76,7 @@ Op access_op(Lowering& lowering, Opcode code, const Access& access, llvm::Type* 
         .promises = {.is_volatile = access.isVolatile(), .is_atomic = access.isAtomic()},
         .size = static_cast<std::uint32_t>(lowering.layout().getTypeStoreSize(type)),
         .alignment = static_cast<std::uint32_t>(access.getAlign().value())};
-  op.releases = released_scope(access, access.getOrdering());
+  op.ordering = ordering_of(access, access.getOrdering());
   set_pointer(lowering, op, 0, access.getPointerOperand());
   return op;
 }
@@ -189,7 +194,7 @@ AtomicKind kind_for(AtomicKind kind, Scalar type) {
 }  // namespace
 
 Scalars lower_atomic(Lowering& lowering, AtomicKind kind, const llvm::Value* pointer,
-                     const llvm::Value* value, const llvm::Value* expected, Scope releases) {
+                     const llvm::Value* value, const llvm::Value* expected, Ordering ordering) {
   if (value->getType()->getScalarSizeInBits() > 64) throw Unsupported("an atomic of over 64 bits");
   Scalars old;
   for (const auto [leaf, scalar] :
@@ -202,7 +207,7 @@ Scalars lower_atomic(Lowering& lowering, AtomicKind kind, const llvm::Value* poi
           .alignment = leaf.type.bytes()};
     // A packed pair is one access, and its first half answers for the alignment of both.
     if (old.empty()) op.alignment = lowering.layout().getTypeStoreSize(value->getType());
-    op.releases = releases;
+    op.ordering = ordering;
     set_pointer(lowering, op, 0, pointer);
     op.in[0] = lowering.builder().displace(op.in[0], leaf.offset);
     op.in[2] = scalar.reg;
@@ -225,13 +230,13 @@ Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction) {
   if (const auto* update = dyn_cast<llvm::AtomicRMWInst>(&instruction)) {
     return lower_atomic(lowering, atomic_kind(*update), update->getPointerOperand(),
                         update->getValOperand(), nullptr,
-                        released_scope(*update, update->getOrdering()));
+                        ordering_of(*update, update->getOrdering()));
   }
   if (const auto* swap = dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
     const llvm::Value* expected = swap->getCompareOperand();
     const Typed old = lower_atomic(lowering, AtomicKind::kCompareSwap, swap->getPointerOperand(),
                                    swap->getNewValOperand(), expected,
-                                   released_scope(*swap, swap->getSuccessOrdering()))
+                                   ordering_of(*swap, swap->getMergedOrdering()))
                           .front();
     return {old, lowering.arithmetic().integer(Opcode::kEqual, old, lowering.scalar(expected))};
   }
@@ -242,7 +247,7 @@ Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction) {
   } else {
     const auto ordering = llvm::cast<llvm::FenceInst>(instruction).getOrdering();
     lowering.builder().effect(
-        {.code = Opcode::kFence, .releases = released_scope(instruction, ordering)});
+        {.code = Opcode::kFence, .ordering = ordering_of(instruction, ordering)});
   }
   return {};
 }

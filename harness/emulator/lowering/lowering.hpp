@@ -83,12 +83,14 @@ std::optional<Scalars> lower_synchronisation(Lowering& lowering, const llvm::Cal
                                              std::string_view name);
 /// The same for one instruction of inline assembly.
 bool lower_wait_assembly(Lowering& lowering, std::string_view instruction);
+/// Adds a fence that orders only the wave's own lanes, if the compiler moves no access past `call`.
+void lower_restraint(Lowering& lowering, const llvm::CallInst& call);
 
 /// `predicate` is one of llvm::CmpInst's.
 Typed lower_comparison(Arithmetic& arithmetic, unsigned predicate, Typed a, Typed b);
 /// Updates each scalar of `value` at `pointer`, and gives the old ones.
 Scalars lower_atomic(Lowering& lowering, AtomicKind kind, const llvm::Value* pointer,
                      const llvm::Value* value, const llvm::Value* expected = nullptr,
-                     Scope releases = Scope::kNone);
+                     Ordering ordering = {});
 
 }  // namespace wavecheck::emulator

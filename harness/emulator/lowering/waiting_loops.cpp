@@ -181,6 +181,19 @@ void make_flags_atomic(Program& program, const Targets& targets, std::span<const
   }
 }
 
+/// That takes a flag, and either a fence or a write that needs none.
+bool may_hand_over(Program& program) {
+  bool has_flag = false;
+  bool publishes = false;
+  for_each_op(program, [&](const Op& op) {
+    has_flag |= op.promises.is_atomic;
+    publishes |= op.ordering.releases == Scope::kDevice || op.waits[kLoadCounter] == 0 ||
+                 op.waits[kStoreCounter] == 0 ||
+                 (op.code == Opcode::kStore && op.promises.is_atomic);
+  });
+  return has_flag && publishes;
+}
+
 }  // namespace
 
 void find_waiting_loops(Program& program) {
@@ -198,6 +211,7 @@ void find_waiting_loops(Program& program) {
     }
   }
   make_flags_atomic(program, targets, polls);
+  program.may_hand_over = may_hand_over(program);
 }
 
 }  // namespace wavecheck::emulator

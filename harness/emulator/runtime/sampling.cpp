@@ -93,7 +93,7 @@ void Machine::run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record)
   if (sampled || memory.has_lazy_contents()) lazy_memory.emplace(observers, sampled);
   Executor executor(dispatch, memory, observers, workspace);
   const auto run_block = [&](Dim3 block) { executor.run_block(block); };
-  // A block runs to its end before the next starts, so one that it waits for has to come first.
+  // As on a GPU, a block may count on the lower ones having started.
   const bool in_order = dispatch.program->waits_for == Scope::kDevice;
   const std::uint64_t seed = in_order ? 0 : dispatch.schedule_seed;
   std::vector<Dim3> sample;
@@ -110,6 +110,8 @@ void Machine::run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record)
       for (const Dim3 block : sample) {
         if (!lazy_memory->has_had_enough()) run_block(block);
       }
+      if (!executor.try_to_end_blocks())
+        throw OnlyValidated("a block waits for one that is left out");
     }
     executor.finish();
     if (!sample.empty()) record.coverage = Coverage::kSampled;

@@ -133,7 +133,8 @@ void Pairing::describe(const Plan& before, const Plan& after, RunComparison& com
   for (const std::string& name : unpaired)
     warnings.push_back(fmt::format("only the new run has the device {}", name));
 
-  note_options(lines, before, after, {"--limits", "--runtime", "--allow-race"});
+  note_options(lines, before, after,
+               {"--limits", "--runtime", "--allow-race", "--fail-on-warnings"});
   for (std::string& line : differences(comparison.before.build, comparison.after.build))
     lines.push_back(std::move(line));
   if (lines.size() == only_names)

@@ -80,6 +80,7 @@ bool History::take(const Entry& entry) {
   unmet_.erase(place);
   done_[place / kPlacesPerPage].set(place % kPlacesPerPage);
   counts_.add(entry.verdict.outcome);
+  warnings_.add(entry);
   floors_[entry.task.lane].add(plan_, entry, is_waived, apply_excuses(entry, is_waived));
   return ledgers_[entry.task.lane].add(plan_, entry, is_waived);
 }
@@ -207,6 +208,7 @@ Report History::report() const {
       report.findings.push_back(std::move(cause.finding));
   }
   for (std::size_t i = 0; i < plan_.waivers.size(); ++i) report.waivers.push_back(use_of(i));
+  report.warnings = warnings_.causes(plan_, report_);
   if (plan_.coverage) {
     report.block_coverage = blocks_.coverage();
     report.block_coverage->least_percent = plan_.coverage_at_least;

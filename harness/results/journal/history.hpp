@@ -9,6 +9,7 @@
 #include "harness/results/journal/floor.hpp"
 #include "harness/results/journal/ledger.hpp"
 #include "harness/results/journal/line.hpp"
+#include "harness/results/journal/warning_ledger.hpp"
 
 namespace wavecheck {
 
@@ -67,6 +68,7 @@ class History {
   std::vector<Ledger> ledgers_;
   std::vector<Floor> floors_;
   BlockLedger blocks_;
+  WarningLedger warnings_;
   Counts counts_;
   std::map<std::uint64_t, std::bitset<kPlacesPerPage>> done_;
   std::map<std::uint64_t, Entry> unmet_;

@@ -28,6 +28,7 @@ struct Details {
     field("left_out_because", entry.verdict.left_out_because);
     field("rival", entry.verdict.rival);
     field("costs", entry.verdict.costs);
+    field("warnings", entry.verdict.warnings);
     field("case", entry.subject);
     field("device", entry.device);
     field("gpu", entry.gpu);

@@ -72,6 +72,7 @@ std::vector<Setting> settings_of(const Plan& plan) {
           {"--limits", plan.setup.limits},
           {"--runtime", plan.setup.runtime},
           {"--allow-race", joined(plan.setup.racy_kernels, " ")},
+          {"--fail-on-warnings", plan.setup.fails_on_warnings ? "set" : ""},
           {"--coverage", plan.coverage ? "set" : ""},
           {"--coverage-at-least", text_of(plan.coverage_at_least)},
           {"the list of properties", joined(plan.known_properties, " ")}};

@@ -133,6 +133,7 @@ std::string report_json(const Report& report) {
             {"summary", to_json(report.summary())},
             {"results", Json::array()},
             {"findings", Json::array()},
+            {"warnings", Records::write(report.warnings)},
             {"waivers", Json::array()}};
   json["summary"]["waived"] = report.waived_cases();
   for (const WaiverUse& use : report.waivers) {

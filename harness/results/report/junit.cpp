@@ -108,7 +108,8 @@ Suite suite_of(const Report& report, const Result& result, const FindingsByPrope
   return suite;
 }
 
-/// The run as a whole, and its waivers. Neither an expired nor an unneeded one fails a run.
+/// The run as a whole, its warnings and its waivers. No warning fails a run, nor does an expired or
+/// an unneeded waiver.
 Suite run_suite(const Report& report) {
   Suite suite{"run", "wavecheck.run"};
   Test& whole = suite.tests.emplace_back(Test{"complete"});
@@ -117,6 +118,12 @@ Suite run_suite(const Report& report) {
     whole.element = "error";
     whole.type = "incomplete";
     whole.message = std::move(shortfall);
+  }
+  for (const WarningCause& warning : report.warnings) {
+    suite.tests.push_back({.name = fmt::format("warning {} at {}", warning.kind, warning.site),
+                           .element = "skipped",
+                           .message = warning.kind + ": " + first_line(warning.message),
+                           .output = warning_text(warning)});
   }
   for (const WaiverUse& use : report.waivers) {
     if (use.state == WaiverUse::State::idle) continue;

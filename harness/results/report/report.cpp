@@ -116,6 +116,7 @@ std::vector<std::string> setup_words(const Setup& setup) {
   if (!setup.runtime.empty()) words.insert(words.end(), {"--runtime", setup.runtime});
   for (const std::string& kernel : setup.racy_kernels)
     words.insert(words.end(), {"--allow-race", kernel});
+  if (setup.fails_on_warnings) words.emplace_back("--fail-on-warnings");
   return words;
 }
 

@@ -145,6 +145,19 @@ struct Finding {
   std::vector<Variant> variants = {};
 };
 
+/// The warnings of one kind at one source line, over all of a run's cases.
+struct WarningCause {
+  std::string kind;
+  std::string site;
+  std::string message = {};  ///< That of the first case.
+  std::string replay = {};   ///< The command for that case. A replay's own report has none.
+  std::uint64_t cases = 0;
+  std::vector<std::string> ops = {};
+  std::vector<std::string> devices = {};
+
+  WAVECHECK_FIELDS(kind, site, message, replay, cases, ops, devices)
+};
+
 struct DeviceRecord {
   std::string name;  ///< With no number, as in "amd", it stands for every visible GPU.
   std::string product;
@@ -214,6 +227,7 @@ struct Report {
   std::vector<WaiverUse> waivers = {};
   std::uint64_t workers_killed = 0;  ///< From outside, as when memory runs out.
   std::optional<BlockCoverage> block_coverage = std::nullopt;  ///< If it was asked for.
+  std::vector<WarningCause> warnings = {};                     ///< They do not bear on the status.
 
   [[nodiscard]] Counts summary() const;
   [[nodiscard]] std::uint64_t waived_cases() const;

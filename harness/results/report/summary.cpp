@@ -70,6 +70,22 @@ std::string findings_section(const Report& report) {
   return text;
 }
 
+std::string warnings_section(const Report& report) {
+  std::vector<Row> rows;
+  rows.reserve(report.warnings.size());
+  for (const WarningCause& warning : report.warnings) {
+    rows.push_back({warning.kind, warning.site, joined(warning.ops, ", "),
+                    joined(warning.devices, ", "), std::to_string(warning.cases)});
+  }
+  std::string text = section("Warnings", {"Kind", "Where", "Operators", "Devices", "Cases"}, rows);
+  for (const WarningCause& warning : report.warnings | std::views::take(kMostDetailed)) {
+    std::string lines = warning_text(warning);
+    lines.pop_back();
+    text += "\n" + markdown_block(lines);
+  }
+  return text;
+}
+
 std::string unchecked_section(const Report& report) {
   std::vector<Row> rows;
   for (const auto& [gap, where] : unchecked_groups(report))
@@ -163,9 +179,9 @@ std::string run_section(const Report& report) {
 }  // namespace
 
 std::string summary_markdown(const Report& report) {
-  return opening(report) + findings_section(report) + unchecked_section(report) +
-         waivers_section(report) + operators_section(report) + skips_section(report) +
-         coverage_section(report) + run_section(report);
+  return opening(report) + findings_section(report) + warnings_section(report) +
+         unchecked_section(report) + waivers_section(report) + operators_section(report) +
+         skips_section(report) + coverage_section(report) + run_section(report);
 }
 
 }  // namespace wavecheck

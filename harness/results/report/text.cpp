@@ -108,6 +108,18 @@ std::string finding_text(const Report& report, const Finding& finding,
   return text + "\n";
 }
 
+std::string warning_text(const WarningCause& warning) {
+  std::vector<std::string> lines{
+      fmt::format("WARNING {}  {}  {}", warning.kind, joined(warning.ops, ", ", kMostFiles),
+                  joined(warning.devices, ", ")),
+      fmt::format("  {}: {}", warning.kind, first_line(warning.message))};
+  if (warning.cases > 1) lines.push_back("  seen in " + counted(warning.cases, "case"));
+  if (!warning.replay.empty()) lines.push_back("  replay: " + warning.replay);
+  std::string text;
+  for (const std::string& line : lines) text += printable(line) + "\n";
+  return text + "\n";
+}
+
 std::string waiver_text(const WaiverUse& use) {
   const std::string name = printable(fmt::format("{} ({})", use.waiver.source, use.waiver.reason));
   switch (use.state) {
@@ -126,10 +138,11 @@ std::string waiver_text(const WaiverUse& use) {
 std::string verdict_line(const Report& report) {
   const Counts counts = report.summary();
   const std::string tally = fmt::format(
-      "{} in {:.1f} s: {} passed, {} failed{}, {} skipped, {} inconclusive",
+      "{} in {:.1f} s: {} passed, {} failed{}, {} skipped, {} inconclusive{}",
       counted(counts.total(), "case"), report.seconds, counts.passed, counts.failed,
       report.waived_cases() > 0 ? fmt::format(" ({} waived)", report.waived_cases()) : "",
-      counts.skipped, counts.inconclusive);
+      counts.skipped, counts.inconclusive,
+      report.warnings.empty() ? "" : "; " + counted(report.warnings.size(), "warning"));
   if (report.status() == Status::passed) {
     const std::string gaps = printable(unchecked_in_brief(report));
     return "PASS  " + tally + (gaps.empty() ? "" : "; not checked: " + gaps);
@@ -173,6 +186,15 @@ std::string findings_text(const Report& report) {
   if (groups.size() <= kMostFindings) return text;
   return text +
          fmt::format("and {} more, which the reports have\n\n", groups.size() - kMostFindings);
+}
+
+std::string warnings_text(const Report& report) {
+  std::string text;
+  for (const WarningCause& warning : report.warnings | std::views::take(kMostFindings))
+    text += warning_text(warning);
+  if (report.warnings.size() <= kMostFindings) return text;
+  return text + fmt::format("and {}, which the reports have\n\n",
+                            counted(report.warnings.size() - kMostFindings, "more warning"));
 }
 
 std::string summary_text(const Report& report) {

@@ -12,6 +12,9 @@ namespace wavecheck {
 std::string finding_text(const Report& report, const Finding& finding,
                          const std::vector<std::string>& other_devices);
 
+/// It ends with a blank line too.
+std::string warning_text(const WarningCause& warning);
+
 /// A line, or nothing for an idle waiver.
 std::string waiver_text(const WaiverUse& use);
 
@@ -23,6 +26,9 @@ std::string heading_text(const Report& report);
 
 /// Findings that differ only in their device are printed once.
 std::string findings_text(const Report& report);
+
+/// One for each cause.
+std::string warnings_text(const Report& report);
 
 /// A line for each operator and device, then the verdict.
 std::string summary_text(const Report& report);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/emulator/warning_log.hpp"
 #include "harness/tests/emulator/fixture.hpp"
 #include "harness/tests/emulator/order_kernels.hpp"
 
@@ -52,7 +53,7 @@ struct OrderArrays {
 };
 
 TEST_F(OrderCheckers, NameTheFaultAndItsLinesUnderEverySchedule) {
-  for (const FaultyKernel& faulty : faulty_kernels()) {
+  for (const FaultyKernel& faulty : faulty_kernels(wave_size())) {
     // An endless kernel spends its whole budget.
     for (std::uint64_t seed = faulty.kind == "endless" ? kSeeds - 1 : 0; seed < kSeeds; ++seed) {
       use_seed(seed);
@@ -65,17 +66,73 @@ TEST_F(OrderCheckers, NameTheFaultAndItsLinesUnderEverySchedule) {
 }
 
 TEST_F(OrderCheckers, PassLegalKernelsUnderEveryScheduleAndAfterAFault) {
-  const FaultyKernel faulty = faulty_kernels().front();
+  const FaultyKernel faulty = faulty_kernels(wave_size()).front();
   for (const LegalKernel& legal : legal_kernels()) {
     for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
       SCOPED_TRACE(legal.name + ", seed " + std::to_string(seed));
       use_seed(seed);
       ASSERT_EQ(OrderArrays().run(faulty.kernel, faulty.blocks).kind, faulty.kind);
       const OrderArrays arrays;
+      WarningLog warnings;
       EXPECT_EQ(arrays.run(legal.kernel, legal.blocks).message(), "");
       EXPECT_EQ(arrays.data.read()[0], legal.result);
+      for (const Diagnostic& warning : warnings.take()) ADD_FAILURE() << warning.message();
     }
   }
+}
+
+TEST_F(OrderCheckers, WarnOnceOfWhatTheChipLetsPass) {
+  for (const FaultyKernel& doubtful : kernels_with_warnings(wave_size())) {
+    std::set<std::string> causes;
+    for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+      SCOPED_TRACE(doubtful.name + ", seed " + std::to_string(seed));
+      use_seed(seed);
+      WarningLog log;
+      EXPECT_EQ(OrderArrays().run(doubtful.kernel, doubtful.blocks).message(), "");
+      const std::vector<Diagnostic> warnings = log.take();
+      ASSERT_EQ(warnings.size(), 1);
+      EXPECT_EQ(warnings[0].kind, doubtful.kind);
+      EXPECT_TRUE(order_lines(doubtful.name).contains(warnings[0].source.line));
+      causes.insert(warnings[0].cause());
+    }
+    EXPECT_EQ(causes.size(), 1) << doubtful.name;
+  }
+}
+
+TEST_F(OrderCheckers, AWarningHidesNoFaultOfTheSameAccess) {
+  const FaultyKernel load = kernels_with_warnings(wave_size()).front();
+  const OrderArrays arrays;
+  TensorView view;
+  view.role = TensorView::Role::kInput;
+  view.shape = {16};
+  view.strides = {1};
+  describe_allocation(arrays.flags.data(), view);
+  WarningLog log;
+  EXPECT_EQ(arrays.run(load.kernel, 1).kind, "out-of-bounds");
+  EXPECT_EQ(log.take().size(), 1);
+}
+
+TEST_F(OrderCheckers, BlocksMayWaitForLaterOnes) {
+  constexpr int kBlocks = 20;
+  for (const bool only_bounds : {false, true}) {
+    Config config;
+    config.only_bounds = only_bounds;
+    configure(config);
+    const OrderArrays arrays;
+    EXPECT_EQ(arrays.run(meet_across_grid, kBlocks).message(), "");
+    const Ints data = arrays.data.read();
+    for (int block = 0; block < kBlocks; ++block) {
+      EXPECT_EQ(data[block], (2 * (((block + 1) % kBlocks) + 10)) + (200 * block));
+    }
+  }
+}
+
+TEST_F(OrderCheckers, ASampleOfBlocksThatWaitForTheRestIsOnlyValidated) {
+  use_seed(0, /*sampled=*/true);
+  const OrderArrays arrays;
+  launch(meet_across_grid, {20, kOrderThreads}, arrays.data.data(), arrays.flags.data());
+  ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
+  EXPECT_EQ(launches().back().coverage, Coverage::kValidatedOnly);
 }
 
 TEST_F(OrderCheckers, ARaceNamesBothSides) {
@@ -93,7 +150,7 @@ TEST_F(OrderCheckers, ARaceNamesBothSides) {
 }
 
 TEST_F(OrderCheckers, ASeedReplaysItsReport) {
-  const FaultyKernel faulty = faulty_kernels().front();
+  const FaultyKernel faulty = faulty_kernels(wave_size()).front();
   std::set<std::string> messages;
   for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
     use_seed(seed);
@@ -109,7 +166,7 @@ TEST_F(OrderCheckers, LaunchesAreOrderedEvenAfterOneWasStopped) {
   launch(write_and_read<int>, {2, 128}, data.data(), 0, 200);
   EXPECT_EQ(outcome().kind, "race");
   launch(write_and_read<int>, {2, 128}, data.data(), 200, 200);
-  launch(write_and_read<int>, {2, 128}, data.data(), 0, 1);
+  launch(write_and_read<int>, {2, 128}, data.data(), 0, 0);
   EXPECT_EQ(outcome().message(), "");
 }
 
@@ -156,12 +213,20 @@ TEST_F(OrderCheckers, TheShadowGrowsWithWhatIsTouched) {
 TEST_F(OrderCheckers, ALoopThatReachesNewMemoryMayOutlastTheBudget) {
   constexpr int kTurns = 1500000;
   const OrderArrays arrays;
-  launch(crawl, {}, arrays.data.data(), kTurns, kTurns);
+  launch(crawl, {}, arrays.data.data(), kTurns, kTurns, false);
   EXPECT_EQ(outcome().kind, "endless");
   const OrderArrays fresh;
-  launch(crawl, {}, fresh.data.data(), kTurns, kTurns / 3);
+  launch(crawl, {}, fresh.data.data(), kTurns, kTurns / 3, false);
   EXPECT_EQ(outcome().message(), "");
   EXPECT_EQ(fresh.data.read()[32], kTurns / 3);
+}
+
+TEST_F(OrderCheckers, SoMayALoopThatCountsTowardsABound) {
+  constexpr int kTurns = 1500000;
+  const OrderArrays arrays;
+  launch(crawl, {}, arrays.data.data(), kTurns, kTurns, true);
+  EXPECT_EQ(outcome().message(), "");
+  EXPECT_EQ(arrays.data.read()[0], kTurns);
 }
 
 }  // namespace

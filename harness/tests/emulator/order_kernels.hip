@@ -202,6 +202,199 @@ __global__ void lockstep_reduction(int* data, int* /*flags*/) {
   if (thread() == 0) data[0] = sums[0];
 }
 
+/// Every wave reads the total, while the first replaces it. That is a race only if they use it.
+template <bool UsedByAll>
+__global__ void total_replaced(int* data, int* /*flags*/) {
+  __shared__ int total;
+  if (thread() == kThreads - 1) total = 5;
+  __syncthreads();
+  const int old = total;                     // total_replaced
+  if (thread() == 0) total = (2 * old) + 1;  // total_replaced
+  __syncthreads();
+  data[thread()] = total + (UsedByAll ? old : 0);
+}
+
+enum class Restraint { kNone, kWaveBarrier, kWaveFence, kClobber };
+
+template <Restraint Kind>
+__device__ void restrain() {
+  if (Kind == Restraint::kWaveBarrier) __builtin_amdgcn_wave_barrier();
+  if (Kind == Restraint::kWaveFence) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+  if (Kind == Restraint::kClobber) asm volatile("" ::: "memory");
+}
+
+template <Restraint Kind, bool InShared = true>
+__global__ void plain_reduction(int* data, int* flags) {
+  __shared__ int tile[kThreads];
+  int* sums = InShared ? tile : flags;
+  sums[thread()] = 1;
+  __syncthreads();
+  if (thread() >= 16) return;
+  for (int step = 16; step > 0; step /= 2) {
+    sums[thread()] += sums[thread() + step];  // plain_reduction
+    restrain<Kind>();
+  }
+  if (thread() == 0) data[0] = sums[0];
+}
+
+__global__ void plain_broadcast(int* data, int* /*flags*/) {
+  __shared__ int values[kThreads];
+  if (thread() % warpSize == 0) values[thread() / warpSize] = 3;  // plain_broadcast
+  data[thread()] = values[thread() / warpSize];                   // plain_broadcast
+}
+
+__global__ void plain_transpose(int* data, int* /*flags*/) {
+  __shared__ int tile[kThreads];
+  tile[thread() ^ 5] = thread();        // plain_transpose
+  data[thread()] = tile[thread() ^ 3];  // plain_transpose
+}
+
+/// Each lane reads only what it wrote itself, alone or along with others.
+__global__ void lanes_read_their_own(int* data, int* flags) {
+  __shared__ int own[kThreads];
+  __shared__ int of_four[kThreads];
+  __shared__ int of_all;
+  own[thread()] = 0;
+  own[thread() ^ 1] = 1;
+  of_four[thread() / 4] = 2;
+  if (thread() < warpSize) of_all = 4;
+  flags[thread() ^ 2] = 8;
+  if (thread() >= warpSize) return;
+  data[thread()] = own[thread() ^ 1] + of_four[thread() / 4] + of_all + flags[thread() ^ 2];
+}
+
+// clang-format off
+enum class Wait {
+  kNone, kOtherCounter, kTooEarly, kAllButTwo, kAllButOne, kAssembly, kBuiltin, kFence,
+};
+// clang-format on
+
+template <Wait Kind>
+__global__ void bare_barrier(int* data, int* /*flags*/) {
+  __shared__ int tile[kThreads];
+  __shared__ int other[kThreads];
+  if (Kind == Wait::kTooEarly) asm volatile("s_waitcnt lgkmcnt(0)");
+  tile[thread()] = thread();  // bare_barrier
+  other[thread()] = 0;
+  if (Kind == Wait::kOtherCounter) asm volatile("s_waitcnt vmcnt(0)");
+  if (Kind == Wait::kAllButTwo) asm volatile("s_waitcnt lgkmcnt(2)");
+  if (Kind == Wait::kAllButOne) asm volatile("s_waitcnt vmcnt(3) & lgkmcnt(1)");
+  if (Kind == Wait::kBuiltin) __builtin_amdgcn_s_waitcnt(warpSize == 64 ? 0xc07f : 0xfc07);
+  if (Kind == Wait::kFence) __threadfence_block();
+  if (Kind == Wait::kAssembly) {
+    asm volatile("  s_waitcnt lgkmcnt(0) \n  s_barrier  ");
+  } else {
+    asm volatile("s_barrier");
+  }
+  data[thread()] = tile[kThreads - 1 - thread()] + other[thread()];  // bare_barrier
+}
+
+/// Its wait is that of the other family of chips, and covers nothing on this one.
+__global__ void builtin_barrier(int* data, int* /*flags*/) {
+  __shared__ int tile[kThreads];
+  tile[thread()] = thread();  // builtin_barrier
+  __builtin_amdgcn_s_waitcnt(warpSize == 64 ? 0xfc07 : 0xc07f);
+  __builtin_amdgcn_s_barrier();                    // its_barrier
+  data[thread()] = tile[kThreads - 1 - thread()];  // builtin_barrier
+}
+
+__global__ void global_at_bare_barrier(int* data, int* flags) {
+  flags[thread()] = thread();    // global_at_bare_barrier
+  __builtin_amdgcn_s_barrier();  // global_at_bare_barrier
+  data[thread()] = flags[kThreads - 1 - thread()];
+}
+
+template <bool IsUsedFirst>
+__global__ void read_at_bare_barrier(int* data, int* /*flags*/) {
+  __shared__ int tile[kThreads];
+  tile[thread()] = thread();
+  __syncthreads();
+  const int value = tile[kThreads - 1 - thread()];  // read_at_bare_barrier
+  if (IsUsedFirst) data[thread()] = value;
+  asm volatile("s_barrier");
+  tile[thread()] = 0;  // read_at_bare_barrier
+  if (!IsUsedFirst) data[thread()] = value;
+}
+
+enum class Acquire { kNone, kForBlock, kFence, kInAtomic, kNotNeeded };
+
+/// As `last_block`, but each block reads its own part first, which fetches its neighbours too.
+template <Acquire Kind>
+__global__ void cached_parts(int* data, int* flags) {
+  if (thread() != 0) return;
+  int* parts = flags + 64;
+  const int old = Kind == Acquire::kNotNeeded ? 0 : parts[block()];
+  parts[block()] = old + 1;  // cached_parts
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+  constexpr int kOrder = Kind == Acquire::kInAtomic ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED;
+  if (__atomic_fetch_add(flags, 1, kOrder) + 1U != gridDim.x) return;
+  if (Kind == Acquire::kForBlock) __threadfence_block();
+  if (Kind == Acquire::kFence) __threadfence();
+  for (unsigned i = 0; i < gridDim.x; ++i) data[0] += parts[i];  // cached_parts
+}
+
+/// No fence at all: the parts are atomic stores, which pass every cache.
+template <bool Waits>
+__global__ void committed_parts(int* data, int* flags) {
+  __shared__ bool is_last;
+  int* parts = flags + 64;
+  if (thread() == kThreads - 1) {
+    __atomic_store_n(parts + block(), 1, __ATOMIC_RELAXED);  // committed_parts
+    if (Waits) asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+  }
+  __syncthreads();
+  if (thread() == 0) is_last = atomicAdd(flags, 1) + 1U == gridDim.x;
+  __syncthreads();
+  if (is_last && threadIdx.x < gridDim.x) atomicAdd(data, parts[thread()]);  // committed_parts
+}
+
+__global__ void narrow_flag(int* /*data*/, int* flags) {
+  constexpr int kScope = __HIP_MEMORY_SCOPE_WORKGROUP;
+  if (thread() != 0) return;
+  while (__hip_atomic_load(flags, __ATOMIC_RELAXED, kScope) != block()) continue;  // narrow_flag
+  __hip_atomic_store(flags, block() + 1, __ATOMIC_RELAXED, kScope);                // narrow_flag
+}
+
+template <bool IsOwn>
+__global__ void narrow_sum(int* data, int* /*flags*/) {
+  constexpr int kScope = __HIP_MEMORY_SCOPE_WORKGROUP;
+  __hip_atomic_fetch_add(data + (IsOwn ? block() : 0), 1, __ATOMIC_RELAXED, kScope);  // narrow_sum
+}
+
+__device__ void wait_for_grid(int* arrivals, int meeting, bool is_fenced) {
+  __syncthreads();
+  if (thread() == 0) {
+    if (is_fenced) __threadfence();
+    atomicAdd(arrivals, 1);
+    while (atomicAdd(arrivals, 0) < meeting * static_cast<int>(gridDim.x)) continue;
+    if (is_fenced) __threadfence();
+  }
+  __syncthreads();
+}
+
+/// Twice, each block takes a value from the next. Its registers, its shared memory and its private
+/// array must all outlast the wait, with what is unset in them.
+template <bool Fenced>
+__device__ void pass_round_grid(int* data, int* flags) {
+  __shared__ int kept[kThreads];
+  int own[3];
+  const int slot = data[kOrderWords - 1] + (block() % 3);
+  own[slot] = block();
+  kept[thread()] = block();
+  int sum = 0;
+  for (int round = 0; round < 2; ++round) {
+    int* values = flags + (64 * (round + 1));
+    if (thread() == kThreads - 1) values[block()] = block() + 10;  // unfenced_grid
+    wait_for_grid(flags, round + 1, Fenced);
+    sum += values[(block() + 1) % gridDim.x];  // unfenced_grid
+  }
+  if (thread() == 0) data[block()] = sum + (100 * (own[slot] + kept[kThreads - 1]));
+}
+
+__global__ void unfenced_grid(int* data, int* flags) {
+  pass_round_grid<false>(data, flags);
+}
+
 __global__ void early_exits(int* data, int* flags) {
   __shared__ int tile[kThreads];
   const int count = flags[0] + 100;
@@ -272,6 +465,21 @@ __global__ void two_barriers(int* data, int* /*flags*/) {
   data[thread()] = 1;
 }
 
+__global__ void one_barrier_more(int* /*data*/, int* /*flags*/) {
+  if (thread() < warpSize) __syncthreads();  // one_barrier_more
+  __syncthreads();                           // one_barrier_more
+}
+
+/// The first wave runs one barrier behind the others, and they wait for it at the end.
+__global__ void ping_pong(int* data, int* flags) {
+  const bool is_behind = thread() < warpSize;
+  if (is_behind) __builtin_amdgcn_s_barrier();
+  int turns = 0;
+  for (; turns < flags[0] + 3; ++turns) __builtin_amdgcn_s_barrier();
+  if (!is_behind) __builtin_amdgcn_s_barrier();
+  data[thread()] = turns;
+}
+
 __global__ void barrier_in_tail_guard(int* data, int* /*flags*/) {
   if (thread() < 100) __syncthreads();  // barrier_in_tail_guard
   data[thread()] = 1;                   // barrier_in_tail_guard
@@ -334,6 +542,11 @@ __global__ void private_vector(int* data, int* flags) {
   data[thread()] = reinterpret_cast<int2*>(own[0].words + 1 + flags[0])->x;  // private_vector
 }
 
+/// Every lane reads one address, so the compiler may use a scalar load.
+__global__ void scalar_load(int* data, int* flags) {
+  data[thread()] = *reinterpret_cast<int*>(reinterpret_cast<char*>(flags) + 2);  // scalar_load
+}
+
 /// Unaligned, and honest about it.
 __global__ void modest_claims(int* data, int* flags) {
   struct [[gnu::packed]] Packed {
@@ -350,6 +563,13 @@ __global__ void stride_of_zero(int* data, int* flags) {
   for (int i = thread(); i < kThreads; i += flags[0]) {  // stride_of_zero
     for (int k = 0; k < flags[0] + 3; ++k) data[i] += k;
   }
+}
+
+/// Each block waits for the one after it, and the last for the first.
+__global__ void blocks_wait_in_a_ring(int* /*data*/, int* flags) {
+  int* next = flags + ((block() + 1) % gridDim.x);
+  while (thread() == 0 && atomicAdd(next, 0) == 0) continue;  // blocks_wait_in_a_ring
+  if (thread() == 0) atomicAdd(flags + block(), 1);
 }
 
 __global__ void flag_never_set(int* /*data*/, int* flags) {
@@ -382,12 +602,21 @@ __global__ void increment_strided(char* data, std::int64_t stride) {
   data[((block() * kThreads) + thread()) * stride] += 1;
 }
 
-__global__ void crawl(int* data, int turns, int turns_a_line) {
-  for (int turn = 0; turn < turns; ++turn) atomicAdd(data + (turn / turns_a_line * 16), 1);
+__global__ void meet_across_grid(int* data, int* flags) {
+  pass_round_grid<true>(data, flags);
 }
 
-std::vector<FaultyKernel> faulty_kernels() {
-  return {
+__global__ void crawl(int* data, int turns, int turns_a_line, bool is_counted) {
+  const auto visit = [&](int turn) { atomicAdd(data + (turn / turns_a_line * 16), 1); };
+  if (is_counted) {
+    for (int turn = 0; turn < turns; ++turn) visit(turn);
+  } else {
+    for (int turn = 0; turn != turns; ++turn) visit(turn);
+  }
+}
+
+std::vector<FaultyKernel> faulty_kernels(int wave_size) {
+  std::vector<FaultyKernel> kernels = {
       {"missing_barrier", missing_barrier, 1, "race"},
       {"early_refill", early_refill, 1, "race"},
       {"wave_taken_for_wider", wave_taken_for_wider, 1, "race"},
@@ -406,19 +635,51 @@ std::vector<FaultyKernel> faulty_kernels() {
       {"volatile_in_a_queue", volatile_in_a_queue<false>, 1, "race"},
       {"volatile_beside_a_lock", volatile_beside_a_lock, 1, "race"},
       {"unfenced_totals", volatile_look_back<false>, 3, "race"},
+      {"plain_reduction", plain_reduction<Restraint::kNone>, 1, "race"},
+      {"plain_reduction", plain_reduction<Restraint::kNone, false>, 1, "race"},
+      {"total_replaced", total_replaced<true>, 1, "race"},
+      {"plain_broadcast", plain_broadcast, 1, "race"},
+      {"plain_transpose", plain_transpose, 1, "race"},
+      {"bare_barrier", bare_barrier<Wait::kNone>, 1, "race"},
+      {"bare_barrier", bare_barrier<Wait::kOtherCounter>, 1, "race"},
+      {"bare_barrier", bare_barrier<Wait::kTooEarly>, 1, "race"},
+      {"bare_barrier", bare_barrier<Wait::kAllButTwo>, 1, "race"},
+      {"read_at_bare_barrier", read_at_bare_barrier<false>, 1, "race"},
+      {"cached_parts", cached_parts<Acquire::kNone>, 8, "race"},
+      {"cached_parts", cached_parts<Acquire::kForBlock>, 8, "race"},
+      {"narrow_flag", narrow_flag, 3, "race"},
+      {"unfenced_grid", unfenced_grid, 3, "race"},
       {"barrier_for_one_wave", barrier_for_one_wave, 1, "divergent-barrier"},
       {"waves_leave_a_loop", waves_leave_a_loop, 1, "divergent-barrier"},
-      {"two_barriers", two_barriers, 1, "divergent-barrier"},
+      {"one_barrier_more", one_barrier_more, 1, "divergent-barrier"},
       {"barrier_in_tail_guard", barrier_in_tail_guard, 1, "divergent-barrier"},
       {"barrier_in_ragged_loop", barrier_in_ragged_loop, 1, "divergent-barrier"},
-      {"vector_load", vector_load, 1, "misaligned"},
-      {"one_row_off", one_row_off, 1, "misaligned"},
-      {"copy_source", copy_source, 1, "misaligned"},
+      {"scalar_load", scalar_load, 1, "misaligned"},
       {"wide_atomic", wide_atomic, 1, "misaligned"},
       {"private_vector", private_vector, 1, "misaligned"},
       {"stride_of_zero", stride_of_zero, 1, "endless"},
       {"flag_never_set", flag_never_set, 1, "endless"},
+      {"blocks_wait_in_a_ring", blocks_wait_in_a_ring, 3, "endless"},
   };
+  if (wave_size == 64) {
+    kernels.push_back({"builtin_barrier", builtin_barrier, 1, "race"});
+    // On RDNA, __syncthreads waits for the store.
+    kernels.push_back({"committed_parts", committed_parts<false>, 5, "race"});
+  }
+  return kernels;
+}
+
+std::vector<FaultyKernel> kernels_with_warnings(int wave_size) {
+  std::vector<FaultyKernel> kernels = {
+      {"vector_load", vector_load, 1, "misaligned"},
+      {"one_row_off", one_row_off, 3, "misaligned"},
+      {"copy_source", copy_source, 1, "misaligned"},
+      {"two_barriers", two_barriers, 1, "staggered-barrier"},
+      {"global_at_bare_barrier", global_at_bare_barrier, 1, "unwaited-barrier"},
+      {"narrow_sum", narrow_sum<false>, 3, "narrow-scope"},
+  };
+  if (wave_size == 32) kernels.push_back({"its_barrier", builtin_barrier, 1, "unwaited-barrier"});
+  return kernels;
 }
 
 std::vector<LegalKernel> legal_kernels() {
@@ -435,6 +696,22 @@ std::vector<LegalKernel> legal_kernels() {
       {"total in the flag", total_in_the_flag, 9, 9},
       {"waves return in turn", waves_return_in_turn, 1, 3},
       {"lockstep reduction", lockstep_reduction, 1, kThreads},
+      {"total replaced by its only user", total_replaced<false>, 1, 11},
+      {"wave barrier", plain_reduction<Restraint::kWaveBarrier>, 1, 32},
+      {"wave fence", plain_reduction<Restraint::kWaveFence, false>, 1, 32},
+      {"memory clobber", plain_reduction<Restraint::kClobber>, 1, 32},
+      {"lanes read their own", lanes_read_their_own, 1, 15},
+      {"wait for all but one", bare_barrier<Wait::kAllButOne>, 1, kThreads - 1},
+      {"wait in assembly", bare_barrier<Wait::kAssembly>, 1, kThreads - 1},
+      {"builtin wait", bare_barrier<Wait::kBuiltin>, 1, kThreads - 1},
+      {"fence before a bare barrier", bare_barrier<Wait::kFence>, 1, kThreads - 1},
+      {"read used before a bare barrier", read_at_bare_barrier<true>, 1, kThreads - 1},
+      {"acquiring fence", cached_parts<Acquire::kFence>, 8, 8},
+      {"acquiring atomic", cached_parts<Acquire::kInAtomic>, 8, 8},
+      {"nothing cached", cached_parts<Acquire::kNotNeeded>, 8, 8},
+      {"committed stores", committed_parts<true>, 9, 9},
+      {"narrow sum within a block", narrow_sum<true>, 3, kThreads},
+      {"ping-pong", ping_pong, 2, 3},
       {"early exits", early_exits, 1, 100},
       {"atomic counters", atomic_counters, 3, 3 * kThreads},
       {"compare-and-swap loop", swap_loop, 3, 3 * kThreads},

@@ -113,6 +113,30 @@ TEST_F(Program, ACliffIsFoundAndReplaysAsAPairOfCases) {
             0);
 }
 
+TEST_F(Program, AWarningFailsARunOnlyOnRequest) {
+  if (!device().starts_with("emu")) GTEST_SKIP() << "the default device has no checkers";
+  const std::string options =
+      "--no-fixtures --target fault:roll-input-alignment --cases 40 --model-cases 0 --seed 1 "
+      "--shrink-budget 20 --device " +
+      device();
+  const Ended passed = run(options);
+  ASSERT_EQ(passed.status, 0) << passed.out << passed.err;
+  ASSERT_FALSE(passed.report["warnings"].empty());
+  const auto& warning = passed.report["warnings"][0];
+  const std::string replay = warning["replay"];
+  EXPECT_EQ(warning["kind"], "misaligned");
+  EXPECT_THAT(passed.out, HasSubstr("replay: " + replay));
+  const Ended again = shell(replay);
+  EXPECT_EQ(again.status, 0);
+  EXPECT_THAT(again.out, HasSubstr(warning["message"].get<std::string>()));
+
+  const Ended failed = run(options + " --fail-on-warnings");
+  ASSERT_EQ(failed.status, 1) << failed.out << failed.err;
+  const auto& finding = failed.report["findings"][0];
+  EXPECT_EQ(finding["kind"], "misaligned");
+  EXPECT_THAT(shell(finding["replay"].get<std::string>()).out, HasSubstr("reproduced"));
+}
+
 TEST_F(Program, AReplayIsNoPassUnlessThePropertyThatFailedRuns) {
   scratch.write(
       "a.json",

@@ -183,7 +183,7 @@ def test_faults_show_beside_an_instruction_that_the_emulator_lacks(shop, monkeyp
     monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(shop.folder))
     shop.write("copy.hip", KERNELS)
     target = shop.write("k.py", CALLER)
-    ran = shop.run(target, "--max-extent=64", device="emu:gfx942", cases=100)
+    ran = shop.run(target, "--max-extent=64", "--fail-on-warnings", device="emu:gfx942", cases=100)
     assert ran.status == 1, ran.err
     assert sorted(finding["kind"] for finding in ran.findings) == ["launch-error", "misaligned"]
     assert "v_no_such_instruction" in ran.out

@@ -15,7 +15,7 @@ namespace {
 
 /// What `lane` is about to put at `address`. Nothing for the padding of a struct.
 std::optional<std::byte> stored_byte(const Current& current, int lane, std::uint64_t address) {
-  const auto& [wave, op, access, kind] = current;
+  const auto& [wave, op, access, kind, cached] = current;
   const std::uint64_t offset = address - access.address(lane);
   if (op.code == Opcode::kFill) return static_cast<std::byte>(wave[op.in[2]].get<int>(lane));
   if (op.code == Opcode::kCopy) {
@@ -39,51 +39,125 @@ bool changes_memory(const Current& current, int lane, std::uint64_t address, std
   return false;
 }
 
+/// `reason` says why what seems to order the two does not.
 [[noreturn]] void report(const Current& current, int lane, std::uint64_t address,
                          std::string_view other, std::uint32_t other_site,
-                         const ThreadPosition& other_thread) {
-  const auto& [wave, op, access, kind] = current;
+                         const ThreadPosition& other_thread, std::string_view reason = {}) {
+  const auto& [wave, op, access, kind, cached] = current;
   throw Fault("race",
-              fmt::format("{} at {}, {}, races at {} with this {}", other,
+              fmt::format("{} at {}, {}, races at {} with this {}{}", other,
                           wave.launch->program.sites[other_site].text(), other_thread.text(),
                           describe_place(*access.region, address),
-                          describe_access(access.kind, access.size)),
+                          describe_access(access.kind, access.size), reason),
               wave, op.site, lane, position_in(*access.region, address));
 }
+
+/// One cell of one lane's access, and an earlier access to it.
+struct Meeting {
+  Order& order;
+  const Current& current;
+  int lane;
+  std::uint64_t address;
+  Layer earlier_kind;
+  Stamp earlier;
+
+  [[nodiscard]] ThreadPosition earlier_thread() const {
+    return {order.block_of(earlier), wave_of(earlier), lane_of(earlier)};
+  }
+  [[nodiscard]] bool is_within_block() const {
+    return order.block_of(earlier) == current.wave.block;
+  }
+
+  [[noreturn]] void report_race(std::string_view reason = {}) const {
+    constexpr std::array<std::string_view, kKinds> kNames = {"a write",         "a read",
+                                                             "an atomic write", "an atomic read",
+                                                             "an atomic write", "an atomic read"};
+    report(current, lane, address, kNames[earlier_kind], site_of(earlier), earlier_thread(),
+           reason);
+  }
+
+  /// The earlier one is a plain write of the same wave, with nothing to restrain the compiler
+  /// since.
+  void judge_lockstep() {
+    const MemoryAccess& access = current.access;
+    const LaneMask readers = access.lowest == access.highest ? access.lanes : lane_bit(lane);
+    const LaneMask others = readers & ~lane_bit(lane_of(earlier));
+    if (others == 0) return;
+    lane = first_lane(others);
+    report_race(" (no volatile, wave barrier or fence keeps the compiler from reading first)");
+  }
+
+  /// The earlier one is a write that a flag has put before this plain read.
+  void judge_freshness() const {
+    const CachedLines::Fetch* fetch =
+        current.cached.stale_fetch(order, address, earlier, earlier_kind == kAtomicWrite);
+    if (fetch == nullptr || is_within_block()) return;
+    report_race(fmt::format(" (the read at {} has cached the line, and no fence acquires since)",
+                            current.wave.launch->program.sites[fetch->site].text()));
+  }
+
+  /// Both are atomic, and at least one is narrow.
+  void judge_scopes() const {
+    constexpr const char* kNarrowScope = "narrow-scope";
+    if (is_within_block()) return;
+    const bool was_narrow = earlier_kind >= kNarrowWrite;
+    const bool is_narrow = current.kind >= kNarrowWrite;
+    if ((was_narrow && (earlier & kExcused) == 0) || (is_narrow && !current.is_excused())) {
+      report_race(" (they are in two blocks, and the scope of one is no wider than a block)");
+    }
+    const std::uint32_t site = is_narrow ? current.op.site : site_of(earlier);
+    if (!is_new_warning(current.wave, kNarrowScope, site)) return;
+    const Region& region = *current.access.region;
+    Diagnostic warning =
+        Fault(kNarrowScope,
+              "an atomic update whose scope is no wider than a block meets another block's at " +
+                  describe_place(region, address),
+              current.wave, site, lane, position_in(region, address))
+            .diagnostic();
+    if (!is_narrow) warning.thread = earlier_thread();
+    warn(*current.wave.launch, warning);
+  }
+};
 
 }  // namespace
 
 void judge_cell(Order& order, const Current& current, int lane, Page& page, std::uint64_t address) {
-  constexpr std::array<std::string_view, kKinds> kNames = {"a write", "a read", "an atomic write",
-                                                           "an atomic read"};
   const int wave = current.wave.index;
-  const Horizon horizon = order.horizon(wave, current.access.region->space);
+  const Space space = current.access.region->space;
+  const Horizon horizon = order.horizon(wave, space);
+  const bool is_plain_read = current.kind == kRead && !current.op.promises.is_volatile;
   for (unsigned layers = rivals_of(current.kind) & page.used; layers != 0; layers &= layers - 1) {
     const int layer = std::countr_zero(layers);
+    const auto kind = static_cast<Layer>(layer % kKinds);
     Stamp& earlier = page.layers[layer][(address % kPageBytes) >> page.cell_shift];
-    if (horizon.orders(earlier)) continue;
-    if (order.has_acquired(wave, earlier)) {
+    Meeting meeting = {order, current, lane, address, kind, earlier};
+    if (horizon.orders(earlier)) {
+      if (is_plain_read && layer == kWrite && horizon.is_loose(earlier)) meeting.judge_lockstep();
+    } else if (order.has_acquired(wave, earlier, kind == kAtomicWrite)) {
+      if (is_plain_read && space == Space::kGlobal) meeting.judge_freshness();
       // Whatever races with that access now races with this write, so the search is not repeated.
       if (current.kind == kWrite) earlier = 0;
-    } else if (current.kind != kWrite || layer % kKinds != kWrite ||
+    } else if (current.kind >= kAtomicWrite && kind >= kAtomicWrite) {
+      meeting.judge_scopes();
+    } else if (current.kind != kWrite || kind != kWrite ||
                changes_memory(current, lane, address, std::uint64_t{1} << page.cell_shift)) {
-      report(current, lane, address, kNames[layer % kKinds], site_of(earlier),
-             {order.block_of(earlier), wave_of(earlier), lane_of(earlier)});
+      meeting.report_race();
     }
   }
 }
 
-void judge_lanes(const Current& current, int earlier_lane, int lane) {
-  const auto& [wave, op, access, kind] = current;
+bool judge_lanes(const Current& current, int earlier_lane, int lane) {
+  const auto& [wave, op, access, kind, cached] = current;
   const std::uint64_t address = access.address(lane);
   // The stamp may be that of an earlier turn of a loop.
   if ((access.lanes & lane_bit(earlier_lane)) == 0 || access.address(earlier_lane) != address)
-    return;
+    return false;
   for (std::uint64_t at = address; at < address + access.size; ++at) {
     if (stored_byte(current, earlier_lane, at) == stored_byte(current, lane, at)) continue;
     report(current, lane, address, "a write of another value by the same instruction", op.site,
            {wave.block, wave.index, earlier_lane});
   }
+  return true;
 }
 
 }  // namespace wavecheck::emulator::race

@@ -38,19 +38,29 @@ class Deferred {
   /// At a barrier, and at the start of a block.
   void clear() { ++round_; }
 
-  /// Must see every access to shared memory. False if it may conflict with another wave's.
-  bool stays_clear(const Wave& wave, const MemoryAccess& access) {
+  /// Must see every access to shared memory. False if it may conflict with another wave's, or
+  /// read what the wave has written since `restraint`.
+  bool stays_clear(const Wave& wave, const MemoryAccess& access, Tick restraint) {
     Variable& variable = variables_[local_number(access.lowest)];
     if (variable.round != round_) variable = {.round = round_};
     if (variable.wave != wave.index) {
       variable.wave = wave.index;
       variable.by_others = variable.by_all;
     }
+    if (std::exchange(variable.restraint, restraint) != restraint) variable.loose = 0;
     const Parts parts = parts_of(access);
     variable.by_all.touched |= parts;
-    if (access.kind == AccessKind::kRead) return (variable.by_others.written & parts) == 0;
+    if (access.kind == AccessKind::kRead) {
+      return ((variable.by_others.written | variable.loose) & parts) == 0;
+    }
     variable.by_all.written |= parts;
+    variable.loose |= parts;
     return (variable.by_others.touched & parts) == 0;
+  }
+
+  /// Whether a noted write may lie under the access, and so has to get its stamps first.
+  [[nodiscard]] bool covers_noted_write(const MemoryAccess& access) const {
+    return (variables_[local_number(access.lowest)].noted_writes & parts_of(access)) != 0;
   }
 
   /// False if the access has to be checked now: lanes of a scattered write may race each other.
@@ -60,6 +70,7 @@ class Deferred {
     if (count == kMaxNotes || (kind != kRead && (kind != kWrite || !access.contiguous))) {
       return false;
     }
+    if (kind == kWrite) variables_[local_number(access.lowest)].noted_writes |= parts_of(access);
     if (count == notes.size()) notes.emplace_back();
     Note& note = notes[count++];
     const bool one_address = access.lowest == access.highest;
@@ -80,6 +91,7 @@ class Deferred {
   /// The notes of a variable so far. They last until the next is added.
   std::span<const Note> take(std::size_t number) {
     if (variables_[number].round != round_) return {};
+    variables_[number].noted_writes = 0;
     return {notes_[number].data(), std::exchange(variables_[number].note_count, 0)};
   }
 
@@ -98,6 +110,9 @@ class Deferred {
     int wave = 0;             ///< The last to touch it.
     Reach by_others = {};     ///< Before that wave's turn.
     Reach by_all = {};
+    Tick restraint = 0;  ///< That wave's.
+    Parts loose = 0;     ///< Written since then.
+    Parts noted_writes = 0;
     std::size_t note_count = 0;
   };
 

@@ -9,13 +9,17 @@ bool Order::begin_launch() {
   // Half of a stamp's ticks are left for one launch, which would take hours to use them.
   constexpr Tick kLastStart = Tick{1} << (62 - kTickShift);
   const bool restarts = now_ > kLastStart;
-  if (restarts) now_ = 0;
+  if (restarts) {
+    now_ = 0;
+    restraints_ = last_writes_ = {};
+  }
   launch_begin_ = ++now_;
   blocks_.clear();
   block_kept_ = true;
   if (has_releases()) {
     flags_ = decltype(flags_)();
     searches_.clear();
+    searches_of_sets_.clear();
     waves_ = {};
   }
   nodes_.resize(1);
@@ -30,6 +34,18 @@ void Order::begin_block(Dim3 block) {
   if (!has_releases()) return;
   waves_ = {};
   searches_.clear();
+  searches_of_sets_.clear();
+}
+
+std::function<void()> Order::suspend_block() {
+  NodeId acquired = 0;
+  for (const Knowledge& wave : waves_) acquired = join(acquired, wave.acquired);
+  nodes_.push_back({{acquired, 0}, now_, block_begin_, now_ + 1, 0});
+  for (Knowledge& wave : waves_) wave.acquired = nodes_.size() - 1;
+  return [this, position = blocks_.back().position, waves = waves_] {
+    begin_block(position);
+    waves_ = waves;
+  };
 }
 
 void Order::pass_barrier() {
@@ -58,6 +74,12 @@ void Order::release(int wave, Scope scope) {
   nodes_.push_back({{knowledge.acquired, 0}, now_++, block_begin_, barrier_, wave});
   knowledge.for_block = nodes_.size() - 1;
   if (scope == Scope::kDevice) knowledge.for_device = knowledge.for_block;
+}
+
+void Order::commit(int wave) {
+  NodeId& published = waves_[wave].for_device;
+  nodes_.push_back({{published, 0}, now_++, block_begin_, 0, wave, /*only_atomic_writes=*/true});
+  published = nodes_.size() - 1;
 }
 
 void Order::bring_to_block(Flag& flag, std::uint64_t address) const {
@@ -92,19 +114,19 @@ void Order::acquire(int wave, std::uint64_t flag_address) {
   acquired = join(join(acquired, flag.for_device), flag.for_block);
 }
 
-bool Order::has_acquired(int wave, Stamp earlier) {
-  if (waves_[wave].acquired == 0) return false;
-  Search& search = searches_[wave];
+bool Order::find(Search& search, NodeId root, Stamp earlier, bool is_atomic_write) const {
   const auto reach = [&](NodeId node) {
     if (node != 0 && search.found.insert(node).second) search.frontier.push(node);
   };
-  reach(waves_[wave].acquired);
+  reach(root);
 
   const Tick tick = tick_of(earlier);
   const Tick block_begin = find_block(earlier).begin;
   const Tick& barrier = search.barriers[block_begin];
   const Tick& wave_end = search.wave_ends[make_stamp(block_begin, wave_of(earlier))];
-  while (tick >= barrier && tick > wave_end) {
+  const Tick& commit =
+      is_atomic_write ? search.commits[make_stamp(block_begin, wave_of(earlier))] : wave_end;
+  while (tick >= barrier && tick > wave_end && tick > commit) {
     // A node that is older than the access cannot stand for it, nor can its parents.
     if (search.frontier.empty() || nodes_[search.frontier.top()].tick < tick) return false;
     const Node& node = nodes_[search.frontier.top()];
@@ -112,7 +134,8 @@ bool Order::has_acquired(int wave, Stamp earlier) {
     std::ranges::for_each(node.parents, reach);
     if (node.wave == kJoin) continue;
     Tick& known_barrier = search.barriers[node.block_begin];
-    Tick& known_end = search.wave_ends[make_stamp(node.block_begin, node.wave)];
+    auto& ends = node.only_atomic_writes ? search.commits : search.wave_ends;
+    Tick& known_end = ends[make_stamp(node.block_begin, node.wave)];
     known_barrier = std::max(known_barrier, node.barrier);
     known_end = std::max(known_end, node.tick);
   }

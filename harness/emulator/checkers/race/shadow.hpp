@@ -13,13 +13,15 @@ namespace wavecheck::emulator::race {
 
 /// Each kind of access has two layers of stamps. The first keeps its stamp until an access that is
 /// ordered after it comes, and the second takes the latest one that is not.
-enum Layer : std::uint8_t { kWrite, kRead, kAtomicWrite, kAtomicRead };
-inline constexpr int kKinds = 4;
+/// A narrow access is an atomic one to its own block, and a plain one to the others.
+enum Layer : std::uint8_t { kWrite, kRead, kAtomicWrite, kAtomicRead, kNarrowWrite, kNarrowRead };
+inline constexpr int kKinds = 6;
 inline constexpr int kLayers = 2 * kKinds;
 
-/// A bit for each layer that an access of this kind races with.
+/// A bit for each layer that an access of this kind may race with.
 constexpr unsigned rivals_of(Layer kind) {
-  constexpr std::array<unsigned, kKinds> kRivals = {0b1111, 0b0101, 0b0011, 0b0001};
+  constexpr std::array<unsigned, kKinds> kRivals = {0b111111, 0b010101, 0b110011,
+                                                    0b010001, 0b111111, 0b010101};
   return kRivals[kind] | (kRivals[kind] << kKinds);
 }
 

@@ -39,6 +39,17 @@ struct Stamper {
   uint64_t size;
   Order* order = nullptr;
   const Current* current = nullptr;
+  bool is_broadcast = false;  ///< One lane stands for several that read its address.
+
+  [[nodiscard]] bool watches_lanes() const {
+    return kind == kRead && current != nullptr && horizon.restraint != kNever;
+  }
+
+  /// Whether `write` is another lane's, which the read may come before.
+  [[nodiscard]] bool crosses_lanes(Stamp write, Stamp read) const {
+    const Stamp other_lane = ((write ^ read) & (kMaxLanes - 1)) | static_cast<Stamp>(is_broadcast);
+    return (static_cast<int>(horizon.is_loose(write)) & static_cast<int>(other_lane != 0)) != 0;
+  }
 
   /// Of neighbouring lanes. If there are several, `size` is a power of two.
   void contiguous(uint64_t start, LaneMask lanes) const {
@@ -72,17 +83,20 @@ struct Stamper {
         continue;
       }
       const int lane = first_lane(lanes);
+      Stamper alone = *this;
       if (kind == kWrite && current != nullptr) {
         const Stamp earlier = page.layers[kWrite][(address % kPageBytes) >> page.cell_shift];
-        if (is_lower_lane(earlier, lane)) judge_lanes(*current, lane_of(earlier), lane);
+        if (is_lower_lane(earlier, lane) && judge_lanes(*current, lane_of(earlier), lane)) {
+          alone.stamp |= kExcused;
+        }
       }
-      contiguous(address, lane_bit(lane));
+      alone.contiguous(address, lane_bit(lane));
       lanes &= lanes - 1;
     }
   }
 
   [[nodiscard]] bool is_lower_lane(Stamp earlier, int lane) const {
-    return (earlier ^ stamp) < lane;
+    return ((earlier ^ stamp) & ~kExcused) < lane;
   }
 
   /// Stops at the first lane that leaves the page or needs judging, and gives those that are left.
@@ -96,7 +110,10 @@ struct Stamper {
     const unsigned layers = current != nullptr ? rivals_of(kind) & page.used & ~(1U << kind) : 0;
     for_each_lane(layers, [&](int layer) { rivals[rival_count++] = page.layers[layer].data(); });
     const int shift = page.cell_shift;
+    const Stamp* writes =
+        watches_lanes() && (page.used >> kWrite & 1) != 0 ? page.layers[kWrite].data() : nullptr;
     const auto stamp_cell = [&](uint64_t cell, int lane) {
+      if (writes != nullptr && self.crosses_lanes(writes[cell], lane)) return false;
       for (int rival = 0; rival < rival_count; ++rival) {
         if (!self.horizon.orders(rivals[rival][cell])) return false;
       }
@@ -105,6 +122,7 @@ struct Stamper {
         const bool ordered = self.horizon.orders(earlier);
         if (self.kind == kWrite && (!ordered || self.is_lower_lane(earlier, lane))) return false;
         if (!ordered) {
+          if (self.kind == kNarrowWrite) return false;
           shadow.stamps(page, kind + kKinds)[cell] = self.stamp + lane;
           return true;
         }
@@ -139,6 +157,12 @@ struct Stamper {
     for (unsigned layers = rivals_of(kind) & run.page.used; layers != 0; layers &= layers - 1) {
       const Stamp* cells = run.page.layers[std::countr_zero(layers)].data() + run.first();
       for (uint64_t cell = 0; cell < run.count; ++cell) unordered |= horizon.unordered(cells[cell]);
+    }
+    if (watches_lanes() && (run.page.used >> kWrite & 1) != 0) {
+      const Stamp* writes = run.page.layers[kWrite].data() + run.first();
+      for (uint64_t cell = 0; cell < run.count; ++cell) {
+        unordered |= static_cast<Stamp>(crosses_lanes(writes[cell], run.stamp_at(cell)));
+      }
     }
     return unordered != 0;
   }
@@ -178,15 +202,18 @@ bool stores_one_value(const Wave& wave, const Op& op) {
 void check_and_stamp(Shadow& shadow, Order& order, const Current& current) {
   const Wave& wave = current.wave;
   const MemoryAccess& access = current.access;
-  const Stamper stamper = {shadow,
-                           current.kind,
-                           order.horizon(wave.index, access.region->space),
-                           order.stamp(wave.index, current.op.site),
-                           access.size,
-                           &order,
-                           &current};
+  Stamper stamper = {shadow,
+                     current.kind,
+                     order.horizon(wave.index, access.region->space),
+                     order.stamp(wave.index, current.op.site),
+                     access.size,
+                     &order,
+                     &current};
+  if (current.is_excused()) stamper.stamp |= kExcused;
   if (access.lowest == access.highest &&
       (current.kind != kWrite || stores_one_value(wave, current.op))) {
+    stamper.is_broadcast = !std::has_single_bit(access.lanes);
+    if (stamper.is_broadcast && current.kind == kWrite) stamper.stamp |= kExcused;
     stamper.contiguous(access.lowest, lane_bit(first_lane(access.lanes)));
   } else if (access.contiguous && std::has_single_bit(access.size)) {
     stamper.contiguous(access.lowest, access.lanes);

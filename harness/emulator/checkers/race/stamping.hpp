@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "harness/emulator/checkers/race/cached_lines.hpp"
 #include "harness/emulator/checkers/race/deferred.hpp"
 #include "harness/emulator/checkers/race/order.hpp"
 #include "harness/emulator/checkers/race/shadow.hpp"
@@ -16,6 +17,13 @@ struct Current {
   const Op& op;
   const MemoryAccess& access;
   Layer kind;
+  const CachedLines& cached;
+
+  /// A narrow atomic that the chip makes for the whole device.
+  [[nodiscard]] bool is_excused() const {
+    return kind == kNarrowWrite && op.code == Opcode::kAtomic &&
+           !MemoryModel(*wave.launch->program.target).updates_have_scope;
+  }
 };
 
 // The fast side, in stamping.cpp, sees at a glance that nothing conflicts.
@@ -28,10 +36,10 @@ void stamp_note(Shadow& shadow, const Order& order, const Note& note);
 // The slow side, in conflict.cpp, judges two accesses that may conflict, and reports.
 
 /// Throws unless each access to the cell at `address` that races with `lane`'s by its kind is
-/// ordered before it, or stored the same value.
+/// ordered before it, or stored the same value. Throws too if a read may miss a write that is.
 void judge_cell(Order& order, const Current& current, int lane, Page& page, std::uint64_t address);
 
-/// Throws if two lanes of the store put different values at one address.
-void judge_lanes(const Current& current, int earlier_lane, int lane);
+/// Throws if two lanes of the store put different values at one address. True if they put the same.
+bool judge_lanes(const Current& current, int earlier_lane, int lane);
 
 }  // namespace wavecheck::emulator::race

@@ -57,6 +57,8 @@ class UnsetBytes {
   /// A word more, so that the last bytes can be read as a word too.
   explicit UnsetBytes(std::uint64_t size) : size_(size), bits_(size + kWord) {}
 
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
   /// A one for each bit that is unset.
   [[nodiscard]] std::uint8_t* bits(std::uint64_t offset) const { return &bits_[offset]; }
 

@@ -118,6 +118,17 @@ void UnsetMemory::begin_block() {
   if (shared_) shared_->unset_all();
 }
 
+Resumption UnsetMemory::suspend_block() {
+  auto shared = std::make_shared<std::optional<UnsetBytes>>(std::move(shared_));
+  if (*shared) shared_.emplace((*shared)->size());
+  return [this, shared, frames = std::make_shared<std::vector<Frames>>(std::exchange(frames_, {})),
+          block = block_] {
+    shared_ = std::move(*shared);
+    frames_ = std::move(*frames);
+    block_ = block;
+  };
+}
+
 void UnsetMemory::end_launch() {
   for (UnsetAllocation* shadow : opened_) shadow->seal(turn_);
 }

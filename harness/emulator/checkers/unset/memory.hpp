@@ -45,6 +45,7 @@ class UnsetMemory {
   /// If it `skips_blocks`, nothing is known of any allocation afterwards.
   void begin_launch(const Launch& launch, bool skips_blocks);
   void begin_block();
+  Resumption suspend_block();
   void end_launch();
 
   [[nodiscard]] AccessShadow open(const Wave& wave, const MemoryAccess& access);

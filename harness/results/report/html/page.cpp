@@ -84,6 +84,7 @@ Html tallies(const Report& report) {
   add(waived, "waived", "waived");
   add(counts.inconclusive, "warn", "inconclusive");
   add(counts.skipped, "", "skipped");
+  add(report.warnings.size(), "warn", report.warnings.size() == 1 ? "warning" : "warnings");
   add(report.workers_killed, "warn",
       report.workers_killed == 1 ? "worker killed from outside" : "workers killed from outside");
   return styled("ul", "tallies", items);
@@ -122,6 +123,7 @@ Html body(const Report& report) {
   };
   const ListedFindings findings = findings_part(report);
   add("findings", "Findings", findings.html);
+  add("warnings", "Warnings", warnings_part(report));
   add("unchecked", "Not checked", unchecked_part(report));
   add("matrix", "Operators and properties", matrix_part(report, findings.ids));
   add("coverage", "Coverage", coverage_part(report));

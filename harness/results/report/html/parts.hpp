@@ -20,6 +20,7 @@ struct ListedFindings {
 };
 
 ListedFindings findings_part(const Report& report);
+Html warnings_part(const Report& report);
 Html matrix_part(const Report& report, const std::vector<std::string>& finding_ids);
 Html coverage_part(const Report& report);
 Html blocks_part(const Report& report);

@@ -11,7 +11,7 @@
 namespace wavecheck {
 namespace {
 
-/// Cases that pass, fail at a few places, and are declined for any reason.
+/// Cases that pass, fail at a few places, and are declined for any reason. Some have a warning.
 std::vector<Entry> drawn_entries() {
   std::vector<Entry> entries;
   for (const std::uint8_t fate : *rc::gen::arbitrary<std::vector<std::uint8_t>>()) {
@@ -19,6 +19,10 @@ std::vector<Entry> drawn_entries() {
     Entry entry = fate % 3 == 0 ? failing(place, std::to_string(fate % 5)) : passing(place);
     if (fate % 3 == 1)
       entry.verdict = {.message = *rc::gen::container<std::string>(rc::gen::inRange<char>(1, 127))};
+    if (fate % 4 < 2) {
+      entry.verdict.warnings = {
+          {"misaligned", std::to_string(fate % 7), std::to_string(place), "launch"}};
+    }
     entry.task.lane = fate % 2;
     entry.work = fate;
     entries.push_back(std::move(entry));
