@@ -8,7 +8,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -123,8 +122,13 @@ class Rocm:
                 return
             from wavecheck.extension import torch_headers
 
-            shutil.rmtree(self.include, ignore_errors=True)
-            torch_headers.port(Path(self.settings["torch_headers"]), GLUE, self.include)
+            # What has not changed keeps its date, so that what was built from it stays good.
+            for name, text in torch_headers.ported(
+                Path(self.settings["torch_headers"]), GLUE
+            ).items():
+                cache.write(self.include / name, text)
+            for link in filter(Path.is_symlink, self.include.iterdir()):
+                link.unlink()
             for entry in (real / "include").iterdir():
                 if _FOLDERS.fullmatch(entry.name):
                     (self.include / entry.name).symlink_to(entry)

@@ -46,10 +46,14 @@ def run_hipify(tree: Path) -> None:
         )
 
 
-def _refusals(*interfaces: Path) -> str:
+def _texts(tree: Path) -> dict[str, str]:
+    files = filter(Path.is_file, tree.rglob("*"))
+    return {str(f.relative_to(tree)).removeprefix("aten/src/"): f.read_text("utf-8") for f in files}
+
+
+def _refusals(interfaces: str) -> str:
     """An override for each pure virtual function of the caching allocator."""
-    text = "".join(file.read_text() for file in interfaces if file.exists())
-    text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", text)
+    text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", interfaces)
     classes = re.findall(r"(?ms)^(?:class|struct) [\w ]*Allocator :.*?^};", text)
     found = re.findall(
         r"\bvirtual\s+([^;{~]*?(\w+)\((?:[^;{]|\{[^;}]*\})*?\)\s*(?:const)?)\s*= 0;",
@@ -63,8 +67,8 @@ def _refusals(*interfaces: Path) -> str:
     )
 
 
-def port(headers: Path, glue: Path, out: Path) -> None:
-    """The glue's sources are ported with them."""
+def ported(headers: Path, glue: Path) -> dict[str, str]:
+    """The text of each header by its name. The glue's sources are ported with them."""
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch)
         for folder in (*_PORTED_BESIDE, *_PORTED_IN_PLACE):
@@ -72,23 +76,17 @@ def port(headers: Path, glue: Path, out: Path) -> None:
                 shutil.copytree(headers / folder, tree / _place_in_tree(folder))
         shutil.copy(glue / "c10.cpp", tree / "c10/cuda/wavecheck_c10.cpp")
         shutil.copy(glue / "aten.cpp", tree / "aten/src/ATen/cuda/wavecheck_aten.cpp")
-        before = {file: file.read_bytes() for file in tree.rglob("*") if file.is_file()}
+        before = _texts(tree)
         run_hipify(tree)
-        for file in tree.rglob("*"):
-            if file.is_file() and file.read_bytes() != before.get(file):
-                made = out / str(file.relative_to(tree)).removeprefix("aten/src/")
-                made.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file, made)
-    interfaces = (
-        headers / "c10/core/CachingDeviceAllocator.h",
-        out / "c10/hip/HIPCachingAllocator.h",
-    )
+        made = {name: text for name, text in _texts(tree).items() if text != before.get(name)}
+    base = headers / "c10/core/CachingDeviceAllocator.h"
+    interfaces = made["c10/hip/HIPCachingAllocator.h"] + (base.read_text() if base.exists() else "")
     major = hipify.__version__.partition(".")[0]
-    own = {
-        "c10/hip/refusals.inc": _refusals(*interfaces),
-        "wavecheck_hipify.h": f"#define WAVECHECK_HIPIFY_VERSION {major}\n",
-    }
-    for name, text in (_GENERATED | own).items():
-        if not (out / name).exists():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            (out / name).write_text(text)
+    return (
+        _GENERATED
+        | made
+        | {
+            "c10/hip/refusals.inc": _refusals(interfaces),
+            "wavecheck_hipify.h": f"#define WAVECHECK_HIPIFY_VERSION {major}\n",
+        }
+    )
