@@ -18,8 +18,9 @@ constexpr InstructionSet kCdna4Set = {.has_wave_dpp = true,
                                       .has_packed_fp32 = true,
                                       .has_packed_rounding = true,
                                       .float8 = Float8Family::kOcp};
-constexpr InstructionSet kRdna3Set = {.has_permlanes = true};
-constexpr InstructionSet kRdna4Set = {.has_permlanes = true, .float8 = Float8Family::kOcp};
+constexpr InstructionSet kRdna3Set = {.has_permlanes = true, .selects_buffer_range = true};
+constexpr InstructionSet kRdna4Set = {
+    .has_permlanes = true, .selects_buffer_range = true, .float8 = Float8Family::kOcp};
 
 // From ROCm's table of GPU hardware specifications and the runtime's source. Clocks and
 // bandwidths are nominal peaks.

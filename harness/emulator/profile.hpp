@@ -27,6 +27,8 @@ struct InstructionSet {
   bool has_lane_swaps = false;   ///< The permlanes that swap parts of two registers.
   bool has_packed_fp32 = false;  ///< Arithmetic on pairs of floats.
   bool has_packed_rounding = false;  ///< Conversions of two floats to the nearest fp16 or bf16.
+  /// The fourth word of a buffer descriptor has one format, and chooses the check of the range.
+  bool selects_buffer_range = false;
   Float8Family float8 = Float8Family::kNone;
 };
 

@@ -104,7 +104,7 @@ std::shared_ptr<const Program> DeviceModule::lower(const std::string& mangled_na
     throw ModuleError("the device code has no kernel " + short_name(mangled_name));
   }
   try {
-    unit.pipeline.prepare_kernel(*kernel);
+    unit.pipeline.prepare_kernel(*kernel, *profile);
     return std::make_shared<Program>(lower_kernel(*kernel, unit.globals, *profile));
   } catch (const Unsupported& what) {
     throw Inexecutable("the emulator cannot execute " + short_name(mangled_name) + ", which has " +

@@ -60,6 +60,8 @@ CallResult lower_hint(Lowering& lowering, const llvm::CallInst& call, std::strin
 }
 
 CallResult lower_stop(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  if (llvm::StringRef what = name; what.consume_front(kRefusalPrefix))
+    throw Unsupported(what.str());
   if (name == kAssertFunction) {
     llvm::StringRef condition;
     const bool known = llvm::getConstantStringInfo(call.getArgOperand(0), condition);

@@ -125,6 +125,11 @@ Scalars lower_long_integer(Lowering& lowering, const llvm::Operator& op) {
   const unsigned opcode = op.getOpcode();
   const Scalars x = lowering.scalars(op.getOperand(0));
   const bool is_128 = op.getType()->isIntegerTy(128);
+  // Between a buffer descriptor and its bits.
+  if ((opcode == Instruction::PtrToInt || opcode == Instruction::IntToPtr) &&
+      x.size() == lowering.leaves(op.getType()).size()) {
+    return x;
+  }
   if (opcode == Instruction::Trunc && !op.getType()->isVectorTy()) {
     return a.repack(x, lowering.scalar_types(op.getType()));
   }

@@ -63,8 +63,9 @@ std::vector<Leaf> Lowering::leaves(llvm::Type* type) const {
         vector != nullptr ? vector->getNumElements() : type->getArrayNumElements();
     for (std::uint64_t i = 0; i < count; ++i)
       append(element, layout_.getTypeAllocSize(element) * i);
-  } else if (type->isIntegerTy()) {
-    const unsigned bits = type->getIntegerBitWidth();
+  } else if (type->isIntegerTy() ||
+             (type->isPointerTy() && layout_.getTypeSizeInBits(type) > kWordBits)) {
+    const unsigned bits = layout_.getTypeSizeInBits(type);
     for (unsigned done = 0; done < bits; done += kWordBits) {
       result.push_back({{Format::kInteger, std::min(kWordBits, bits - done)}, done / 8});
     }
@@ -109,7 +110,8 @@ Scalars Lowering::constant(const llvm::Constant& value) {
     }
     return result;
   }
-  if (value.isNullValue() && type->isPointerTy()) return {arithmetic_.constant(kInt64, 0)};
+  if (value.isNullValue() && type->isPointerTy())
+    return Scalars(leaves(type).size(), arithmetic_.constant(kInt64, 0));
   if (!llvm::isa<llvm::ConstantInt, llvm::ConstantFP>(value)) {
     throw Unsupported("the address of the function " + short_name(value.getName().str()));
   }

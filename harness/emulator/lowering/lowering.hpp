@@ -37,7 +37,8 @@ class Lowering {
   [[nodiscard]] ProgramBuilder& builder() { return builder_; }
   [[nodiscard]] Arithmetic& arithmetic() { return arithmetic_; }
 
-  /// An integer of over 64 bits is cut into words, the least significant first.
+  /// An integer of over 64 bits, or a buffer descriptor, is cut into words, the least significant
+  /// first.
   [[nodiscard]] std::vector<Leaf> leaves(llvm::Type* type) const;
   [[nodiscard]] std::vector<Scalar> scalar_types(llvm::Type* type) const;
 

@@ -255,11 +255,11 @@ void Pipeline::prepare(llvm::Function& function) {
   finished_.insert(&function);
 }
 
-void Pipeline::prepare_kernel(llvm::Function& kernel) {
+void Pipeline::prepare_kernel(llvm::Function& kernel, const Profile& profile) {
   prepare(kernel);
   expand_assembly_accesses(kernel);
   expand_atomic_calls(kernel);
-  expand_buffer_accesses(kernel);
+  expand_buffer_accesses(kernel, profile);
   remove_marks(kernel);
   fold(kernel);
   join_conditions(kernel);

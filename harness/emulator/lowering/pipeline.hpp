@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "harness/base/source_blocks.hpp"
+#include "harness/emulator/profile.hpp"
 
 namespace wavecheck::emulator {
 
@@ -17,7 +18,7 @@ class Pipeline {
  public:
   /// Inlines every call that can be, and puts variables in registers. Each loop then has one latch,
   /// and its values leave it through phis. Throws ModuleError if the bitcode is damaged.
-  void prepare_kernel(llvm::Function& kernel);
+  void prepare_kernel(llvm::Function& kernel, const Profile& profile);
 
  private:
   /// Callees come first, and once, so the kernels of a module share the work.
@@ -62,8 +63,8 @@ bool forward_argument_copies(llvm::Function& function);
 /// Keeps in memory a variable that is accessed at a constant offset beyond its end, because SROA
 /// would delete the access.
 void pin_overrun_variables(llvm::Function& function);
-/// Turns loads and stores through a buffer descriptor with no limit into plain ones.
-void expand_buffer_accesses(llvm::Function& function);
+/// Turns loads, stores and atomics through a buffer descriptor into plain ones.
+void expand_buffer_accesses(llvm::Function& function, const Profile& profile);
 /// Turns inline assembly that is a load or a store into a plain one.
 void expand_assembly_accesses(llvm::Function& function);
 /// Turns the atomic intrinsics into LLVM's own instructions.
@@ -80,6 +81,8 @@ bool fold(llvm::Function& function);
 
 /// The empty function that a pinned variable is passed to.
 inline constexpr const char* kPinFunction = "wavecheck.pin";
+/// A call of a function whose name starts so is refused as what the rest of the name says.
+inline constexpr const char* kRefusalPrefix = "wavecheck.refuse.";
 /// HIP's `assert` calls this to print and trap. It is reported as a whole, not inlined.
 inline constexpr const char* kAssertFunction = "__assert_fail";
 

@@ -1,8 +1,6 @@
-#include "harness/tests/emulator/instructions/kernels.hpp"
+#include "harness/tests/emulator/instructions/probe.hpp"
 
 #include <hip/hip_fp16.h>
-
-#include <map>
 
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses)
 extern "C" {
@@ -10,53 +8,17 @@ __device__ int __ockl_wfred_min_i32(int);
 __device__ float __ockl_wfred_add_f32(float);
 __device__ unsigned __ockl_wfscan_add_u32(unsigned, bool);
 }
+using Int4 = wavecheck::emulator::tests::Vector<int, 4>;
+__device__ int load_buffer(Int4, int, int, int) asm("llvm.amdgcn.raw.buffer.load.i32");
+__device__ int add_to_buffer(int, Int4, int, int, int) asm("llvm.amdgcn.raw.buffer.atomic.add.i32");
+__device__ int swap_in_buffer(int, int, Int4, int, int,
+                              int) asm("llvm.amdgcn.raw.buffer.atomic.cmpswap.i32");
 __device__ int write_lane(int, int, int) asm("llvm.amdgcn.writelane.i32");
 __device__ double update_dpp_f64(double, double, int, int, int,
                                  bool) asm("llvm.amdgcn.update.dpp.f64");
 
 namespace wavecheck::emulator::tests {
 namespace {
-
-template <typename T, int Count>
-using Vector = T __attribute__((ext_vector_type(Count)));
-
-/// Stands for a value of whatever type its bits are read as.
-struct Bits {
-  template <typename T>
-  __device__ T as() const {
-    T value;
-    __builtin_memcpy(&value, &word, sizeof value);
-    return value;
-  }
-  Word word;
-};
-
-template <typename T>
-__device__ Word word_of(T value) {
-  Word word = 0;
-  __builtin_memcpy(&word, &value, sizeof value);
-  return word;
-}
-
-template <Word (*Evaluate)(Bits, Bits, Bits)>
-__global__ void probe(const Word* in, Word* out, Word active, Word kept) {
-  const unsigned lane = threadIdx.x;
-  if (((active >> lane) & 1) == 0) return;
-  const Word result = Evaluate({in[3 * lane]}, {in[(3 * lane) + 1]}, {in[(3 * lane) + 2]});
-  if (((kept >> lane) & 1) != 0) out[lane] = result;
-}
-
-std::map<std::string, Probe> probes;
-
-// The expression has the three inputs as the ints a, b and c, the floats x, y and z, and p, q and
-// r.
-#define PROBE(name, ...)                                                            \
-  __device__ Word evaluate_##name(Bits p, Bits q, Bits r) {                         \
-    [[maybe_unused]] int a = p.as<int>(), b = q.as<int>(), c = r.as<int>();         \
-    [[maybe_unused]] float x = p.as<float>(), y = q.as<float>(), z = r.as<float>(); \
-    return word_of(__VA_ARGS__);                                                    \
-  }                                                                                 \
-  [[maybe_unused]] const bool has_##name = probes.emplace(#name, probe<evaluate_##name>).second
 
 #define AMD(name) __builtin_amdgcn_##name
 #if defined(__HIP_DEVICE_COMPILE__) && __AMDGCN_WAVEFRONT_SIZE == 32
@@ -190,6 +152,33 @@ PROBE(add_halves, WITH_FLOAT8(AMD(flat_atomic_fadd_v2f16)(p.as<Half2*>(), q.as<H
 PROBE(least_double, ON_CDNA3(AMD(flat_atomic_fmin_f64)(p.as<double*>(), q.as<double>())));
 PROBE(increment, atomicInc(p.as<unsigned*>(), b));
 
+// Buffers, at the address p. q has the size and the fourth word, and r the offsets of lane and
+// wave.
+__device__ int high_of(Bits bits) {
+  return static_cast<int>(bits.word >> 32);
+}
+__device__ Int4 descriptor_words(Bits p, Bits q) {
+  return {p.as<int>(), high_of(p), q.as<int>(), high_of(q)};
+}
+#define BUFFER AMD(make_buffer_rsrc)(p.as<void*>(), 0, b, high_of(q))
+PROBE(buffer_load, AMD(raw_buffer_load_b64)(BUFFER, c, high_of(r), 0));
+PROBE(buffer_store,
+      (AMD(raw_buffer_store_b128)(Vector<unsigned, 4>{5, 6, 7, 8}, BUFFER, c, high_of(r), 0), 0));
+PROBE(buffer_words, load_buffer(descriptor_words(p, q), c, 0, 0));
+PROBE(buffer_add, add_to_buffer(10, descriptor_words(p, q), c, 0, 0));
+PROBE(buffer_swap, swap_in_buffer(50, 2, descriptor_words(p, q), c, 0, 0));
+
+/// Reads the first word of buffer `which`, of two that lie in an array.
+__device__ unsigned read_chosen_buffer(int* words, int size, int flags, int which) {
+  struct Holder {
+    __amdgpu_buffer_rsrc_t descriptor;
+  };
+  const Holder both[2] = {{AMD(make_buffer_rsrc)(words, 0, size, flags)},
+                          {AMD(make_buffer_rsrc)(words + 1, 0, size - 4, flags)}};
+  return AMD(raw_buffer_load_b32)(both[which].descriptor, 0, 0, 0);
+}
+PROBE(buffer_chosen, read_chosen_buffer(p.as<int*>(), b, high_of(q), c));
+
 // Inline assembly, with a result d of the given type, which starts as `first`.
 #define ASSEMBLY(name, type, first, ...) \
   PROBE(name, [&] {                      \
@@ -228,9 +217,5 @@ ASSEMBLY(asm_register, int, 0, "v_mov_b32 %0, v7" : "=v"(d));
 // NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
 }  // namespace
-
-Probe find_probe(const std::string& name) {
-  return probes.at(name);
-}
 
 }  // namespace wavecheck::emulator::tests

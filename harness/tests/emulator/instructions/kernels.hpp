@@ -4,6 +4,7 @@
 #include <hip/hip_runtime.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace wavecheck::emulator::tests {
@@ -15,6 +16,10 @@ using Word = std::uint64_t;
 /// store the result.
 using Probe = void (*)(const Word* in, Word* out, Word active, Word kept);
 
-Probe find_probe(const std::string& name);
+/// By name. The kernel files fill it as the program starts.
+inline std::map<std::string, Probe>& probes() {
+  static std::map<std::string, Probe> all;
+  return all;
+}
 
 }  // namespace wavecheck::emulator::tests

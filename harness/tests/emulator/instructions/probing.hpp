@@ -42,7 +42,7 @@ inline Probed run_probe(const std::string& name, const std::vector<Inputs>& inpu
   const DeviceArray out(std::vector<Word>(inputs.size()));
   describe_allocation(out.data(),
                       {TensorView::Role::kInPlace, 0, sizeof(Word), {std::ssize(inputs)}, {1}});
-  launch(find_probe(name), {1, static_cast<unsigned>(inputs.size())},
+  launch(probes().at(name), {1, static_cast<unsigned>(inputs.size())},
          reinterpret_cast<const Word*>(in.data()), out.data(), active, kept);
   return {outcome(), out.read()};
 }
@@ -66,7 +66,8 @@ inline Word pair_of(Input low, Input high) {
   return low.word | (high.word << 32);
 }
 
-/// A whole wave, in which lane i has i + 1, as in the figures of AMD's guides, and the old value -1.
+/// A whole wave, in which lane i has i + 1, as in the figures of AMD's guides, and the old value
+/// -1.
 inline Probed run_numbered(const std::string& name, Word active = kEveryLane,
                            Word kept = kEveryLane) {
   std::vector<Inputs> inputs;
