@@ -20,7 +20,7 @@ enum class Opcode : std::uint8_t {
   kAnd, kOr, kXor, kUMin, kUMax, kSMin, kSMax, kPopCount, kLeadingZeros, kTrailingZeros,
   kBitReverse, kByteSwap, kBytePermute, kEqual, kNotEqual, kULess, kULessEqual, kSLess, kSLessEqual,
   kIndex, kIndexSigned, kIndexUnsigned, kFAdd, kFSub, kFMul, kFDiv, kFma, kFMin, kFMax, kSqrt,
-  kFMedian, kDirected, kFEqual, kFLess, kFLessEqual, kFUnordered, kMath,
+  kFMedian, kDirected, kFlush, kFEqual, kFLess, kFLessEqual, kFUnordered, kMath,
   kZeroExtend, kSignExtend, kTruncate,
   kFloatToDouble, kDoubleToFloat, kDoubleToOddFloat, kHalfToFloat, kFloatToHalf, kFloatToBFloat,
   kSignedToFloat, kSignedToDouble, kUnsignedToFloat, kUnsignedToDouble, kToSigned32, kToSigned64,
@@ -197,7 +197,7 @@ inline constexpr auto kOpcodes = [] {
     {kIndexSigned,   kPure, 0, kSigned, kBits64, kSpoils, kScales, kOne, integer_ops},
     {kIndexUnsigned, kPure, 0, kAny,    kBits64, kSpoils, kScales, kOne, integer_ops},
     // Floats. kMath is function number `immediate` of math_functions.hpp. kDirected is the Opcode
-    // in the low byte of `immediate`, with the Rounding in the next.
+    // in the low byte of `immediate`, with the Rounding in the next. kFlush makes a subnormal 0.
     {kFAdd,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kFSub,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kFMul,       kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
@@ -208,6 +208,7 @@ inline constexpr auto kOpcodes = [] {
     {kSqrt,       kPure, 0, kAny, kTyped, kSpoils, kStops, kRoot,    float_ops},
     {kFMedian,    kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   float_ops},
     {kDirected,   kPure, 0, kAny, kTyped, kSpoils, kStops, kWords,   rounding_ops},
+    {kFlush,      kPure, 0, kAny, kTyped, kKeeps,  kStops, kFree,    float_ops},
     {kFEqual,     kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},
     {kFLess,      kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},
     {kFLessEqual, kPure, 0, kAny, kBit,   kSpoils, kStops, kWords,   float_ops},

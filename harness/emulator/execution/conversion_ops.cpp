@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/execution/small_floats.hpp"
@@ -30,6 +31,19 @@ To saturate(From value) {
   return static_cast<To>(value);
 }
 
+/// The hardware has no conversion to 64 bits. The compiler converts the two words apart, and only
+/// each of those saturates.
+template <typename To, typename From>
+uint64_t by_words(From value) {
+  constexpr bool kByMagnitude = std::is_signed_v<To> && std::is_same_v<From, float>;
+  using High = std::conditional_t<std::is_signed_v<To> && !kByMagnitude, int32_t, uint32_t>;
+  const From whole = std::trunc(kByMagnitude ? std::abs(value) : value);
+  const From high = std::floor(whole * From{0x1p-32});
+  const uint64_t bits = (static_cast<uint64_t>(saturate<High>(high)) << 32) |
+                        saturate<uint32_t>(std::fma(high, From{-0x1p32}, whole));
+  return kByMagnitude && std::signbit(value) ? 0 - bits : bits;
+}
+
 /// Truncates, and sets the last bit if anything was lost.
 float to_odd_float(double value) {
   const auto nearest = static_cast<float>(value);
@@ -45,8 +59,13 @@ Handler from_integer(const Op& op) {
 
 template <typename To>
 Handler to_integer(const Op& op) {
-  return is_wide(op.type) ? active_lanewise<saturate<To, double>>
-                          : active_lanewise<saturate<To, float>>;
+  if constexpr (sizeof(To) == sizeof(uint64_t)) {
+    return is_wide(op.type) ? active_lanewise<by_words<To, double>>
+                            : active_lanewise<by_words<To, float>>;
+  } else {
+    return is_wide(op.type) ? active_lanewise<saturate<To, double>>
+                            : active_lanewise<saturate<To, float>>;
+  }
 }
 
 }  // namespace

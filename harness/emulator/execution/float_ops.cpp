@@ -1,5 +1,6 @@
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/execution/math_functions.hpp"
@@ -25,6 +26,9 @@ struct Float {
   static T median(T a, T b, T c) {
     if (std::isunordered(a, b) || std::isnan(c)) return min(min(a, b), c);
     return max(min(a, b), min(max(a, b), c));
+  }
+  static T flush(T a) {
+    return std::abs(a) < std::numeric_limits<T>::min() ? std::copysign(T{0}, a) : a;
   }
   static std::uint32_t equal(T a, T b) { return a == b ? 1 : 0; }
   static std::uint32_t less(T a, T b) { return a < b ? 1 : 0; }
@@ -58,6 +62,7 @@ Handler handler_of_type(Opcode code) {
     case Opcode::kFMin: return active_lanewise<F::min>;
     case Opcode::kFMax: return active_lanewise<F::max>;
     case Opcode::kFMedian: return active_lanewise<F::median>;
+    case Opcode::kFlush: return lanewise<F::flush>;
     case Opcode::kFEqual: return lanewise<F::equal>;
     case Opcode::kFLess: return lanewise<F::less>;
     case Opcode::kFLessEqual: return lanewise<F::less_equal>;

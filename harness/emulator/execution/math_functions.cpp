@@ -22,6 +22,10 @@ double sin_pi(double x) {
   return std::sin(std::numbers::pi * folded);
 }
 
+double cos_pi(double x) {
+  return sin_pi(0.5 - std::abs(std::remainder(x, 2.0)));
+}
+
 int exponent_of(double x) {
   int exponent = 0;
   std::frexp(x, &exponent);
@@ -70,7 +74,8 @@ constexpr std::array kFunctions = {
     Entry{"ceil", [](double x, double) { return std::ceil(x); }},
     Entry{"cos", [](double x, double) { return std::cos(x); }},
     Entry{"cosh", [](double x, double) { return std::cosh(x); }},
-    Entry{"cospi", [](double x, double) { return sin_pi(0.5 - std::abs(std::remainder(x, 2.0))); }},
+    Entry{"cospi", [](double x, double) { return cos_pi(x); }},
+    Entry{"costurns", [](double x, double) { return cos_pi(2 * x); }},
     Entry{"erf", [](double x, double) { return std::erf(x); }},
     Entry{"erfc", [](double x, double) { return std::erfc(x); }},
     Entry{"exp", [](double x, double) { return std::exp(x); }},
@@ -107,6 +112,7 @@ constexpr std::array kFunctions = {
     Entry{"sin", [](double x, double) { return std::sin(x); }},
     Entry{"sinh", [](double x, double) { return std::sinh(x); }},
     Entry{"sinpi", [](double x, double) { return sin_pi(x); }},
+    Entry{"sinturns", [](double x, double) { return sin_pi(2 * x); }},
     Entry{"tan", [](double x, double) { return std::tan(x); }},
     Entry{"tanh", [](double x, double) { return std::tanh(x); }},
     Entry{"tgamma", [](double x, double) { return std::tgamma(x); }},

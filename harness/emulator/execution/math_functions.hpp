@@ -11,6 +11,7 @@ namespace wavecheck::emulator {
 using MathFunction = double (*)(double, double);
 
 /// The number of the function that OCML calls `name`, without prefix or type: "sin", "pow".
+/// "sinturns" and "costurns" are the hardware's, whose angles are in revolutions.
 std::optional<int> find_math_function(std::string_view name);
 
 MathFunction math_function(int number);

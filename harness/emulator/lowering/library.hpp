@@ -14,15 +14,18 @@ struct LibraryCall {
   std::string_view name;  ///< Of an intrinsic, without its types: "llvm.fma".
   Scalars arguments;
   Scalar result;
+  bool approximates = false;  ///< The call has LLVM's `afn`, as under -ffast-math.
 };
 
-/// Gives nothing for a function that is not its own. No two have a function in common.
+/// Gives nothing for a function that is not its own.
 using LibraryLowering = std::optional<Typed>(Arithmetic& arithmetic, const LibraryCall& call);
 LibraryLowering lower_math_call, lower_bit_call, lower_wave_call, lower_lane_call;
+/// Comes before `lower_math_call`, which would compute its functions exactly.
+LibraryLowering lower_fast_math_call;
 
 inline std::vector<LibraryLowering*>& library_lowerings() {
   static std::vector<LibraryLowering*> all = {lower_wave_call, lower_lane_call, lower_bit_call,
-                                              lower_math_call};
+                                              lower_fast_math_call, lower_math_call};
   return all;
 }
 
@@ -39,6 +42,9 @@ PackedLowering lower_lane_swap, lower_state_call, lower_packed_conversion, lower
 /// Each gives nothing for a function that the emulator lacks.
 std::optional<Typed> lower_scalar_call(Arithmetic& arithmetic, const LibraryCall& call);
 std::optional<Scalars> lower_packed_call(Arithmetic& arithmetic, const PackedCall& call);
+
+/// The name that OCML has for a math function, with no prefix or type. Empty for any other.
+std::string_view plain_math_name(std::string_view name);
 
 /// The value of an argument that the instruction holds in its encoding.
 std::uint64_t immediate_of(Arithmetic& arithmetic, Typed argument);

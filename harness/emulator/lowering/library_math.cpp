@@ -1,6 +1,4 @@
-#include <bit>
 #include <map>
-#include <numbers>
 #include <string>
 
 #include "harness/emulator/execution/math_functions.hpp"
@@ -14,56 +12,13 @@ constexpr unsigned kNanClasses = 0x003;
 constexpr unsigned kInfiniteClasses = 0x204;
 constexpr unsigned kFiniteClasses = 0x1f8;
 
-/// The name that OCML has for the function, with no prefix or type.
-std::string_view plain_name(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> kAliases = {
-      {"minnum", "fmin"},
-      {"maxnum", "fmax"},
-      {"minimumnum", "fmin"},
-      {"maximumnum", "fmax"},
-      {"fmuladd", "fma"},
-      {"mad", "fma"},
-      {"fadd", "add"},
-      {"fsub", "sub"},
-      {"fmul", "mul"},
-      {"fdiv", "div"},
-      {"nearbyint", "rint"},
-      {"roundeven", "rint"},
-      {"pown", "pow"},
-      {"powi", "pow"},
-      {"scalbn", "ldexp"},
-      {"rsq", "rsqrt"},
-      {"recip", "rcp"},
-      {"fpclass", "class"},
-      {"is.fpclass", "class"},
-      {"frexp.exp", "frexp_exp"},
-      {"frexp.mant", "frexp_mant"}};
-  // The hardware's logarithm is to base 2.
-  if (name == "llvm.amdgcn.log") return "log2";
-  bool known = false;
-  for (const std::string_view prefix :
-       {"__ocml_native_", "__ocml_", "llvm.amdgcn.", "__llvm_amdgcn_",
-        "llvm.experimental.constrained.", "llvm."}) {
-    if (!name.starts_with(prefix)) continue;
-    name.remove_prefix(prefix.size());
-    known = true;
-    break;
-  }
-  if (!known) return {};
-  for (const std::string_view suffix : {"_2f16", "_f16", "_f32", "_f64", "_rte"}) {
-    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
-  }
-  const auto alias = kAliases.find(name);
-  return alias == kAliases.end() ? name : alias->second;
-}
-
 /// The functions that look at a number's bits.
 std::optional<Typed> lower_inspection(Arithmetic& a, std::string_view name,
                                       const LibraryCall& call) {
   const Typed x = call.arguments.front();
   const std::uint64_t sign = x.type.sign();
   const auto test = [&](unsigned classes) { return a.resize(a.is_class(x, classes), call.result); };
-  if (name == "canonicalize") return x;
+  if (name == "canonicalize") return a.mode().flushes && x.type == kFloat ? a.flushed(x) : x;
   if (name == "fabs") return a.integer(Opcode::kAnd, x, sign - 1);
   if (name == "copysign") {
     const Typed magnitude = a.integer(Opcode::kAnd, x, sign - 1);
@@ -112,10 +67,52 @@ std::optional<Typed> lower_exact(Arithmetic& a, std::string_view name, const Sca
 
 }  // namespace
 
+std::string_view plain_math_name(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> kAliases = {
+      {"minnum", "fmin"},
+      {"maxnum", "fmax"},
+      {"minimumnum", "fmin"},
+      {"maximumnum", "fmax"},
+      {"fmuladd", "fma"},
+      {"mad", "fma"},
+      {"fadd", "add"},
+      {"fsub", "sub"},
+      {"fmul", "mul"},
+      {"fdiv", "div"},
+      {"nearbyint", "rint"},
+      {"roundeven", "rint"},
+      {"pown", "pow"},
+      {"powi", "pow"},
+      {"scalbn", "ldexp"},
+      {"rsq", "rsqrt"},
+      {"recip", "rcp"},
+      {"fpclass", "class"},
+      {"is.fpclass", "class"},
+      {"frexp.exp", "frexp_exp"},
+      {"frexp.mant", "frexp_mant"}};
+  // The hardware's logarithm is to base 2.
+  if (name == "llvm.amdgcn.log") return "log2";
+  bool known = false;
+  for (const std::string_view prefix :
+       {"__ocml_native_", "__ocml_", "llvm.amdgcn.", "__llvm_amdgcn_",
+        "llvm.experimental.constrained.", "llvm."}) {
+    if (!name.starts_with(prefix)) continue;
+    name.remove_prefix(prefix.size());
+    known = true;
+    break;
+  }
+  if (!known) return {};
+  for (const std::string_view suffix : {"_2f16", "_f16", "_f32", "_f64", "_rte"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  const auto alias = kAliases.find(name);
+  return alias == kAliases.end() ? name : alias->second;
+}
+
 std::optional<Typed> lower_math_call(Arithmetic& arithmetic, const LibraryCall& call) {
   const Scalars& in = call.arguments;
   if (in.empty() || in.front().type.format == Format::kInteger) return std::nullopt;
-  std::string_view name = plain_name(call.name);
+  std::string_view name = plain_math_name(call.name);
   if (const auto result = lower_inspection(arithmetic, name, call)) return result;
   if (const auto result = lower_exact(arithmetic, name, in)) return result;
 
@@ -126,12 +123,7 @@ std::optional<Typed> lower_math_call(Arithmetic& arithmetic, const LibraryCall& 
     function = find_math_function(std::string(name) + "_f" + std::to_string(in.front().type.bits));
   }
   if (!function || in.size() > 2) return std::nullopt;
-  // The hardware's sine and cosine take revolutions.
-  Typed x = arithmetic.convert(in.front(), kDouble);
-  if ((name == "sin" || name == "cos") && call.name.find("amdgcn") != std::string_view::npos) {
-    const auto turn = std::bit_cast<std::uint64_t>(2 * std::numbers::pi);
-    x = arithmetic.floating(Opcode::kFMul, x, arithmetic.constant(kDouble, turn));
-  }
+  const Typed x = arithmetic.convert(in.front(), kDouble);
   const Typed y = arithmetic.convert(in.back(), kDouble);
   const Reg result =
       arithmetic.builder().pure(Opcode::kMath, Type::kF64, {x.reg, y.reg}, *function);

@@ -33,6 +33,9 @@ class KernelLowering {
     order_blocks({traversal.begin(), traversal.end()}, nullptr);
     for (llvm::Argument& argument : kernel_.args()) lower_parameter(argument);
 
+    lowering_.arithmetic().mode().flushes =
+        kernel_.getDenormalMode(llvm::APFloat::IEEEsingle()).outputsAreZero();
+
     std::vector<std::uint32_t> starts;
     for (const llvm::BasicBlock* block : order_) {
       current_ = block;

@@ -168,6 +168,7 @@ CallResult lower_library_call(Lowering& lowering, const llvm::CallInst& call,
   Scalars result;
   for (const Scalar type : types) {
     LibraryCall element{name, {}, type};
+    element.approximates = llvm::isa<llvm::FPMathOperator>(call) && call.hasApproxFunc();
     // The two results of llvm.frexp are two functions of its argument.
     if (name == "llvm.frexp" && types.size() == 2) {
       element.name = result.empty() ? "__ocml_frexp_mant" : "__ocml_frexp_exp";

@@ -43,6 +43,10 @@ std::optional<Opcode> binary_opcode(unsigned opcode) {
 /// One scalar of an operation that treats all the elements of a vector alike.
 Typed lower_element(Arithmetic& a, const llvm::Operator& op, const Scalars& in, Scalar to) {
   if (const auto code = binary_opcode(op.getOpcode())) {
+    if (code == kFDiv && to == kFloat && cast<llvm::FPMathOperator>(op).hasApproxFunc()) {
+      return a.floating(kFMul, in[0],
+                        lower_fast_math_call(a, {"llvm.amdgcn.rcp", {in[1]}, to}).value());
+    }
     if (to.format != Format::kInteger) return a.floating(*code, in);
     const auto* flags = dyn_cast<llvm::OverflowingBinaryOperator>(&op);
     return a.integer(*code, in[0], in[1],

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <string>
+#include <utility>
 
 namespace wavecheck::emulator {
 namespace {
@@ -64,28 +65,31 @@ Typed Arithmetic::integer(Opcode code, Typed a, Typed b, Promises promises) {
 
 Typed Arithmetic::floating(Opcode code, std::span<const Typed> inputs) {
   const Scalar type = inputs.front().type;
+  const Rounding rounding = type == kFloat || type == kBFloat16 ? mode_.single : mode_.others;
+  const bool is_directed = rounding != Rounding::kNearestEven && can_round(code);
   // A float has over twice the precision of the 16-bit formats, so rounding twice is harmless. A
-  // fused multiply-add needs more still.
+  // fused multiply-add needs more still, unless both roundings go one way.
   Scalar working = type;
-  if (type.bits == 16) working = code == Opcode::kFma ? kDouble : kFloat;
+  if (type.bits == 16) working = code == Opcode::kFma && !is_directed ? kDouble : kFloat;
   std::array<Reg, 3> in = {kNoReg, kNoReg, kNoReg};
-  std::ranges::transform(inputs, in.begin(), [&](Typed a) { return to_float(a, working).reg; });
-  const Rounding rounding = type == kFloat ? mode_.single : mode_.others;
-  if (rounding != Rounding::kNearestEven && can_round(code)) {
-    if (type == kBFloat16) throw Unsupported("directed rounding of bf16");
-    // Rounding twice in one direction is harmless.
-    working = type.wide() ? kDouble : kFloat;
-    for (std::size_t i = 0; i < in.size(); ++i)
-      in[i] = to_float(inputs[std::min(i, inputs.size() - 1)], working).reg;
-    const Typed result = {
-        builder_.pure(Opcode::kDirected, float_type(working), {in[0], in[1], in[2]},
-                      static_cast<int>(code) | (static_cast<int>(rounding) << 8)),
-        working};
-    return type == kFloat16 ? to_half(result, rounding) : result;
+  std::ranges::transform(inputs, in.begin(), [&](Typed a) {
+    const Typed widened = to_float(a, working);
+    return type == kFloat16 ? widened.reg : in_mode(widened).reg;
+  });
+  std::int64_t immediate = 0;
+  if (is_directed) {
+    std::ranges::replace(in, kNoReg, Reg{in[0]});
+    immediate = static_cast<int>(std::exchange(code, Opcode::kDirected)) |
+                (static_cast<int>(rounding) << 8);
   }
-  const Reg result = builder_.pure(code, float_type(working), {in[0], in[1], in[2]});
-  return row_of(code).result == ResultBits::kBit ? Typed{result, kBool}
-                                                 : to_float({result, working}, type);
+  const Reg result = builder_.pure(code, float_type(working), {in[0], in[1], in[2]}, immediate);
+  if (row_of(code).result == ResultBits::kBit) return {result, kBool};
+  return to_float(in_mode({result, working}), type);
+}
+
+Typed Arithmetic::flushed(Typed a) {
+  if (builder_.operand_of(a.reg, Opcode::kFlush)) return a;
+  return {builder_.pure(Opcode::kFlush, Type::kF32, {a.reg}), kFloat};
 }
 
 Typed Arithmetic::is_class(Typed a, unsigned classes) {
@@ -143,10 +147,11 @@ Typed Arithmetic::to_float(Typed a, Scalar to) {
     single = integer(Opcode::kShl, {a.reg, kInt32}, 16).reg;
   } else if (a.type.format == Format::kDouble) {
     const Opcode code = to == kFloat ? Opcode::kDoubleToFloat : Opcode::kDoubleToOddFloat;
-    single = builder_.pure(code, Type::kF64, {a.reg});
+    single = in_mode({builder_.pure(code, Type::kF64, {a.reg}), kFloat}).reg;
   }
   if (to == kFloat) return {single, to};
   if (to == kFloat16) return to_half({single, kFloat}, mode_.others);
+  if (to == kDouble) single = in_mode({single, kFloat}).reg;
   const Opcode code = to == kDouble ? Opcode::kFloatToDouble : Opcode::kFloatToBFloat;
   return {builder_.pure(code, Type::kF32, {single}), to};
 }
@@ -167,8 +172,8 @@ Typed Arithmetic::to_half(Typed a, Rounding rounding) {
 
 Typed Arithmetic::convert(Typed a, Scalar to, bool is_signed) {
   const bool from_integer = a.type.format == Format::kInteger;
-  const bool to_integer = to.format == Format::kInteger;
-  if (from_integer && to_integer) return resize(a, to, is_signed);
+  const bool gives_integer = to.format == Format::kInteger;
+  if (from_integer && gives_integer) return resize(a, to, is_signed);
   if (from_integer) {
     const Opcode single = is_signed ? Opcode::kSignedToFloat : Opcode::kUnsignedToFloat;
     const Opcode twice = is_signed ? Opcode::kSignedToDouble : Opcode::kUnsignedToDouble;
@@ -176,12 +181,25 @@ Typed Arithmetic::convert(Typed a, Scalar to, bool is_signed) {
                                   {is_signed ? sign_filled(a) : a.reg});
     return to_float({reg, to == kFloat ? kFloat : kDouble}, to);
   }
-  if (!to_integer) return to_float(a, to);
+  return gives_integer ? to_integer(a, to, is_signed) : to_float(a, to);
+}
+
+/// Out of range, which C++ leaves undefined, it gives what the compiler's choice of instructions
+/// does.
+Typed Arithmetic::to_integer(Typed a, Scalar to, bool is_signed) {
+  is_signed |= to.bits < 16;
+  const bool is_half = a.type == kFloat16;
+  const Scalar word = to.wide() && !is_half ? kInt64 : kInt32;
   const Typed source = a.type.wide() ? a : to_float(a, kFloat);
   const Opcode narrow = is_signed ? Opcode::kToSigned32 : Opcode::kToUnsigned32;
   const Opcode wide = is_signed ? Opcode::kToSigned64 : Opcode::kToUnsigned64;
-  return trimmed(builder_.pure(to.wide() ? wide : narrow, float_type(source.type), {source.reg}),
-                 to);
+  Typed result = {builder_.pure(word.wide() ? wide : narrow, float_type(source.type), {source.reg}),
+                  word};
+  if (is_half && to.bits <= 16) {
+    result = is_signed ? integer(Opcode::kSMax, integer(Opcode::kSMin, result, 0x7fff), 0xffff8000)
+                       : integer(Opcode::kUMin, result, 0xffff);
+  }
+  return resize(result, to, is_signed);
 }
 
 Scalars Arithmetic::repack(const Scalars& from, std::span<const Scalar> to) {

@@ -66,6 +66,7 @@ struct FloatMode {
   Rounding single = Rounding::kNearestEven;
   Rounding others = Rounding::kNearestEven;  ///< Of fp16 and fp64.
   bool saturates = false;  ///< A finite result that overflows fp16 or fp8 gives the greatest.
+  bool flushes = false;    ///< fp32 arithmetic reads and writes subnormals as 0.
 };
 
 class Arithmetic {
@@ -100,6 +101,8 @@ class Arithmetic {
   Typed resize(Typed a, Scalar to, bool is_signed = false);
   /// Converts the value between any two formats; `is_signed` is said of the integer side.
   Typed convert(Typed a, Scalar to, bool is_signed = true);
+  /// An fp32 number, or 0 of its sign if it is subnormal.
+  Typed flushed(Typed a);
   /// From fp32.
   Typed to_half(Typed a, Rounding rounding);
   /// The same bits as other scalars, the first of each side being the least significant.
@@ -109,6 +112,9 @@ class Arithmetic {
   Reg sign_filled(Typed a);
   Typed trimmed(Reg reg, Scalar type);
   Typed to_float(Typed a, Scalar to);
+  Typed to_integer(Typed a, Scalar to, bool is_signed);
+  /// As the mode has it on its way into or out of an operation.
+  Typed in_mode(Typed a) { return mode_.flushes && a.type == kFloat ? flushed(a) : a; }
 
   ProgramBuilder& builder_;
   const Profile& profile_;

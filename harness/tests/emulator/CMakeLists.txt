@@ -29,6 +29,13 @@ function(wavecheck_add_emulator_suite suite flavor)
   gtest_discover_tests(${program} TEST_PREFIX emulator.${flavor}. TEST_FILTER ${arg_FILTER})
 endfunction()
 
+# A function, so that the flags reach no other source.
+function(wavecheck_add_fast_kernels program flavor)
+  list(APPEND WAVECHECK_COMPILE_${flavor} -fgpu-flush-denormals-to-zero -fapprox-func)
+  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES instructions/fast_kernels.hip)
+  target_sources(${program} PRIVATE ${objects})
+endfunction()
+
 foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS WAVECHECK_GPU_FLAVORS)
   wavecheck_add_emulator_suite(portable ${flavor}
     KERNELS portable_kernels.hip TESTS portable_test.cpp)
@@ -55,6 +62,7 @@ if(WAVECHECK_EMULATOR)
     wavecheck_add_emulator_suite(instructions ${flavor} FILTER ${filter}
       KERNELS instructions/kernels.hip TESTS ${tests})
   endforeach()
+  wavecheck_add_fast_kernels(emulator_instructions_emu-gfx942 emu-gfx942)
   set_target_properties(emulator_instructions_host_hip PROPERTIES UNITY_BUILD ON)
 
   # One target for each generation of matrix unit.

@@ -64,6 +64,40 @@ TEST_F(Instructions, SegmentsOfTwoOverPiReduceALargeAngle) {
   EXPECT_NEAR(std::sin(quarters * std::numbers::pi / 2), std::sin(kAngle), 1e-14);
 }
 
+TEST_F(Instructions, FastSinesRoundTheirAngleInRevolutions) {
+  constexpr float kAngle = 100000;
+  const double rounded = 2 * std::numbers::pi * (kAngle * 0.15915494F);
+  EXPECT_NEAR(float_of("fast_sine", kAngle), std::sin(rounded), 1e-7);
+  EXPECT_NEAR(float_of("fast_cosine", kAngle), std::cos(rounded), 1e-7);
+  EXPECT_GT(std::abs(float_of("fast_sine", kAngle) - float_of("sine", kAngle)), 5e-4);
+}
+
+TEST_F(Instructions, FastPowersAndLogarithmsKnowNoSubnormals) {
+  EXPECT_EQ(float_of("fast_power", 80.0F),
+            static_cast<float>(std::exp2(double{80 * std::numbers::log2e_v<float>})));
+  EXPECT_EQ(float_of("fast_power", -90.0F), 0);
+  EXPECT_EQ(float_of("fast_logarithm", 1e-40F), -kInfinity);
+}
+
+using CdnaFastMath = Emulated;
+
+TEST_F(CdnaFastMath, FlagsFlushSubnormalsAndDivideByTheReciprocal) {
+  EXPECT_EQ(float_of("product", 1e-20F, 1e-20F), 1e-20F * 1e-20F);
+  EXPECT_EQ(result_of("flushed_product", -1e-20F, 1e-20F), Input(-0.0F).word);
+  EXPECT_EQ(float_of("flushed_product", 1e-40F, 1e20F), 0);
+  EXPECT_EQ(float_of("flushed_copy", 1e-40F), 1e-40F);
+  EXPECT_EQ(float_of("fast_quotient", 5.0F, 3.0F), std::nextafter(5.0F / 3, 2.0F));
+}
+
+TEST_F(Instructions, ConversionsOutOfRangeGiveWhatTheCompiledCodeDoes) {
+  EXPECT_EQ(result_of("to_byte", -5.0F), 251);
+  EXPECT_EQ(result_of("to_short", 0x7bff), 0x7fff);
+  EXPECT_EQ(result_of("to_long", -3e10F), static_cast<Word>(static_cast<long long>(-3e10F)));
+  EXPECT_EQ(result_of("double_to_long", -5.5), static_cast<Word>(-5));
+  EXPECT_EQ(result_of("to_long", 1e30F), 0xffffffff00000000);
+  EXPECT_EQ(result_of("to_unsigned_long", -1024.0F), 0xfffffc00);
+}
+
 TEST_F(Instructions, ALoopThatWaitsForTheClockEnds) {
   EXPECT_EQ(int_of("waits", 1000000), 1);
 }

@@ -112,6 +112,17 @@ PROBE(in_class, AMD(classf)(x, b));
 PROBE(fraction, AMD(fractf)(x));
 PROBE(pack_toward_zero, AMD(cvt_pkrtz)(x, y));
 PROBE(two_over_pi, AMD(trig_preop)(p.as<double>(), b));
+PROBE(product, (x * y));
+PROBE(sine, sinf(x));
+PROBE(fast_sine, __sinf(x));
+PROBE(fast_cosine, __cosf(x));
+PROBE(fast_power, __expf(x));
+PROBE(fast_logarithm, AMD(logf)(x));
+PROBE(to_byte, static_cast<unsigned char>(x));
+PROBE(to_short, static_cast<short>(p.as<_Float16>()));
+PROBE(to_long, static_cast<long long>(x));
+PROBE(to_unsigned_long, static_cast<unsigned long long>(x));
+PROBE(double_to_long, static_cast<long long>(p.as<double>()));
 PROBE(middle_bits, static_cast<Word>((((__uint128_t{p.word} << 64) | q.word) << 8) >> 40));
 
 template <int Mode>
