@@ -27,7 +27,7 @@ enum class Opcode : std::uint8_t {
   kToUnsigned32, kToUnsigned64, kDirectedToHalf, kFromFloat8, kToFloat8, kToRandomFloat8,
   kFloatDot, kDot, kSaturatingDot,
   kBallot, kShuffle, kIsActive, kSender, kClock, kMatrix, kVote, kVoteResult, kLoad, kStore,
-  kCopy, kFill, kAtomic, kFence, kTrap, kRefuse,
+  kCopy, kFill, kAtomic, kFence, kPrint, kTrap, kRefuse,
   kEnd,  ///< It counts the others.
 };
 // clang-format on
@@ -107,7 +107,7 @@ using Handler = void (*)(Wave&, const Op&);
 /// name, in execution/ or instructions/.
 using Family = Handler(const Op& op);
 Family atomic_ops, conversion_ops, element_ops, float_ops, integer_ops, lane_ops, matrix_ops,
-    memory_ops, permute_ops, rounding_ops, wave_ops;
+    memory_ops, permute_ops, print_ops, rounding_ops, wave_ops;
 
 /// No two members have one type and the last is a reference, so none can be left out.
 struct OpcodeRow {
@@ -265,6 +265,9 @@ inline constexpr auto kOpcodes = [] {
     {kFill,   kWrites,  1, kAny, kNone,  kTraffic, kStops, kOne,   memory_ops},
     {kAtomic, kUpdates, 1, kAny, kTyped, kTraffic, kStops, kOne,   atomic_ops},
     {kFence,  kOnWave,  0, kAny, kNone,  kInert,   kStops, kWords, wave_ops},
+    // The format and the arguments of a `printf` are its `parts`, of which strings have no size.
+    // With an `immediate` it prints to the standard error.
+    {kPrint, kOnWave, 0, kAny, kNone, kInert, kStops, kLibrary, print_ops},
     // Both stop the launch with message number `immediate`.
     {kTrap,   kOnWave, 0, kAny, kNone, kInert, kStops, kWords, wave_ops},
     {kRefuse, kOnWave, 0, kAny, kNone, kInert, kStops, kWords, wave_ops},

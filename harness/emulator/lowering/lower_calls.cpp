@@ -220,11 +220,11 @@ Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
     throw Unsupported((callee->isVarArg() ? "a variadic call of " : "a recursive call of ") +
                       short_name(name));
   }
-  for (const auto family : {lower_hint, lower_stop, lower_synchronisation, lower_ballot,
-                            lower_packet_address, lower_matrix_call, lower_library_call}) {
+  for (const auto family :
+       {lower_hint, lower_stop, lower_synchronisation, lower_ballot, lower_packet_address,
+        lower_matrix_call, lower_print, lower_library_call}) {
     if (CallResult result = family(lowering, call, name)) return std::move(*result);
   }
-  if (name.starts_with("__ockl_printf")) throw Unsupported("printf");
   throw Unsupported("a call of " + short_name(name));
 }
 

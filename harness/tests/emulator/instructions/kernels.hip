@@ -190,6 +190,14 @@ __device__ unsigned read_chosen_buffer(int* words, int size, int flags, int whic
 }
 PROBE(buffer_chosen, read_chosen_buffer(p.as<int*>(), b, high_of(q), c));
 
+__device__ int print_all(int number, float real) {
+  const char word[] = {static_cast<char>('a' + number), 'z', 0};
+  return printf("%d %5.2f|%-*s|%llx %hhu %c %% %s\n", -number, real, 4, word, 1ULL << 40, 257, 'q',
+                "end");
+}
+PROBE(print, print_all(a, y));
+PROBE(print_string, printf("%s", p.as<const char*>()));
+
 // Inline assembly, with a result d of the given type, which starts as `first`.
 #define ASSEMBLY(name, type, first, ...) \
   PROBE(name, [&] {                      \
