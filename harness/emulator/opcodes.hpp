@@ -144,7 +144,7 @@ inline constexpr auto kOpcodes = [] {
   // clang-format off
   return std::array<OpcodeRow, static_cast<std::size_t>(kEnd)>{{
     // The same for a whole launch. kConstant is `immediate`; so are kUndefined, which stands for a
-    // variable that was never set, and kUnwritten, for a lane that a move leaves as it was.
+    // variable that was never set, and kUnwritten, for what an instruction leaves as it was.
     // kArgument reads `size` bytes of the arguments at `immediate`.
     {kConstant,  kPure, 0, kAny, kTyped,  kInert,  kStops, kFree, wave_ops},
     {kUndefined, kPure, 0, kAny, kTyped,  kStarts, kStops, kFree, wave_ops},

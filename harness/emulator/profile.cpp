@@ -33,13 +33,13 @@ constexpr std::array kProfiles = {
     Profile{"gfx942", "MI300X", 64, 9, 4, 304, 64 * kKiB,
             kCdna3, kCdna3Set, false, 304, 4, 16, 2.1, 5300},
     Profile{"gfx950", "MI355X", 64, 9, 5, 256, 160 * kKiB,
-            kCdna3, kCdna4Set, false, 256, 4, 16, 2.4, 8000},
+            kCdna4, kCdna4Set, false, 256, 4, 16, 2.4, 8000},
     Profile{"gfx1100", "RX 7900 XTX", 32, 11, 0, 48, 64 * kKiB,
-            kNone, kRdna3Set, false, 96, 2, 32, 2.5, 960},
+            kRdna3, kRdna3Set, false, 96, 2, 32, 2.5, 960},
     Profile{"gfx1151", "Radeon 8060S", 32, 11, 5, 20, 64 * kKiB,
-            kNone, kRdna3Set, false, 40, 2, 32, 2.9, 256},
+            kRdna3, kRdna3Set, false, 40, 2, 32, 2.9, 256},
     Profile{"gfx1201", "RX 9070 XT", 32, 12, 0, 32, 64 * kKiB,
-            kNone, kRdna4Set, true, 64, 2, 32, 3.0, 640},
+            kRdna4, kRdna4Set, true, 64, 2, 32, 3.0, 640},
 };
 // clang-format on
 

@@ -16,9 +16,8 @@ inline constexpr std::uint32_t kMaxThreadsPerBlock = 1024;
 /// The threads that the runtime says a multiprocessor can hold at once.
 inline constexpr std::uint32_t kMaxThreadsPerMultiprocessor = 2048;
 
-/// The generations of matrix unit. They differ in speed and in subnormals, but not in layout.
-/// RDNA's have other instructions, and count as none.
-enum class MatrixCore : std::uint8_t { kNone, kCdna2, kCdna3 };
+/// The generations of matrix unit. CDNA's have the instructions MFMA, and RDNA's have WMMA.
+enum class MatrixCore : std::uint8_t { kNone, kCdna2, kCdna3, kCdna4, kRdna3, kRdna4 };
 
 /// The instructions that not every target has, other than those for matrices.
 struct InstructionSet {

@@ -74,7 +74,7 @@ struct Flows {
   bool wraps = false;  ///< That overflow may be an unsigned wrap, which no mask makes deliberate.
 };
 
-/// One scalar of a load or a store. That of a matrix instruction has only a register.
+/// One scalar of a load or a store. A matrix's element is at bit `offset` of its register.
 struct Part {
   Reg reg = kNoReg;
   std::uint32_t offset = 0;

@@ -17,7 +17,7 @@ constexpr std::uint32_t kIntegerDivision = 24;
 constexpr std::uint32_t kConstantDivision = 4;
 /// One load or store moves at most this much for a lane.
 constexpr std::uint32_t kWidestAccess = 16;
-/// What a plain instruction takes of a SIMD on the chips with matrix units: 64 lanes, 16 at a time.
+/// What a plain instruction takes of a SIMD on CDNA: 64 lanes, 16 at a time. On RDNA it takes one.
 constexpr std::uint32_t kCyclesPerInstruction = 4;
 
 std::uint32_t instructions(const Op& op, bool by_constant) {
@@ -34,7 +34,10 @@ std::uint32_t instructions(const Op& op, bool by_constant) {
     case kRatio: return words * kFloatDivision;
     case kRoot: return words * kQuarterRate;
     case kLibrary: return words * kMathFunction;
-    case kCycles: return MatrixOperands(op).instruction.cycles / kCyclesPerInstruction;
+    case kCycles: {
+      const MatrixInstruction& matrix = MatrixOperands(op).instruction;
+      return matrix.cycles / (matrix.is_wmma() ? 1 : kCyclesPerInstruction);
+    }
     case kBytes: return (op.size + kWidestAccess - 1) / kWidestAccess;
   }
   return words;

@@ -4,10 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Metadata.h>
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,7 +14,6 @@
 #include "harness/emulator/lowering/library.hpp"
 #include "harness/emulator/lowering/lowering.hpp"
 #include "harness/emulator/lowering/pipeline.hpp"
-#include "harness/emulator/matrix.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -105,47 +101,6 @@ CallResult lower_packet_address(Lowering& lowering, const llvm::CallInst& /*call
        .label = "the emulated part of the launch packet",
        .size = hidden ? sizeof(LaunchPacket::Hidden) : sizeof(LaunchPacket::Dispatch),
        .offset = hidden ? offsetof(LaunchPacket, hidden) : offsetof(LaunchPacket, dispatch)})};
-}
-
-/// D = mfma(A, B, C, cbsz, abid, blgp), for the intrinsics of matrix.hpp.
-CallResult lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
-                             std::string_view name) {
-  constexpr unsigned kMatrixArguments = 3;
-  // The arguments that follow. They broadcast or rotate lanes of A and B.
-  constexpr std::array kModifiers = {"cbsz", "abid", "blgp"};
-  if (std::ranges::count(kMatrixInstructions, name, &MatrixInstruction::intrinsic) == 0) {
-    return std::nullopt;
-  }
-  const std::string what = "a call of " + std::string(name);
-  const auto* instruction = std::ranges::find_if(kMatrixInstructions, [&](const auto& row) {
-    return row.intrinsic == name && row.core == lowering.profile().matrix_core;
-  });
-  if (instruction == kMatrixInstructions.end()) {
-    throw Unsupported(what + ", which " + std::string(lowering.profile().name) + " does not have");
-  }
-  for (unsigned i = 0; i < kModifiers.size(); ++i) {
-    if (!llvm::cast<llvm::Constant>(call.getArgOperand(kMatrixArguments + i))->isNullValue()) {
-      throw Unsupported(what + " whose " + kModifiers[i] + " is not 0");
-    }
-  }
-
-  Op op{.immediate = instruction - kMatrixInstructions.begin(),
-        .code = Opcode::kMatrix,
-        .type = Type::kF32};
-  for (unsigned i = 0; i < kMatrixArguments; ++i) {
-    for (const Typed& item : lowering.scalars(call.getArgOperand(i))) {
-      op.parts.push_back({.reg = item.reg});
-    }
-  }
-  ProgramBuilder& builder = lowering.builder();
-  Scalars result;
-  for (int item = 0; item < instruction->sum_items(); ++item) {
-    result.push_back({builder.variable(), kFloat});
-    op.parts.push_back({.reg = result.back().reg});
-  }
-  builder.effect(std::move(op));
-  ++builder.block().matrix_ops;
-  return result;
 }
 
 /// A function of scalars is applied to each element if it is given vectors.

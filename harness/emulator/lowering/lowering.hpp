@@ -79,6 +79,9 @@ Scalars lower_operator(Lowering& lowering, const llvm::Operator& op);
 Scalars lower_memory(Lowering& lowering, const llvm::Instruction& instruction);
 Scalars lower_call(Lowering& lowering, const llvm::CallInst& call);
 Scalars lower_assembly(Lowering& lowering, const llvm::CallInst& call);
+/// Gives nothing for a call that is no matrix instruction.
+std::optional<Scalars> lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
+                                         std::string_view name);
 /// Gives nothing for a call that is no part of a `printf`.
 std::optional<Scalars> lower_print(Lowering& lowering, const llvm::CallInst& call,
                                    std::string_view name);

@@ -31,7 +31,8 @@ endfunction()
 
 # A function, so that the flags reach no other source.
 function(wavecheck_add_fast_kernels program flavor)
-  list(APPEND WAVECHECK_COMPILE_${flavor} -fgpu-flush-denormals-to-zero -fapprox-func)
+  list(APPEND WAVECHECK_COMPILE_${flavor}
+    -fgpu-flush-denormals-to-zero -fapprox-func -Wno-unused-command-line-argument)
   wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES instructions/fast_kernels.hip)
   target_sources(${program} PRIVATE ${objects})
 endfunction()

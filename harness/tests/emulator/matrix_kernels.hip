@@ -115,8 +115,7 @@ __global__ void refused_matrix(float* out, int which) {
   Vector<float, 4> c = {};
   if (which == 1) c = __builtin_amdgcn_mfma_f32_16x16x4f32(1, 1, c, 1, 0, 0);  // refused 1
   if (which == 2) c = __builtin_amdgcn_mfma_f32_16x16x4f32(1, 1, c, 0, 1, 0);  // refused 2
-  if (which == 3) c = __builtin_amdgcn_mfma_f32_16x16x4f32(1, 1, c, 0, 0, 1);  // refused 3
-  if (which == 4) c = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 1, c, 0, 0, 0);    // refused 4
+  if (which == 3) c = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 1, c, 2, 4, 0);    // refused 3
   out[threadIdx.x] = c[0];
 }
 

@@ -339,13 +339,13 @@ TEST_F(MatrixFaults, AnEndlessLoopOfProductsIsStoppedInFewerTurns) {
   EXPECT_LT(count.read().front(), (1 << 26) / (2 * 48));
 }
 
-TEST_F(MatrixFaults, ModifiersAndOtherShapesAreRefusedByName) {
+TEST_F(MatrixFaults, ModifiersThatAShapeLacksAreRefusedByName) {
   const DeviceArray<float> out(kLanes);
   int which = 0;
   launch(refused_matrix, {1, kLanes}, out.data(), which);
   EXPECT_EQ(outcome().message(), "");
-  for (const std::string name : {"16x16x4f32 whose cbsz is not 0", "16x16x4f32 whose abid is not 0",
-                                 "16x16x4f32 whose blgp is not 0", "4x4x1f32"}) {
+  for (const std::string name :
+       {"16x16x4f32 whose cbsz is 1", "16x16x4f32 whose abid is 1", "4x4x1f32 whose abid is 4"}) {
     launch(refused_matrix, {1, kLanes}, out.data(), ++which);
     const Diagnostic fault = expect_fault(hipErrorNotSupported);
     EXPECT_EQ(fault.what, "the emulator cannot execute a call of llvm.amdgcn.mfma.f32." + name);

@@ -51,7 +51,7 @@ Fault Origins::explain(Origin origin, std::string_view what, Diagnostic use) con
           "the value of inactive lane {}, {} at {},", place,
           source.code == Opcode::kShuffle ? "shuffled" : "read by a matrix instruction", at);
     } else if (source.code == Opcode::kUnwritten) {
-      value = fmt::format("a lane that had no source in the move at {},", at);
+      value = fmt::format("a register left unwritten by the instruction at {},", at);
     } else {
       value = fmt::format("an unset variable, declared at {},", at);
     }

@@ -126,21 +126,25 @@ void propagate_select(const Wave& wave, const Op& op, UnsetRegisters shadows) {
   });
 }
 
-/// What spoils each row of A, or each column of B.
-using Causes = std::array<std::optional<Origin>, MatrixInstruction::kMaxSize>;
+/// What spoils the row of A or the column of B that starts in each lane.
+using Causes = std::array<std::optional<Origin>, kMaxLanes>;
 
 Causes find_causes(const Wave& wave, const MatrixInstruction& instruction,
                    std::span<const Part> items, UnsetRegisters shadows, Origin inactive) {
+  const uint64_t element = ~uint64_t{0} >> (64 - bits_of(instruction.factors.first));
+  const int starts = instruction.factor_offset(instruction.blocks - 1, 1) + instruction.size;
   Causes causes;
-  for (int index = 0; index < instruction.size; ++index) {
-    for (int k = 0; k < instruction.depth && !causes[index]; ++k) {
-      const auto [item, lane] = instruction.factor_place(index, k);
-      const UnsetLanes& value = shadows[items[item].reg];
+  for (int k = 0; k < instruction.depth; ++k) {
+    const auto [item, first] = instruction.factor_place(k);
+    const UnsetLanes& value = shadows[items[item].reg];
+    for (int start = 0; start < starts; ++start) {
+      const int lane = first + start;
+      if (causes[start]) continue;
       if ((wave.active & lane_bit(lane)) == 0) {
         inactive.place = lane;
-        causes[index] = inactive;
-      } else if (value.bits(lane) != 0) {
-        causes[index] = value.origin(lane);
+        causes[start] = inactive;
+      } else if (((value.bits(lane) >> items[item].offset) & element) != 0) {
+        causes[start] = value.origin(lane);
       }
     }
   }
@@ -221,22 +225,28 @@ void propagate_unset(const Wave& wave, const Op& op, UnsetRegisters shadows) {
 void propagate_product(const Wave& wave, const Op& op, UnsetRegisters shadows, Origins& origins) {
   const MatrixOperands matrix(op);
   for (const Part& item : matrix.d) shadows[item.reg].set();
-  LaneMask doubtful = ~wave.active;
+  const LaneMask absent = ~wave.active & first_lanes(wave.width);
+  LaneMask doubtful = absent;
   for (const Part& item : parts_read(op)) doubtful |= shadows[item.reg].lanes();
   if (doubtful == 0) return;
 
   const MatrixInstruction& instruction = matrix.instruction;
-  const Origin inactive = ~wave.active != 0 ? origins.of(wave, op) : Origin();
+  const Origin inactive = absent != 0 ? origins.of(wave, op) : Origin();
   const Causes rows = find_causes(wave, instruction, matrix.a, shadows, inactive);
   const Causes columns = find_causes(wave, instruction, matrix.b, shadows, inactive);
-  for (int i = 0; i < instruction.size; ++i) {
+  const uint64_t whole = low_bytes(is_wide(op.type) ? 8 : 4);
+  for (int row = 0; row < instruction.blocks * instruction.size; ++row) {
+    const int block = row / instruction.size;
+    const int i = row % instruction.size;
+    const int offset = instruction.factor_offset(block, i);
+    const auto [item, first] = instruction.sum_place(block, i);
     for (int j = 0; j < instruction.size; ++j) {
-      const auto [item, lane] = instruction.sum_place(i, j);
+      const int lane = first + j;
       if ((wave.active & lane_bit(lane)) == 0) continue;
-      std::optional<Origin> cause = rows[i] ? rows[i] : columns[j];
+      std::optional<Origin> cause = rows[offset + i] ? rows[offset + i] : columns[offset + j];
       const UnsetLanes& addend = shadows[matrix.c[item].reg];
       if (addend.bits(lane) != 0) cause = addend.origin(lane);
-      if (cause) shadows[matrix.d[item].reg].add(lane, low_bytes(sizeof(float)), *cause);
+      if (cause) shadows[matrix.d[item].reg].add(lane, whole, *cause);
     }
   }
 }

@@ -31,6 +31,11 @@ namespace {
 #else
 #define ON_CDNA3(...) 0
 #endif
+#if defined(__gfx1100__)
+#define ON_RDNA3(...) __VA_ARGS__
+#else
+#define ON_RDNA3(...) 0
+#endif
 #if defined(__gfx1201__)
 #define ON_RDNA4(...) __VA_ARGS__
 #else
@@ -198,6 +203,60 @@ __device__ int print_all(int number, float real) {
 PROBE(print, print_all(a, y));
 PROBE(print_string, printf("%s", p.as<const char*>()));
 
+// Matrix instructions, on the registers that p, q and r point at. The result replaces the last.
+template <int Count>
+using Floats = Vector<float, Count>;
+template <int Count>
+using Doubles = Vector<double, Count>;
+template <int Count>
+using Halves = Vector<_Float16, Count>;
+template <int Count>
+using Shorts = Vector<short, Count>;
+template <int Count>
+using Ints = Vector<int, Count>;
+#define PRODUCT(name, Factor, Sums, ...)                                             \
+  PROBE(name, [&] {                                                                  \
+    [[maybe_unused]] const Factor left = *p.as<Factor*>(), right = *q.as<Factor*>(); \
+    [[maybe_unused]] Sums& sums = *r.as<Sums*>();                                    \
+    static_cast<void>(__VA_ARGS__);                                                  \
+    return 0;                                                                        \
+  }())
+PRODUCT(cdna3_f32_32x32x1_2b_f32, float, Floats<32>,
+        ON_CDNA3(sums = AMD(mfma_f32_32x32x1f32)(left, right, sums, 0, 0, 0)));
+PRODUCT(cdna3_f32_16x16x4_4b_f16, Halves<4>, Floats<16>,
+        ON_CDNA3(sums = AMD(mfma_f32_16x16x4f16)(left, right, sums, 1, 1, 3)));
+PRODUCT(cdna3_f32_4x4x4_16b_f16, Halves<4>, Floats<4>,
+        ON_CDNA3(sums = AMD(mfma_f32_4x4x4f16)(left, right, sums, 4, 5, 0)));
+PRODUCT(cdna3_f32_4x4x4_16b_bf16, Shorts<4>, Floats<4>,
+        ON_CDNA3(sums = AMD(mfma_f32_4x4x4bf16_1k)(left, right, sums, 0, 0, 6)));
+PRODUCT(cdna3_f32_16x16x8_xf32, Floats<2>, Floats<4>,
+        ON_CDNA3(sums = AMD(mfma_f32_16x16x8_xf32)(left, right, sums, 0, 0, 0)));
+PRODUCT(cdna3_f64_16x16x4_f64, double, Doubles<4>,
+        ON_CDNA3(sums = AMD(mfma_f64_16x16x4f64)(left, right, sums, 0, 0, 0)));
+PRODUCT(cdna3_f64_4x4x4_4b_f64, double, double,
+        ON_CDNA3(sums = AMD(mfma_f64_4x4x4f64)(left, right, sums, 0, 0, 0)));
+PRODUCT(cdna3_i32_4x4x4_16b_i8, int, Ints<4>,
+        ON_CDNA3(sums = AMD(mfma_i32_4x4x4i8)(left, right, sums, 0, 0, 2)));
+PRODUCT(cdna3_i32_32x32x16_i8, long, Ints<16>,
+        ON_CDNA3(sums = AMD(mfma_i32_32x32x16_i8)(left, right, sums, 0, 0, 0)));
+PRODUCT(cdna3_f32_16x16x32_fp8_bf8, long, Floats<4>,
+        ON_CDNA3(sums = AMD(mfma_f32_16x16x32_fp8_bf8)(left, right, sums, 0, 0, 0)));
+PRODUCT(rdna3_f32_16x16x16_f16, Halves<16>, Floats<8>,
+        ON_RDNA3(sums = AMD(wmma_f32_16x16x16_f16_w32)(left, right, sums)));
+PRODUCT(rdna3_bf16_16x16x16_bf16, Shorts<16>, Shorts<16>,
+        ON_RDNA3(sums = AMD(wmma_bf16_16x16x16_bf16_tied_w32)(left, right, sums, true)));
+PRODUCT(rdna3_i32_16x16x16_iu8, Ints<4>, Ints<8>,
+        ON_RDNA3(sums = AMD(wmma_i32_16x16x16_iu8_w32)(true, left, false, right, sums, true)));
+PRODUCT(rdna4_f32_16x16x16_bf16, Shorts<8>, Floats<8>,
+        ON_RDNA4(sums = AMD(wmma_f32_16x16x16_bf16_w32_gfx12)(left, right, sums)));
+PRODUCT(rdna4_f16_16x16x16_f16, Halves<8>, Halves<8>,
+        ON_RDNA4(sums = AMD(wmma_f16_16x16x16_f16_w32_gfx12)(left, right, sums)));
+PRODUCT(rdna4_f32_16x16x16_bf8_fp8, Ints<2>, Floats<8>,
+        ON_RDNA4(sums = AMD(wmma_f32_16x16x16_bf8_fp8_w32_gfx12)(left, right, sums)));
+PRODUCT(rdna4_i32_16x16x32_iu4, Ints<2>, Ints<8>,
+        ON_RDNA4(sums = AMD(wmma_i32_16x16x32_iu4_w32_gfx12)(true, left, false, right, sums,
+                                                             true)));
+
 // Inline assembly, with a result d of the given type, which starts as `first`.
 #define ASSEMBLY(name, type, first, ...) \
   PROBE(name, [&] {                      \
@@ -236,5 +295,10 @@ ASSEMBLY(asm_register, int, 0, "v_mov_b32 %0, v7" : "=v"(d));
 // NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
 }  // namespace
+
+std::map<std::string, Probe>& probes() {
+  static std::map<std::string, Probe> all;
+  return all;
+}
 
 }  // namespace wavecheck::emulator::tests

@@ -17,9 +17,6 @@ using Word = std::uint64_t;
 using Probe = void (*)(const Word* in, Word* out, Word active, Word kept);
 
 /// By name. The kernel files fill it as the program starts.
-inline std::map<std::string, Probe>& probes() {
-  static std::map<std::string, Probe> all;
-  return all;
-}
+std::map<std::string, Probe>& probes();
 
 }  // namespace wavecheck::emulator::tests

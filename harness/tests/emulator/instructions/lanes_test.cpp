@@ -57,7 +57,8 @@ TEST_F(Lanes, AMoveWithNoOldValueIsReportedOnlyWhereGarbageIsKept) {
   EXPECT_EQ(run_numbered("dpp_move", kEveryLane, with_source).fault.message(), "");
   const Diagnostic first = run_numbered("dpp_move").fault;
   EXPECT_EQ(first.kind, "uninitialised");
-  EXPECT_TRUE(mentions(first, "a lane that had no source in the move at")) << first.message();
+  EXPECT_TRUE(mentions(first, "a register left unwritten by the instruction at"))
+      << first.message();
   const Diagnostic hole = run_numbered("dpp_move", ~Word{4}, with_source).fault;
   EXPECT_EQ(hole.kind, "inactive-lane");
   EXPECT_TRUE(mentions(hole, "inactive lane 2,")) << hole.message();
