@@ -29,7 +29,7 @@ constexpr float kLeastNormal = 0x1p-126F;
 bool is_cdna2() {
   hipDeviceProp_t properties;
   EXPECT_EQ(hipGetDeviceProperties(&properties, 0), hipSuccess);
-  return std::string(properties.gcnArchName) == "gfx90a";
+  return std::string(properties.gcnArchName).starts_with("gfx90a");
 }
 
 /// Whether a report's cause is a line that has the mark.
