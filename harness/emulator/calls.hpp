@@ -27,6 +27,10 @@ struct HostAccess {
 /// must outlive the device. Returns a hipError_t.
 int begin_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses);
 
+/// As hipMemcpyAsync within the device, for an ATen operator called `name`.
+int submit_named_copy(void* stream, std::string_view name, void* to, const void* from,
+                      std::size_t size);
+
 /// While it lives, work is the caller's and not the library's, and waiting orders nothing of the
 /// library's: for what a harness does in the middle of a call, and a real caller would not.
 class OutsideCall {

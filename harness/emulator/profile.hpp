@@ -51,6 +51,10 @@ struct Profile {
   int simd_lanes = 0;  ///< The lanes that a SIMD works on in one cycle.
   double gigahertz = 0;
   double gigabytes_per_second = 0;
+
+  // Only for queries.
+  int l2_mebibytes = 0;
+  std::string_view target_features = {};  ///< As they follow the name in a target id.
 };
 
 /// How one ROCm release differs from the others.

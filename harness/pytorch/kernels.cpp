@@ -70,8 +70,8 @@ void copy(const OperatorHandle& op, Stack* stack) {
   if (is_plain_block(to) && is_plain_block(from) && to.dtype() == from.dtype() &&
       to.sizes() == from.sizes() && to.strides() == from.strides()) {
     at::assert_no_partial_overlap(to, from);
-    require(hipMemcpyAsync(to.data_ptr(), from.const_data_ptr(), to.nbytes(),
-                           hipMemcpyDeviceToDevice, current_stream()));
+    require(static_cast<hipError_t>(emulator::submit_named_copy(
+        current_stream(), op.schema().name(), to.data_ptr(), from.const_data_ptr(), to.nbytes())));
     give(op, stack, to);
     return;
   }

@@ -55,6 +55,8 @@ class ViewChecker final : public Observer {
   void on_transfer(const Region& region, AccessKind kind, std::uint64_t offset,
                    std::uint64_t size) override {
     if (!in_call_ || !region.tensor) return;
+    // PyTorch clones a view that must keep its layout by copying the whole storage.
+    if (kind == AccessKind::kRead && work_name_.starts_with("aten::")) return;
     const auto begin = static_cast<std::int64_t>(offset);
     const auto breach = breach_in(region, map_of(region, *region.tensor), kind, begin,
                                   begin + static_cast<std::int64_t>(size));

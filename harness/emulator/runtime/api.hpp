@@ -68,7 +68,7 @@ hipError_t answer(T* slot, const Value& value) {
 /// Ordinary host memory is done with on return, as HIP promises: a source is copied aside unless
 /// the caller `will_wait`, and for a destination the stream is waited for.
 hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* from,
-                       std::size_t size, bool will_wait);
+                       std::size_t size, bool will_wait, std::string_view name = "a copy");
 
 /// Stores the low `element_size` bytes of `value`, `count` times.
 hipError_t submit_fill(Machine& device, Stream& stream, void* to, std::uint32_t value,

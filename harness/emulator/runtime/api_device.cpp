@@ -17,6 +17,7 @@ namespace {
 /// The runtime reports this for a grid's y and z, whether or not it enforces it.
 constexpr int kAdvisoryGridExtent = 65536;
 constexpr int kRegistersPerBlock = 65536;
+constexpr int kMebibyte = 1 << 20;
 constexpr int kKilohertzInGigahertz = 1000000;
 
 std::size_t total_bytes() {
@@ -34,8 +35,7 @@ hipError_t properties_call(int ordinal, const Body& body) {
     static const std::size_t kTotalBytes = total_bytes();
     hipDeviceProp_t properties{};
     profile.product.copy(std::data(properties.name), sizeof properties.name - 1);
-    const std::string id =
-        std::string(profile.name).append(profile.generation == 9 ? ":sramecc+:xnack-" : "");
+    const std::string id = std::string(profile.name).append(profile.target_features);
     id.copy(std::data(properties.gcnArchName), sizeof properties.gcnArchName - 1);
     properties.totalGlobalMem = kTotalBytes;
     properties.sharedMemPerBlock = profile.shared_bytes;
@@ -51,7 +51,7 @@ hipError_t properties_call(int ordinal, const Body& body) {
     properties.minor = profile.minor_version;
     properties.multiProcessorCount = profile.multiprocessors;
     properties.concurrentKernels = properties.canMapHostMemory = properties.managedMemory = 1;
-    properties.l2CacheSize = static_cast<int>(4 << 20);
+    properties.l2CacheSize = profile.l2_mebibytes * kMebibyte;
     properties.clockRate = static_cast<int>(profile.gigahertz * kKilohertzInGigahertz);
     properties.totalConstMem = std::numeric_limits<int>::max();
 #if HIP_VERSION_MAJOR >= 6

@@ -100,7 +100,7 @@ void run_copy(const Machine& device, Side to, Side from, std::size_t size, bool 
 }  // namespace
 
 hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* from,
-                       std::size_t size, bool will_wait) {
+                       std::size_t size, bool will_wait, std::string_view name) {
   if (size == 0) return hipSuccess;
   const Side target(device, to);
   const Side source(device, from);
@@ -108,12 +108,12 @@ hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* fr
 
   if (!source.on_device() && target.on_device() && !will_wait) {
     const auto* bytes = static_cast<const std::byte*>(from);
-    device.submit(stream, "a copy", [&device, target, staged = std::vector(bytes, bytes + size)] {
+    device.submit(stream, name, [&device, target, staged = std::vector(bytes, bytes + size)] {
       run_copy(device, target, Side(device, staged.data()), staged.size(), false);
     });
     return hipSuccess;
   }
-  device.submit(stream, "a copy", [&device, target, source, size, sampled = device.config.sampled] {
+  device.submit(stream, name, [&device, target, source, size, sampled = device.config.sampled] {
     run_copy(device, target, source, size, sampled);
   });
   // As in ROCm, even hipMemcpy returns at once if the host can see neither side.
@@ -124,6 +124,13 @@ hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* fr
   if (will_wait ? is_hidden(to) && is_hidden(from) : target.on_device()) return hipSuccess;
   device.streams.run(stream);
   return fault_status(device);
+}
+
+int submit_named_copy(void* stream, std::string_view name, void* to, const void* from,
+                      std::size_t size) {
+  return stream_call(static_cast<hipStream_t>(stream), [&](Machine& device, Stream& queue) {
+    return submit_copy(device, queue, to, from, size, /*will_wait=*/false, name);
+  });
 }
 
 int begin_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses) {

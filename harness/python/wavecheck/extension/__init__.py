@@ -103,6 +103,8 @@ def _load_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
     os.environ[OBJECTS] = str(folder / "objects")
     try:
         return _hand_over(recipe, build, verbose, keep_intermediates=True)
+    except OSError as error:
+        raise UsageError(f"cannot load {recipe.name}: {error.__cause__ or error}") from None
     except RuntimeError as error:
         if not str(error).startswith("Error building extension"):
             raise

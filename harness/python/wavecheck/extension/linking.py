@@ -69,7 +69,8 @@ def extension(
 ) -> Path:
     ours = glue, emulated.library_path(rocm.folder.parent), rocm.emulator
     given = [word for word in words if not flags.GPU_LIBRARY.fullmatch(word)]
-    command = [*cxx, "-Wl,--no-as-needed", *_with_paths(*ours), *given]
+    first = ["-Wl,--push-state,--no-as-needed", *_with_paths(*ours), "-Wl,--pop-state"]
+    command = [*cxx, *first, *given, f"-Wl,-rpath,{rocm.settings['torch_libraries']}"]
     refusals = output.with_suffix(".absent.cpp")
     reads = [*ours, *(os.path.realpath(word) for word in given if os.path.isfile(word))]
     step = Step(output, [*command, "-fPIC", str(refusals), "-o"], reads)

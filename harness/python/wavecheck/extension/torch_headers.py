@@ -81,12 +81,11 @@ def ported(headers: Path, glue: Path) -> dict[str, str]:
         made = {name: text for name, text in _texts(tree).items() if text != before.get(name)}
     base = headers / "c10/core/CachingDeviceAllocator.h"
     interfaces = made["c10/hip/HIPCachingAllocator.h"] + (base.read_text() if base.exists() else "")
-    major = hipify.__version__.partition(".")[0]
-    return (
-        _GENERATED
-        | made
-        | {
-            "c10/hip/refusals.inc": _refusals(interfaces),
-            "wavecheck_hipify.h": f"#define WAVECHECK_HIPIFY_VERSION {major}\n",
-        }
-    )
+    features = {
+        "MASQUERADES": hipify.__version__.startswith("1."),
+        "LOGS_ERRORS": "ErrorLogCapture" in made["c10/hip/HIPException.h"],
+        "WAITS_OUT_OF_LINE": "void synchronize() const;" in made["c10/hip/HIPStream.h"],
+    }
+    macros = "".join(f"#define WAVECHECK_{name} {int(has)}\n" for name, has in features.items())
+    own = {"c10/hip/refusals.inc": _refusals(interfaces), "wavecheck_features.h": macros}
+    return _GENERATED | made | own

@@ -41,6 +41,17 @@ void c10_cuda_check_implementation(int32_t error, const char* file, const char* 
                                    bool /*assertions*/) {
   check_error(error, file, function, line);
 }
+#if WAVECHECK_LOGS_ERRORS
+CUDAErrorLogCapture::CUDAErrorLogCapture() noexcept = default;
+std::string CUDAErrorLogCapture::get_error_log_suffix() noexcept {
+  return {};
+}
+void c10_cuda_check_implementation(int32_t error, const char* file, const char* function,
+                                   uint32_t line, bool /*assertions*/,
+                                   CUDAErrorLogCapture* /*log*/) {
+  check_error(error, file, function, line);
+}
+#endif
 const char* get_cuda_check_suffix() noexcept {
   return "";
 }
@@ -95,6 +106,15 @@ void SetTargetDevice() {}
 cudaStream_t CUDAStream::stream() const {
   return reinterpret_cast<cudaStream_t>(id());
 }
+#if WAVECHECK_WAITS_OUT_OF_LINE
+void CUDAStream::synchronize() const {
+  C10_CUDA_CHECK(cudaStreamSynchronize(stream()));
+}
+bool CUDAStream::query() const {
+  synchronize();
+  return true;
+}
+#endif
 CUDAStream getCurrentCUDAStream(DeviceIndex index) {
   C10_CUDA_CHECK(choose(index));
   return wrapped(wavecheck_torch_stream());

@@ -1,5 +1,5 @@
 // The library that takes the place of libc10_hip, libtorch_hip and libamdhip64, as one unit.
-#include <wavecheck_hipify.h>
+#include <wavecheck_features.h>
 
 #include <ATen/hip/wavecheck_aten.cpp>
 #include <c10/hip/wavecheck_c10.cpp>
@@ -7,7 +7,7 @@
 #include "harness/emulator/runtime/api_device.cpp"
 
 // Until PyTorch 2.11, hipify gives ATen and extensions a second set of names.
-#if WAVECHECK_HIPIFY_VERSION < 2
+#if WAVECHECK_MASQUERADES
 namespace c10::hip::HIPCachingAllocatorMasqueradingAsCUDA {
 using Declared = decltype(get());
 Declared get() {
