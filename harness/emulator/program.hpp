@@ -97,7 +97,8 @@ struct Op {
   std::vector<Part> parts = {};
   std::uint32_t source_alignment = 1;  ///< What a kCopy claims of the address that it reads.
   Ordering ordering = {};
-  Waits waits = kNoWaits;  ///< Of a kFence.
+  Waits waits = kNoWaits;      ///< Of a kFence.
+  bool may_be_scalar = false;  ///< The code shows that it reads one address in all lanes.
 
   [[nodiscard]] const OpcodeRow& row() const { return row_of(code); }
 };

@@ -33,9 +33,8 @@ bool is_tolerated(const Op& op, const MemoryAccess& access, std::uint64_t claime
   constexpr std::uint64_t kScalarAlignment = 4;
   const Space space = access.region->space;
   if (op.promises.is_atomic || (space != Space::kGlobal && space != Space::kShared)) return false;
-  const bool may_be_scalar = space == Space::kGlobal && access.kind == AccessKind::kRead &&
-                             !op.promises.is_volatile && access.pointers->uniform() &&
-                             claimed >= kScalarAlignment;
+  const bool may_be_scalar = op.may_be_scalar && space == Space::kGlobal &&
+                             access.kind == AccessKind::kRead && claimed >= kScalarAlignment;
   return !may_be_scalar || access.lowest % kScalarAlignment == 0;
 }
 

@@ -145,6 +145,7 @@ void pack_registers(Program& program, const std::vector<Flows>& flows) {
 void finalize(Program& program) {
   find_waiting_loops(program);
   find_counted_loops(program);
+  find_scalar_loads(program);
   drop_jumps_to_returns(program);
   drop_unused(program);
   pack_registers(program, mark_flows(program));

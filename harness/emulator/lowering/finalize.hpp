@@ -21,6 +21,9 @@ void find_waiting_loops(Program& program);
 /// Sets `BasicBlock::counts`. Registers must not be packed yet.
 void find_counted_loops(Program& program);
 
+/// Sets `Op::may_be_scalar`, under the same condition.
+void find_scalar_loads(Program& program);
+
 /// Sets what operations, carries and blocks say of flows, and gives the flows of each register.
 /// Call it while each value still has a register of its own.
 std::vector<Flows> mark_flows(Program& program);

@@ -547,6 +547,13 @@ __global__ void scalar_load(int* data, int* flags) {
   data[thread()] = *reinterpret_cast<int*>(reinterpret_cast<char*>(flags) + 2);  // scalar_load
 }
 
+/// They do here too, but the compiler cannot know it.
+__global__ void same_by_chance(int* data, int* flags) {
+  char* bytes = reinterpret_cast<char*>(flags) + 2;
+  if (thread() >= kThreads) bytes += data[0];
+  data[thread()] = *reinterpret_cast<int*>(bytes);  // same_by_chance
+}
+
 /// Unaligned, and honest about it.
 __global__ void modest_claims(int* data, int* flags) {
   struct [[gnu::packed]] Packed {
@@ -673,6 +680,7 @@ std::vector<FaultyKernel> kernels_with_warnings(int wave_size) {
   std::vector<FaultyKernel> kernels = {
       {"vector_load", vector_load, 1, "misaligned"},
       {"one_row_off", one_row_off, 3, "misaligned"},
+      {"same_by_chance", same_by_chance, 1, "misaligned"},
       {"copy_source", copy_source, 1, "misaligned"},
       {"two_barriers", two_barriers, 1, "staggered-barrier"},
       {"global_at_bare_barrier", global_at_bare_barrier, 1, "unwaited-barrier"},
