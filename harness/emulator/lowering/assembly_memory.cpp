@@ -90,8 +90,11 @@ void expand_assembly_access(llvm::CallInst& call) {
     call.replaceAllUsesWith(builder.CreateBitCast(
         builder.CreateIntCast(value, in_register, access->is_signed), call.getType()));
   }
+  const llvm::StringRef constraints =
+      llvm::cast<llvm::InlineAsm>(call.getCalledOperand())->getConstraintString();
   builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), rest,
-                                          "~{memory}", true));
+                                          constraints.contains("~{memory}") ? "~{memory}" : "",
+                                          true));
   call.eraseFromParent();
 }
 

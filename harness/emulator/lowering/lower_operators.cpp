@@ -204,6 +204,19 @@ Typed lower_address(Lowering& lowering, const llvm::GEPOperator& op) {
   return {lowering.builder().displace(pointer, static_cast<std::int64_t>(displacement)), kInt64};
 }
 
+/// Libraries take the low word of a pointer for an address in shared memory. Pointers here need all
+/// of their 64 bits, so this goes back to the one that `bits` came from.
+std::optional<Reg> pointer_behind(Lowering& lowering, const llvm::Value* bits) {
+  const auto* op = dyn_cast<llvm::Operator>(bits);
+  const unsigned opcode = llvm::Operator::getOpcode(bits);
+  if (opcode == Instruction::PtrToInt) return lowering.scalar(op->getOperand(0)).reg;
+  if (opcode == Instruction::Trunc) return pointer_behind(lowering, op->getOperand(0));
+  if (opcode != Instruction::Add) return std::nullopt;
+  const auto base = pointer_behind(lowering, op->getOperand(0));
+  if (!base) return std::nullopt;
+  return add_index(lowering, *base, lowering.scalar(op->getOperand(1)), 1);
+}
+
 /// How many scalars of an aggregate come before one of its members.
 std::ptrdiff_t scalars_before(const Lowering& lowering, llvm::Type* type,
                               llvm::ArrayRef<unsigned> path) {
@@ -303,6 +316,11 @@ Scalars lower_operator(Lowering& lowering, const llvm::Operator& op) {
     case Instruction::BitCast:
       return lowering.arithmetic().repack(lowering.scalars(op.getOperand(0)),
                                           lowering.scalar_types(op.getType()));
+    case Instruction::IntToPtr:
+      if (!op.getOperand(0)->getType()->isIntegerTy(32)) break;
+      if (const auto pointer = pointer_behind(lowering, op.getOperand(0)))
+        return {{*pointer, kInt64}};
+      break;
     case Instruction::Freeze:
       // The mark of an unset variable, which has the line of its declaration.
       if (llvm::isa<llvm::UndefValue>(op.getOperand(0))) return lowering.undefined(op.getType());

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "harness/emulator/lowering/pipeline.hpp"
 #include "harness/emulator/lowering/source_files.hpp"
 
 namespace wavecheck::emulator {
@@ -14,7 +15,6 @@ namespace {
 
 using llvm::dyn_cast;
 
-constexpr unsigned kSharedAddressSpace = 3;
 constexpr unsigned kWordBits = 64;
 
 std::pair<llvm::StringRef, unsigned> line_of(const llvm::DILocation& location) {

@@ -79,6 +79,7 @@ void sink_shared_reads(llvm::Function& function);
 /// Folds constants and branches, and deletes unused arithmetic but no reads.
 bool fold(llvm::Function& function);
 
+inline constexpr unsigned kSharedAddressSpace = 3;
 /// The empty function that a pinned variable is passed to.
 inline constexpr const char* kPinFunction = "wavecheck.pin";
 /// A call of a function whose name starts so is refused as what the rest of the name says.

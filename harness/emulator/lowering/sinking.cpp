@@ -10,13 +10,13 @@ namespace {
 
 /// Then no checker of addresses has anything to say about it.
 bool reads_fixed_shared_place(const llvm::LoadInst& load) {
-  constexpr unsigned kSharedSpace = 3;
   const llvm::DataLayout& layout = load.getModule()->getDataLayout();
   llvm::APInt offset(layout.getIndexTypeSizeInBits(load.getPointerOperandType()), 0);
   const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(
       load.getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true));
-  return load.isSimple() && variable != nullptr && variable->getAddressSpace() == kSharedSpace &&
-         !offset.isNegative() && llvm::isAligned(load.getAlign(), offset.getZExtValue()) &&
+  return load.isSimple() && variable != nullptr &&
+         variable->getAddressSpace() == kSharedAddressSpace && !offset.isNegative() &&
+         llvm::isAligned(load.getAlign(), offset.getZExtValue()) &&
          offset.getZExtValue() + layout.getTypeStoreSize(load.getType()) <=
              layout.getTypeAllocSize(variable->getValueType());
 }

@@ -98,6 +98,11 @@ TEST_F(Instructions, ConversionsOutOfRangeGiveWhatTheCompiledCodeDoes) {
   EXPECT_EQ(result_of("to_unsigned_long", -1024.0F), 0xfffffc00);
 }
 
+TEST_F(Instructions, TheLowWordOfAPointerAddressesSharedMemory) {
+  EXPECT_EQ(int_of("low_word", 7, 1), 7);
+  EXPECT_EQ(run_probe("low_word", {{7, 2}}).fault.kind, "out-of-bounds");
+}
+
 TEST_F(Instructions, ALoopThatWaitsForTheClockEnds) {
   EXPECT_EQ(int_of("waits", 1000000), 1);
 }

@@ -141,6 +141,14 @@ __device__ float rounded_sum(float x, float y) {
 PROBE(rounded_sums, Float2{rounded_sum<1>(x, y), rounded_sum<2>(x, y)});
 PROBE(saturated_half, (AMD(s_setreg)(1473, 1), static_cast<_Float16>(x)));
 
+__device__ int read_by_low_word(int value, int index) {
+  __shared__ int tile[2];
+  tile[1] = value;
+  using Shared = __attribute__((address_space(3))) int*;
+  return *reinterpret_cast<Shared>(reinterpret_cast<std::uintptr_t>(tile) + (index * sizeof(int)));
+}
+PROBE(low_word, read_by_low_word(a, b));
+
 __device__ bool wait_for(long long ticks) {
   const long long start = clock64();
   while (clock64() - start < ticks) AMD(s_sleep)(1);
