@@ -173,7 +173,7 @@ CALLER = """
         dims={"n": wavecheck.Dim(least=1, most=64)},
     )
     def copy(x):
-        y = torch.empty(len(x))
+        y = torch.empty(len(x), device=x.device)
         library.launch(x.data_ptr(), y.data_ptr(), len(x), x.stride(0))
         return y
 """
