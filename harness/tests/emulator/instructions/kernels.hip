@@ -96,6 +96,7 @@ struct Best {
 };
 
 __device__ const Best& better(const Best& a, const Best& b) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as `std::max` does.
   return b.value > a.value || (a.value == b.value && b.key < a.key) ? b : a;
 }
 

@@ -13,7 +13,7 @@ struct Bits {
   template <typename T>
   __device__ T as() const {
     T value;
-    __builtin_memcpy(&value, &word, sizeof value);
+    __builtin_memcpy(static_cast<void*>(&value), &word, sizeof value);
     return value;
   }
   Word word;
