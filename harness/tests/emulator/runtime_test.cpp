@@ -102,7 +102,11 @@ TEST_F(Memory, PropertiesFollowTheProfile) {
   configure(config);
   hipDeviceProp_t properties{};
   ASSERT_EQ(hipGetDeviceProperties(&properties, 0), hipSuccess);
-  EXPECT_STREQ(properties.gcnArchName, "gfx950");
+  EXPECT_STREQ(properties.gcnArchName, "gfx950:sramecc+:xnack-");
+  int l2_bytes = 0;
+  EXPECT_EQ(hipDeviceGetAttribute(&l2_bytes, hipDeviceAttributeL2CacheSize, 0), hipSuccess);
+  EXPECT_EQ(l2_bytes, 4 << 20);
+  EXPECT_EQ(properties.clockRate, 2400000);
   EXPECT_EQ(properties.multiProcessorCount, 256);
   EXPECT_EQ(properties.sharedMemPerBlock, 163840);
 }
@@ -181,6 +185,14 @@ TEST_F(Streams, AnAsynchronousCopyTakesOrdinaryHostMemoryAtOnce) {
   EXPECT_EQ(peek(), (Ints{0, 0}));
   EXPECT_EQ(hipStreamSynchronize(independent), hipSuccess);
   EXPECT_EQ(peek(), (Ints{5, 0x01010101}));
+}
+
+TEST_F(Streams, ACopyWithinTheDeviceDoesNotWait) {
+  set(0, 7, blocking);
+  EXPECT_EQ(hipMemcpy(cells.data() + 1, cells.data(), 4, hipMemcpyDeviceToDevice), hipSuccess);
+  EXPECT_EQ(peek(), (Ints{0, 0}));
+  EXPECT_EQ(hipStreamSynchronize(nullptr), hipSuccess);
+  EXPECT_EQ(peek(), (Ints{7, 7}));
 }
 
 TEST_F(Streams, AFreeTakesItsTurnOnItsStream) {
@@ -290,6 +302,7 @@ TEST_F(Sampling, RunsASmallLaunchInFull) {
 
 TEST_F(Sampling, CopiesOnlyTheEndsOfAHugeRange) {
   ASSERT_EQ(hipMemcpy(out.data(), in.data(), kBytes, hipMemcpyDeviceToDevice), hipSuccess);
+  ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
   EXPECT_EQ(written_ranges(out.data()),
             (std::vector<WrittenRange>{{0, 65536}, {kBytes - 65536, 65536}}));
   EXPECT_EQ(out.data()[kBytes - 1], value_at(kBytes - 1));

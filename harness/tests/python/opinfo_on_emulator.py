@@ -13,6 +13,7 @@ from wavecheck import device, emulated
 emulated.start(device.Device("emu", "gfx942", 0, 64, Path(sys.argv[1])))
 
 import torch  # noqa: E402
+from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: E402
 from torch.utils._pytree import tree_leaves, tree_map  # noqa: E402
 
 from wavecheck.opinfo.table import entries  # noqa: E402
@@ -57,7 +58,8 @@ def compare(entry):
     for sample in itertools.islice(samples, SAMPLES):
         given = sample.input, sample.args, sample.kwargs
         try:
-            expected = outcome(entry, tree_map(moved, given))
+            with sdpa_kernel(SDPBackend.MATH):  # The device has no other.
+                expected = outcome(entry, tree_map(moved, given))
         except Exception as error:
             raise NoCpuResult(error) from None
         found = outcome(entry, given)

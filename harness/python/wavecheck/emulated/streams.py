@@ -35,6 +35,9 @@ class Stream(torch.Stream):
     def wait_event(self, event: Any) -> None:
         event.wait(self)
 
+    def wait_stream(self, stream: Any) -> None:
+        self.wait_event(stream.record_event())
+
     def __enter__(self) -> Self:
         self._context = torch.cuda.stream(self)  # type: ignore[arg-type]
         self._context.__enter__()
@@ -52,10 +55,19 @@ class ExternalStream(Stream):
         return super().__new__(cls, stream_id=stream_ptr, device_index=0, device_type=CUDA)
 
 
-class Event(torch.Event):
-    def __new__(cls, enable_timing: bool = False, blocking: bool = False, **_: bool) -> Self:
-        return super().__new__(cls, device="cuda", enable_timing=enable_timing)  # type: ignore[call-arg]
+class Event:
+    """It holds a `torch.Event`, which in some releases takes no subclass for its own kind."""
+
+    def __init__(self, enable_timing: bool = False, blocking: bool = False, **_: bool) -> None:
+        self._event = torch.Event(device="cuda", enable_timing=enable_timing)
+        self.record = self._event.record
+        self.wait = self._event.wait
+        self.query = self._event.query
+        self.synchronize = self._event.synchronize
+
+    def elapsed_time(self, end_event: Self) -> float:
+        return self._event.elapsed_time(end_event._event)
 
     @property
     def cuda_event(self) -> int:
-        return self.event_id
+        return self._event.event_id

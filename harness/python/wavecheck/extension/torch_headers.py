@@ -84,6 +84,7 @@ def ported(headers: Path, glue: Path) -> dict[str, str]:
     features = {
         "MASQUERADES": hipify.__version__.startswith("1."),
         "LOGS_ERRORS": "ErrorLogCapture" in made["c10/hip/HIPException.h"],
+        "NUMBERS_CAPTURES": "getStreamCaptureId" in made["c10/hip/impl/HIPGuardImpl.h"],
         "WAITS_OUT_OF_LINE": "void synchronize() const;" in made["c10/hip/HIPStream.h"],
     }
     macros = "".join(f"#define WAVECHECK_{name} {int(has)}\n" for name, has in features.items())

@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
+#include <c10/cuda/impl/CUDAGuardImpl.h>
 
 #include <cstdint>
 #include <string>
@@ -137,6 +138,12 @@ CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex /*index*/) {
 std::ostream& operator<<(std::ostream& out, const CUDAStream& stream) {
   return out << stream.unwrap();
 }
+
+#if WAVECHECK_NUMBERS_CAPTURES
+uint64_t impl::CUDAGuardImpl::getStreamCaptureId(const Stream& /*stream*/) const {
+  return 0;
+}
+#endif
 
 namespace CUDACachingAllocator {
 namespace {
