@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "harness/emulator/lowering/globals.hpp"
+#include "harness/emulator/lowering/library.hpp"
 #include "harness/emulator/lowering/lowering.hpp"
 #include "harness/emulator/lowering/pipeline.hpp"
 #include "harness/emulator/profile.hpp"
@@ -72,6 +73,10 @@ DeviceModule::Parsed& DeviceModule::parsed() {
   for (const llvm::Function& function : *parsed->module) {
     parsed->target = function.getFnAttribute("target-cpu").getValueAsString().str();
     if (!parsed->target.empty()) break;
+  }
+  for (llvm::Function& function : *parsed->module) {
+    if (function.getName().starts_with("__ocml_") && computes_itself(function.getName()))
+      function.deleteBody();
   }
   parsed_ = std::move(parsed);
   return *parsed_;

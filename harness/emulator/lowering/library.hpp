@@ -46,6 +46,9 @@ std::optional<Scalars> lower_packed_call(Arithmetic& arithmetic, const PackedCal
 /// The name that OCML has for a math function, with no prefix or type. Empty for any other.
 std::string_view plain_math_name(std::string_view name);
 
+/// Whether the emulator's own version is to replace that of a linked OCML, being faster.
+bool computes_itself(std::string_view ocml_function);
+
 /// The value of an argument that the instruction holds in its encoding.
 std::uint64_t immediate_of(Arithmetic& arithmetic, Typed argument);
 

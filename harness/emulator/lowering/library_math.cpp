@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 #include <string>
 
 #include "harness/emulator/execution/math_functions.hpp"
@@ -107,6 +108,16 @@ std::string_view plain_math_name(std::string_view name) {
   }
   const auto alias = kAliases.find(name);
   return alias == kAliases.end() ? name : alias->second;
+}
+
+bool computes_itself(std::string_view ocml_function) {
+  // Those that this file and `split_double_results` know by name.
+  static const std::set<std::string_view> kNamed = {
+      "canonicalize", "fabs", "copysign", "signbit", "isnan",    "isinf", "isfinite",
+      "class",        "add",  "sub",      "mul",     "div",      "fma",   "sqrt",
+      "fmin",         "fmax", "fmed3",    "sincos",  "sincospi", "frexp", "modf"};
+  const std::string name(plain_math_name(ocml_function));
+  return kNamed.contains(name) || find_math_function(name) || find_math_function(name + "_f32");
 }
 
 std::optional<Typed> lower_math_call(Arithmetic& arithmetic, const LibraryCall& call) {

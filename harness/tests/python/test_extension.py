@@ -180,6 +180,33 @@ def test_what_rocm_rejects_is_rejected_and_nvidias_headers_are_hidden(shop):
     assert "n.cu:7:" in said
 
 
+def test_amds_library_gives_the_functions_that_the_emulator_lacks(shop):
+    steps = """
+    write("n.cu", '''
+        #include <hip/hip_runtime.h>
+        #include <cmath>
+        __global__ void k(double* y, double x) {
+          y[0] = j0f(x);
+          y[1] = y1(x);
+          y[2] = erfinvf(x / 4);
+          y[3] = expf(x);
+        }
+        extern "C" int number() {
+          double* y;
+          (void)hipHostMalloc(&y, 4 * sizeof *y);
+          k<<<1, 1>>>(y, 2.5);
+          if (hipDeviceSynchronize() != hipSuccess) return -1;
+          const double wanted[] = {j0(2.5), y1(2.5), 0.625, exp(2.5)};
+          y[2] = erf(y[2]);
+          int right = 0;
+          for (int i = 0; i < 4; ++i) right += std::abs(y[i] - wanted[i]) < 1e-6;
+          return right;
+        }''')
+    builds([])
+    """
+    assert run_builds(shop, steps) == "4 compiled\n"
+
+
 def test_flags_come_from_the_projects_compile_commands(tmp_path):
     (tmp_path / "inc").mkdir()
     entries = [

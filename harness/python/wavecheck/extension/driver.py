@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wavecheck.errors import Unavailable, UsageError
-from wavecheck.extension import cache, flags, linking, search_path
+from wavecheck.extension import cache, device_libraries, flags, linking, search_path
 from wavecheck.extension.cache import Step
 from wavecheck.extension.rocm import CHIP, GLUE, SOURCES, Rocm
 
@@ -73,6 +73,7 @@ class Compilers:
             *([f"-include{GLUE / 'syncwarp.h'}"] if rocm.version_numbers() < (7,) else []),
             *self._searching([*clang, *device], flags.for_clang(given)),
         ]
+        device += device_libraries.link_flags([*clang, *device], rocm)
         code = self._step(source, f"{chip}.bc", [*common, "-O2", *device]).output
         # The host's side is the same for every chip, and is not worth optimising.
         host = self._step(source, "o", [*common, *tools["host_side"]]).output
