@@ -40,7 +40,7 @@ def built_units(build: Path) -> list[Unit]:
 def lone_unit(build: Path, source: Path) -> Unit:
     """For the examples, and what cmake/Hip.cmake compiles, which no database lists."""
     flags = ["-std=c++20", f"-I{ROOT}", f"-idirafter{ROCM}/include", "-D__HIP_PLATFORM_AMD__"]
-    if source.is_relative_to(ROOT / "examples"):
+    if source.is_relative_to(ROOT / "examples") or "torch_source" in source.parts:
         flags += [f"-I{ROOT}/include", f"-isystem{min(build.glob('torch-*'))}"]
     if source.suffix == ".hip":
         flags += ["-x", "hip", "--offload-arch=gfx942", "--cuda-device-only", "-nogpulib"]

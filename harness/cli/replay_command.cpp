@@ -9,6 +9,7 @@ namespace {
 
 struct ReplayArguments {
   ReplayOptions replay;
+  std::string torch_source;
   std::string out;
 };
 
@@ -50,6 +51,7 @@ Action declare_replay(const Options& add) {
   ReplayOptions& replay = arguments->replay;
   add.word("case", "A seed, a token or a case file.", replay.what);
   add.text("--target", "T", "Instead of the recorded target, or hip.", replay.setup.target);
+  add_torch_source(add, arguments->torch_source);
   add.text("--device", "D", "Instead of the recorded device, or the first default one.",
            replay.setup.device);
   add.text("--out", "DIR", "Write the reports here.", arguments->out);
@@ -64,7 +66,8 @@ Action declare_replay(const Options& add) {
            [&replay] { replay.is_exact = true; });
   add.flag("--shrink", "Shrink the case if it fails.",
            [&replay] { replay.shrink_budget = kDefaultShrinkBudget; });
-  return [arguments](const Invocation& invocation) {
+  return [add, arguments](const Invocation& invocation) {
+    choose_torch_source(add, arguments->torch_source, arguments->replay.setup.target);
     return carry_out_replay(*arguments, invocation);
   };
 }

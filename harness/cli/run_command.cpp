@@ -18,6 +18,7 @@ struct RunArguments {
   RunOptions run{.jobs = default_jobs()};
   std::vector<std::string> saved_folders;
   std::vector<std::string> waiver_files;
+  std::string torch_source;
   std::string keep;
   std::string out;
   std::optional<std::string> resumed;  ///< Empty for the folder of --out.
@@ -31,7 +32,7 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   std::vector<std::string> devices;
   for (const Lane& lane : plan.lanes) add_once(devices, lane.device);
   fill("--op", options.ops, plan.ops);
-  fill("--target", options.target, plan.setup.target);
+  if (!line.was_given("--torch-source")) fill("--target", options.target, plan.setup.target);
   fill("--device", options.devices, devices);
   fill("--property", options.properties, plan.properties);
   fill("--limits", options.limits, plan.setup.limits);
@@ -101,6 +102,7 @@ std::optional<fs::path> folder_to_resume(const RunArguments& arguments) {
 
 Status carry_out_run(const Options& line, RunArguments& arguments) {
   RunOptions& options = arguments.run;
+  choose_torch_source(line, arguments.torch_source, options.target);
   for (const std::string& file : arguments.waiver_files)
     std::ranges::move(read_waivers(file), std::back_inserter(options.waivers));
   if (!arguments.keep.empty()) {
@@ -158,6 +160,7 @@ Action declare_run(const Options& add) {
   add.text("--target", "T",
            "hip (the default), torch, another of `list targets`, a Python file or a library.",
            run.target);
+  add_torch_source(add, arguments->torch_source);
   add_generating(add, run);
   add.call("--tier", "TIER", "quick (the default), nightly or release.",
            [&run](const std::string& name) {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "harness/base/text.hpp"
+#include "harness/case/torch_source.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/results/report/text.hpp"
 
@@ -26,6 +27,24 @@ void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& ti
   add.text("--limits", "GFX", "On cuda, enforce this AMD target's launch limits too.", limits);
   add.seconds("--timeout", "Call it a hang when one property takes this long on one case (30).",
               timeout);
+}
+
+void add_torch_source(const Options& add, std::string& tree) {
+  add.text("--torch-source", "DIR", "Emulate the target torch from this tree of PyTorch's source.",
+           tree);
+}
+
+void choose_torch_source(const Options& line, const std::string& tree, std::string& target) {
+  if (!line.was_given("--torch-source")) return;
+  if (line.was_given("--target") && target != "torch")
+    throw UsageError(
+        fmt::format("--torch-source is for --target torch, not '{}'", printable(target)));
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::canonical(tree, error);
+  if (!std::filesystem::is_directory(folder, error))
+    throw UsageError(
+        fmt::format("--torch-source takes a folder, which '{}' is not", printable(tree)));
+  target = std::string(kTorchSourcePrefix) + folder.string();
 }
 
 void print_folder(const ReportFolder& folder, const char* file) {

@@ -14,6 +14,10 @@ std::uint64_t fresh_seed();
 
 void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& timeout);
 
+void add_torch_source(const Options& add, std::string& tree);
+/// Once the command line is read: makes `target` the kernels in that tree, if one was given.
+void choose_torch_source(const Options& line, const std::string& tree, std::string& target);
+
 /// Those of `run` and `replay`. `rules` has the members of a Setup that say how to judge.
 template <typename Checking, typename Rules>
 void add_checking(const Options& add, Checking& options, Rules& rules) {

@@ -7,6 +7,7 @@
 #include "harness/base/configured.hpp"
 #include "harness/base/names.hpp"
 #include "harness/case/target_name.hpp"
+#include "harness/case/torch_source.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/emulator/profile.hpp"
 #include "harness/runner/process.hpp"
@@ -21,7 +22,14 @@ constexpr std::string_view kTorch = "torch";
 void check_pairing(const Setup& setup) {
   const std::string backend = parse_device(setup.device).backend;
   if (setup.target == kTorch && backend == "emu") {
-    throw UsageError("PyTorch's own kernels cannot be emulated; use --device cpu, cuda or amd");
+    throw UsageError(
+        "PyTorch's own kernels are emulated from their source: add --torch-source DIR, or use "
+        "--device cpu, cuda or amd");
+  }
+  if (!torch_source_of(setup.target).empty() && backend != "emu") {
+    throw UsageError(fmt::format(
+        "--torch-source is for emulated devices, such as emu:gfx942; {} runs the installed PyTorch",
+        setup.device));
   }
   if (backend == "cpu" && !is_path_target(setup.target) && !is_python_target(setup.target)) {
     throw UsageError(fmt::format(
@@ -81,7 +89,7 @@ void Installation::build(std::vector<Part> parts, bool runs_python) const {
 std::vector<Setup> Installation::prepare(std::vector<Setup> setups, std::vector<Part> parts) const {
   std::vector<Setup> prepared;
   for (Setup& setup : setups) {
-    check_target(setup.target, modules);
+    if (torch_source_of(setup.target).empty()) check_target(setup.target, modules);
     check_rules(setup);
     check_pairing(setup);
     setup.device = parse_device(setup.device).text();
@@ -116,6 +124,10 @@ std::vector<Setup> Installation::on_devices(const Setup& setup,
   if (setup.target == kTorch && setups.front().device.starts_with("emu")) {
     setups.assign(1, setup);
     setups.front().device = "cpu";
+  }
+  if (!torch_source_of(setup.target).empty() && !setups.front().device.starts_with("emu")) {
+    setups.assign(1, setup);
+    setups.front().device = "emu:gfx942";
   }
   return setups;
 }

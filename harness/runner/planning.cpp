@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/case/case_file.hpp"
 #include "harness/case/token.hpp"
+#include "harness/case/torch_source.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/results/journal/floor.hpp"
 #include "harness/results/journal/schedule.hpp"
@@ -30,7 +31,8 @@ std::vector<std::string> select_operators(const RunOptions& options,
     const auto matches = [&](const std::string& op) { return matches_glob(glob, op); };
     if (std::ranges::none_of(known, matches)) {
       const UsageError unknown = unknown_name("operator", glob, known);
-      if (glob.find('.') == std::string::npos || options.target == "torch")
+      if (glob.find('.') == std::string::npos || options.target == "torch" ||
+          !torch_source_of(options.target).empty())
         throw UsageError(unknown);
       throw UsageError(fmt::format("{}; PyTorch's come with --target torch", unknown.what()));
     }

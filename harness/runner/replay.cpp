@@ -7,6 +7,7 @@
 #include "harness/case/case_file.hpp"
 #include "harness/case/target_name.hpp"
 #include "harness/case/token.hpp"
+#include "harness/case/torch_source.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/results/journal/history.hpp"
 #include "harness/runner/examine.hpp"
@@ -42,6 +43,13 @@ std::string nearest_device(const std::string& recorded) {
 }
 
 Setup choose_setup(const Installation& installation, const Setup& recorded, Setup setup) {
+  if (const std::string tree = torch_source_of(recorded.target);
+      setup.target.empty() && !tree.empty()) {
+    throw UsageError(
+        fmt::format("the case was found in PyTorch's source, which is built only if you name it: "
+                    "add --torch-source {}",
+                    shell_word(tree)));
+  }
   if (setup.target.empty() && is_path_target(recorded.target)) {
     throw UsageError(fmt::format(
         "the case was found in a file, which is loaded only if you name it: add --target {}",

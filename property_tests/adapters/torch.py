@@ -33,6 +33,7 @@ def functions(operators: Mapping[str, Operator]) -> Functions:
     device = current_device()
     if device is not None and device.is_gpu:
         yield from entry_points(ck=False)
+    backend = None if device is None else "amd" if device.backend == "emu" else device.backend
     for name, operator in operators.items():
-        if device is None or not operator.backends or device.backend in operator.backends:
+        if backend is None or not operator.backends or backend in operator.backends:
             yield name, operator.implementation or operator.reference

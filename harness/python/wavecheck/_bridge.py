@@ -12,7 +12,17 @@ from typing import Any
 
 import torch
 
-from wavecheck import bounds, catalog, device, ending, errors, gpu, provenance, targets
+from wavecheck import (
+    bounds,
+    catalog,
+    device,
+    ending,
+    errors,
+    gpu,
+    provenance,
+    targets,
+    torch_source,
+)
 from wavecheck.bounds.estimate import Unaffordable, estimate
 from wavecheck.dtypes import TORCH_NAMES
 from wavecheck.errors import Failure, NoGradient, Unavailable, Unsupported, UsageError
@@ -75,7 +85,10 @@ def _provenance(_fields: Fields, _tensors: Tensors) -> Answer:
     opened = device.current_device()
     if opened is not None and not opened.is_gpu:
         provenance.declare_backend(f"CPU capability {torch.backends.cpu.get_cpu_capability()}")
-    return provenance.describe(_loaded[0].name), {}
+    described = provenance.describe(_loaded[0].name)
+    if kernels := torch_source.started():
+        described = kernels.added_to(described)
+    return described, {}
 
 
 @ending.unwinds
@@ -87,6 +100,8 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
         operator = _operator(of.op, of.literal)
         function = operator.implementation or operator.reference
         call = partial(operator.call, function)
+    if kernels := torch_source.started():
+        call = kernels.demanded(of.op, call)
     if implementation.support.sees_updates and not fields["against_fakes"]:
         call = after_an_update(call)
     gpu.use_stream(fields["stream"])
@@ -94,7 +109,7 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
         if fields["against_fakes"]:
             from wavecheck import fake
 
-            with_aten = _loaded[0].name == "torch"
+            with_aten = _loaded[0].is_pytorch
             return {"met_fakes": fake.compare(of, call, tensors, with_aten=with_aten)}, {}
         return {}, targets.handed_over(of.run(call, tensors))
     except NoGradient as error:

@@ -107,7 +107,7 @@ def _expression(function: Any, operator: Operator, of: Pass) -> list[str]:
 def _definition(target: Target, implementation: Implementation) -> str:
     """Code that defines the target's function as `function`."""
     function = inspect.unwrap(implementation.function)
-    if target.name == "torch":
+    if target.is_pytorch:
         tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
         assert isinstance(tree, ast.FunctionDef)
         tree.name, tree.decorator_list = "function", []

@@ -22,6 +22,7 @@ _COMPILERS = (
     "torch.utils.cpp_extension",
     "torch.utils.file_baton",
     "triton.compiler",
+    "wavecheck.torch_source.build",
 )
 """Modules that compile inside the process, or wait for a build in another."""
 

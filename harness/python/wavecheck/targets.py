@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from wavecheck import libraries
+from wavecheck import libraries, torch_source
 from wavecheck.errors import Unavailable, UsageError, describe
 from wavecheck.misspellings import check_strays
 from wavecheck.operators import Operator, operator_of
@@ -50,6 +50,10 @@ class Target:
     declared: list[Operator]
     """The operators that it brings."""
 
+    @property
+    def is_pytorch(self) -> bool:
+        return self.name == "torch" or torch_source.tree_of(self.name) is not None
+
 
 def _import_file(path: Path) -> Functions:
     # Under a name of ours, since a file called apex.py would hide the package that it wraps.
@@ -69,6 +73,9 @@ def _import_file(path: Path) -> Functions:
 
 
 def _functions(target: str, operators: Mapping[str, Operator]) -> Functions:
+    if tree := torch_source.tree_of(target):
+        torch_source.start(tree)
+        target = "torch"
     path = Path(target).absolute()
     if path.suffix == ".py":
         return _import_file(path)

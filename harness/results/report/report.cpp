@@ -7,6 +7,7 @@
 #include "harness/base/text.hpp"
 #include "harness/case/target_name.hpp"
 #include "harness/case/token.hpp"
+#include "harness/case/torch_source.hpp"
 
 namespace wavecheck {
 namespace {
@@ -111,7 +112,8 @@ Status Report::status() const {
 }
 
 std::vector<std::string> setup_words(const Setup& setup) {
-  std::vector<std::string> words{"--target", setup.target, "--device", setup.device};
+  std::vector<std::string> words = target_words(setup.target);
+  words.insert(words.end(), {"--device", setup.device});
   if (!setup.limits.empty()) words.insert(words.end(), {"--limits", setup.limits});
   if (!setup.runtime.empty()) words.insert(words.end(), {"--runtime", setup.runtime});
   for (const std::string& kernel : setup.racy_kernels)
@@ -140,7 +142,7 @@ std::string replay_command(const Report& report, const Finding& finding) {
 std::string replay_command(const Report& report, const SavedCase& shrunk) {
   std::vector<std::string> words{encode_token(shrunk)};
   const std::string& target = shrunk.setup.target;
-  if (is_path_target(target)) words.insert(words.end(), {"--target", target});
+  if (is_path_target(target)) std::ranges::copy(target_words(target), std::back_inserter(words));
   return command(words, report);
 }
 

@@ -6,6 +6,7 @@
 
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
+#include "harness/case/torch_source.hpp"
 #include "harness/results/waivers/condition.hpp"
 
 namespace wavecheck {
@@ -19,6 +20,11 @@ bool matches(const std::string& glob, const std::string& name) {
 bool admits(const std::vector<std::string>& globs, const std::string& name) {
   return globs.empty() ||
          std::ranges::any_of(globs, [&](const std::string& glob) { return matches(glob, name); });
+}
+
+/// "torch" covers PyTorch's kernels from any source tree.
+bool admits_target(const std::vector<std::string>& globs, const std::string& target) {
+  return admits(globs, target) || (!torch_source_of(target).empty() && admits(globs, "torch"));
 }
 
 /// "cuda" of "cuda:1".
@@ -46,7 +52,7 @@ bool Waiver::concerns(const std::string& op, const Setup& setup) const {
     return (setup.device == "cuda" || setup.device == "amd") &&
            matches(family_of(glob), setup.device);
   };
-  return admits(ops, op) && admits(targets, setup.target) &&
+  return admits(ops, op) && admits_target(targets, setup.target) &&
          (admits_device(devices, setup.device) ||
           std::ranges::any_of(devices, names_one_of_its_gpus));
 }
@@ -56,7 +62,8 @@ bool Waiver::covers(const SavedCase& failure) const {
   const bool never_ran = kind_named(failure.kind).has(FindingKind::kNeverRan);
   const bool names_kind = never_ran ? contains(kinds, failure.kind) : admits(kinds, failure.kind);
   return names_kind && admits(ops, failure.subject.op) && admits(properties, failure.property) &&
-         admits(targets, failure.setup.target) && admits_device(devices, failure.setup.device) &&
+         admits_target(targets, failure.setup.target) &&
+         admits_device(devices, failure.setup.device) &&
          (when.empty() || condition_of(when).holds(failure.subject));
 }
 

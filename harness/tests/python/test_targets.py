@@ -372,7 +372,7 @@ def test_pytorchs_own_kernels_agree_with_our_references(shop):
 
 
 def test_a_target_and_a_device_must_suit_each_other(shop):
-    assert "cannot be emulated" in shop.run("torch", device="emu:gfx942").err
+    assert "add --torch-source DIR" in shop.run("torch", device="emu:gfx942").err
     assert "has HIP kernels" in shop.run("hip", device="cpu").err
 
 
