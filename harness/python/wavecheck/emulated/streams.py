@@ -12,7 +12,7 @@ class Stream(torch.Stream):
     def __new__(cls, device: Any = None, priority: int = 0, **identity: int) -> Self:
         if identity:
             return super().__new__(cls, **identity)
-        index = torch.cuda._get_device_index(device, optional=True)
+        index = torch.cuda._utils._get_device_index(device, optional=True)
         return super().__new__(cls, torch.device("cuda", index), priority=priority)  # type: ignore[call-arg]
 
     @property

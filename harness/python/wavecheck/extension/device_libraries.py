@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
 from wavecheck.extension import cache
 from wavecheck.extension.rocm import Rocm
@@ -26,7 +27,7 @@ def link_flags(compiler: Sequence[str], rocm: Rocm) -> list[str]:
         for file in filter(os.path.isfile, files)
         for word in ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(file))
     ]
-    identity = cache.digest(compiler, [cache.stamp(file) for file in (compiler[0], *files)])
+    identity = cache.digest(compiler, [cache.stamp(file) for file in (Path(compiler[0]), *files)])
     verdict = rocm.folder / "views" / f"{identity}.status"
     if not verdict.exists():
         probe = [*compiler, *flags, "-nogpuinc", "-c", os.devnull, "-o", os.devnull]

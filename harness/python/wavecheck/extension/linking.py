@@ -72,7 +72,7 @@ def extension(
     first = ["-Wl,--push-state,--no-as-needed", *_with_paths(*ours), "-Wl,--pop-state"]
     command = [*cxx, *first, *given, f"-Wl,-rpath,{rocm.settings['torch_libraries']}"]
     refusals = output.with_suffix(".absent.cpp")
-    reads = [*ours, *(os.path.realpath(word) for word in given if os.path.isfile(word))]
+    reads = [*ours, *(Path(word).resolve() for word in given if os.path.isfile(word))]
     step = Step(output, [*command, "-fPIC", str(refusals), "-o"], reads)
     if not step.is_done():
         refusals.write_text(_refusals(_absent_functions(command)))

@@ -7,8 +7,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-from torch.utils import hipify
-from torch.utils.hipify import hipify_python
+from torch.utils.hipify import hipify_python, version
 
 _PORTED_BESIDE = ("c10/cuda", "ATen/cuda", "ATen/native/cuda", "ATen/miopen", "THC")
 _PORTED_IN_PLACE = ("torch/csrc/stable", "torch/csrc/inductor/aoti_torch/c", "torch/headeronly")
@@ -82,7 +81,7 @@ def ported(headers: Path, glue: Path) -> dict[str, str]:
     base = headers / "c10/core/CachingDeviceAllocator.h"
     interfaces = made["c10/hip/HIPCachingAllocator.h"] + (base.read_text() if base.exists() else "")
     features = {
-        "MASQUERADES": hipify.__version__.startswith("1."),
+        "MASQUERADES": version.__version__.startswith("1."),
         "LOGS_ERRORS": "ErrorLogCapture" in made["c10/hip/HIPException.h"],
         "NUMBERS_CAPTURES": "getStreamCaptureId" in made["c10/hip/impl/HIPGuardImpl.h"],
         "WAITS_OUT_OF_LINE": "void synchronize() const;" in made["c10/hip/HIPStream.h"],
