@@ -9,8 +9,10 @@ import pytest
 from conftest import PROGRAM
 
 from wavecheck.errors import UsageError
+from wavecheck.extension.cache import Step
 from wavecheck.extension.flags import for_clang
 from wavecheck.extension.recipe import Recipe
+from wavecheck.extension.rocm import Rocm
 
 TARGET = Path(__file__).parent / "extension/target.py"
 DEVICE = "emu:gfx1100"
@@ -107,10 +109,12 @@ BUILDS = """
     def objects():
         return {(f, f.stat().st_mtime_ns) for f in Path("cache").glob("*/objects/*.bc")}
 
+    options = {}
+
     def build(flags):
         try:
             library = load("n", "n.cu", None, flags, extra_include_paths=["first", "second"],
-                           build_directory="cache", is_python_module=False)
+                           build_directory="cache", is_python_module=False, **options)
         except Exception as error:
             return str(error)
         return ctypes.CDLL(library).number()
@@ -158,6 +162,46 @@ def test_gpu_source_is_built_once_for_each_change(shop):
     """
     lines = run_builds(shop, steps).splitlines()
     assert lines == ["11 11 compiled", "11 kept", "13 compiled", "23 compiled"]
+
+
+def test_source_that_ports_itself_is_left_alone_and_a_warm_load_runs_no_tool(shop):
+    steps = """
+    write("first/a.h", "#define A 1")
+    write("n.cu", '''
+        #include <a.h>
+        #define hipSuccess 40
+        #define cudaSuccess 2
+        #ifdef HIPBLAS_V2
+        #error only for ported source
+        #endif
+        extern "C" int number() { return A + hipSuccess + cudaSuccess; }''')
+    options["hipify"] = False
+    builds([])
+    write("first/a.h", "#define A 3")
+    builds([])
+    torch.utils.cpp_extension.load = None
+    builds([])
+    """
+    assert run_builds(shop, steps).splitlines() == ["43 compiled", "45 compiled", "45 kept"]
+
+
+def test_warnings_do_not_crowd_out_an_error(tmp_path):
+    (tmp_path / "a.h").write_text("int x = undeclared;\n")
+    (tmp_path / "a.cpp").write_text("#warning loud\n" * 50 + '#include "a.h"\n')
+    with pytest.raises(UsageError, match=r"\):\nIn file included .*a.cpp:51.*\n.*error: .*undecl"):
+        Step(tmp_path / "a.o", ["c++", "-c", str(tmp_path / "a.cpp"), "-o"], []).run()
+
+
+def test_rocm_7_is_had_on_request(monkeypatch):
+    monkeypatch.delenv("WAVECHECK_ROCM", raising=False)
+    usual = Rocm.of(BUILD)
+    monkeypatch.setenv("WAVECHECK_ROCM", "7")
+    asked = Rocm.lay_out(BUILD)
+    assert asked.folder != usual.folder
+    assert asked.version_numbers() >= (7,)
+    monkeypatch.setenv("WAVECHECK_ROCM", "5")
+    with pytest.raises(UsageError, match="WAVECHECK_ROCM is '5'"):
+        Rocm.of(BUILD)
 
 
 def test_what_rocm_rejects_is_rejected_and_nvidias_headers_are_hidden(shop):

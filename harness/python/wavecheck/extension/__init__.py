@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wavecheck.device import current_device
+from wavecheck.device import Device, current_device
 from wavecheck.errors import UsageError
 from wavecheck.extension import cache
-from wavecheck.extension.driver import OBJECTS
-from wavecheck.extension.mirror import mirrored
+from wavecheck.extension.driver import OBJECTS, kept_library
+from wavecheck.extension.finished import Finished, circumstances
+from wavecheck.extension.mirror import copies_in, mirrored
 from wavecheck.extension.recipe import Recipe, has_kernels
 from wavecheck.extension.rocm import Rocm
+from wavecheck.extension.unported import unported
 from wavecheck.provenance import note_build_folder
 
 Place = str | os.PathLike[str]
@@ -36,10 +38,12 @@ def load(
     is_standalone: bool = False,
     keep_intermediates: bool = True,
     compile_commands: Place | None = None,
+    hipify: bool = True,
 ) -> Any:
     """As `torch.utils.cpp_extension.load`, also for emulated devices (docs/how-to/extensions.md).
 
     Returns the module, or without `is_python_module` the path of the library that it has loaded.
+    `hipify=False` is for a project whose own ROCm build compiles its source as it is.
     """
     import torch
 
@@ -71,11 +75,11 @@ def load(
     folder = root / f"{name}-{identity}"
     note_build_folder(folder)
     with cache.locked(folder):
+        if not hipify and torch.version.hip:
+            recipe = unported(recipe, folder / "unported")
         if device is None or not is_emulated:
             return _hand_over(recipe, folder / "native", verbose, keep_intermediates)
-        if recipe.uses_gpu:
-            Rocm(device.build / "rocm").fill()
-        return _load_emulated(recipe, folder, verbose)
+        return _load_emulated(recipe, folder, device, hipify, verbose)
 
 
 def _paths(places: Sequence[Place]) -> tuple[Path, ...]:
@@ -94,9 +98,29 @@ def _check(recipe: Recipe) -> None:
             raise UsageError(f"{source} is GPU source, but with_cuda is False")
 
 
-def _load_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
+def _load_emulated(
+    recipe: Recipe, folder: Path, device: Device, hipify: bool, verbose: bool
+) -> Any:
+    rocm = Rocm.of(device.build)
+    if recipe.uses_gpu:
+        rocm.fill()
+    copies = list(recipe.sources)
+    if hipify:
+        recipe = mirrored(recipe, folder / "emulated/source")
+        copies = copies_in(folder / "emulated/source")
+    library = kept_library(folder / "objects", recipe.name, device.architecture)
+    finished = Finished(library, circumstances(recipe, copies, rocm))
+    if finished.is_good():
+        return finished.load(recipe)
+    loaded = _build_emulated(recipe, folder, verbose)
+    # PyTorch gives a second build in one process another name, and host code is linked as usual.
+    if (folder / f"emulated/{recipe.name}.so").resolve() == library.resolve():
+        finished.note(loaded)
+    return loaded
+
+
+def _build_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
     build = folder / "emulated"
-    recipe = mirrored(recipe, build / "source")
     # ninja knows neither the chip nor what GPU source includes, so the driver judges every step.
     for output in (*build.glob("*.o"), *build.glob("*.so")):
         output.unlink()

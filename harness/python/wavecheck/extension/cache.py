@@ -17,6 +17,7 @@ from wavecheck.errors import UsageError
 
 # One slip in a template can fill many screens, and the first lines name it.
 _MOST_MESSAGE_LINES = 40
+_LEADS_IN = re.compile(r"^(In file included| +) from |: In |: +required from ")
 SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 """A step's command names its whole search path, so it must not see them."""
 
@@ -64,6 +65,28 @@ def write(file: Path, text: str, mode: int = 0o644) -> None:
     draft.replace(file)
 
 
+def _record_of(output: str | Path) -> Path:
+    return Path(f"{output}.json")
+
+
+def is_current(output: Path) -> bool:
+    """Whether nothing has changed that its step read, or that the steps before that one read."""
+    stamps: dict[str, list[int] | None] = {}
+    waiting = [str(output)]
+    while waiting:
+        try:
+            files = json.loads(_record_of(waiting.pop()).read_text())["files"]
+        except (OSError, ValueError):
+            return False
+        for file in files.keys() - stamps.keys():
+            stamps[file] = stamp(file)
+            if file.endswith((".o", ".bc", ".so")) and _record_of(file).exists():
+                waiting.append(file)
+        if any(stamps[file] != known for file, known in files.items()):
+            return False
+    return True
+
+
 @dataclass(frozen=True)
 class Step:
     """One command. It is given the output's name last."""
@@ -76,7 +99,7 @@ class Step:
 
     @property
     def _record(self) -> Path:
-        return self.output.with_name(self.output.name + ".json")
+        return _record_of(self.output)
 
     def is_done(self) -> bool:
         try:
@@ -128,9 +151,17 @@ class Step:
     def _failure(self, done: subprocess.CompletedProcess[str]) -> str:
         log = self.output.with_name(self.output.name + ".log")
         log.write_text(f"{shlex.join(done.args)}\n{done.stderr}")
-        lines = done.stderr.splitlines()[:_MOST_MESSAGE_LINES]
+        lines = _from_first_error(done.stderr.splitlines())[:_MOST_MESSAGE_LINES]
         program = Path(self.command[0]).name
         return "\n".join([f"{program} failed (all of it is in {log}):", *lines])
+
+
+def _from_first_error(lines: list[str]) -> list[str]:
+    """With the lines that lead to it. Warnings before it could fill the whole message."""
+    start = next((at for at, line in enumerate(lines) if re.search(r": (fatal )?error: ", line)), 0)
+    while start > 0 and _LEADS_IN.search(lines[start - 1]):
+        start -= 1
+    return lines[start:]
 
 
 def _listed(rule: Path) -> list[str]:

@@ -36,6 +36,10 @@ def _take(words: list[str], option: str) -> str | None:
     return value
 
 
+def kept_library(objects: Path, name: str, chip: str) -> Path:
+    return objects / f"{name}.{chip}.so"
+
+
 class Compilers:
     def __init__(self, rocm: Rocm, objects: Path) -> None:
         self.rocm = rocm
@@ -121,7 +125,7 @@ def _run(rocm: Rocm, program: str, words: list[str]) -> None:
             step.write_rule(Path(rule), output)
         made = step.output
     else:
-        kept = objects / f"{output.stem}.{chip}.so"
+        kept = kept_library(objects, output.stem, chip)
         made = linking.extension(compilers.cxx, words, compilers.glue(), rocm, kept)
     output.unlink(missing_ok=True)
     if OBJECTS in os.environ:

@@ -17,6 +17,7 @@ from wavecheck.extension import cache, flags
 from wavecheck.extension.recipe import Recipe
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
+_LISTING = "copied.txt"
 # A folder with one of these holds a library's headers, and none of the extension's.
 _LIBRARIES = ("ATen/ATen.h", "cuda_runtime.h", "hip/hip_version.h", "Python.h")
 
@@ -41,12 +42,16 @@ def _read_all(files: Iterable[Path], folders: Sequence[Path]) -> dict[Path, str]
 def _write(copies: dict[Path, str], folder: Path) -> None:
     """An unchanged copy keeps its date. What hipify made of a file that is gone must go too."""
     names = "\n".join(sorted(map(str, copies)))
-    listing = folder / "copied.txt"
+    listing = folder / _LISTING
     if not listing.exists() or listing.read_text() != names:
         shutil.rmtree(folder, ignore_errors=True)
     for copy, text in copies.items():
         cache.write(copy, text)
     cache.write(listing, names)
+
+
+def copies_in(folder: Path) -> list[Path]:
+    return list(map(Path, (folder / _LISTING).read_text().splitlines()))
 
 
 def mirrored(recipe: Recipe, folder: Path) -> Recipe:

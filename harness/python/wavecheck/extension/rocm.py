@@ -15,15 +15,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from wavecheck.errors import Unavailable
+from wavecheck.errors import Unavailable, UsageError
 from wavecheck.extension import cache
 
 SOURCES = Path(sys.modules["wavecheck"].__path__[-1]).parent
 GLUE = Path(__file__).parent / "glue"
 CHIP = "WAVECHECK_EMULATED_CHIP"
 """The variable that tells the compilers which chip to build for."""
-_OLDEST = (6, 4, 0)
-_FETCHED = SOURCES / ".deps/rocm"
+_RELEASE = "WAVECHECK_ROCM"
+"""The variable that asks for a major release, for source that needs one."""
+# By the name of the folder. Each has its own, so that runs with either can share a build.
+_OLDEST = {"rocm": (6, 4, 0), "rocm-7": (7, 0, 0)}
 # Only these, since the folder may be /usr/include.
 _FOLDERS = re.compile(r"(hip|roc)\w*(-common|-export\.h|-version\.h)?|thrust|hsa|ck|ck_tile|miopen")
 
@@ -39,11 +41,19 @@ class Rocm:
     folder: Path
 
     @classmethod
+    def of(cls, build: Path) -> Self:
+        """The one that the environment asks for."""
+        release = os.environ.get(_RELEASE, "")
+        if release not in ("", "7"):
+            raise UsageError(f"{_RELEASE} is '{release}'; it may be 7, or unset for 6.4 or later")
+        return cls(build / ("rocm-7" if release else "rocm"))
+
+    @classmethod
     def lay_out(cls, build: Path) -> Self:
         """Writes only the compilers, which is quick."""
         import torch
 
-        rocm = cls(build / "rocm")
+        rocm = cls.of(build)
         libraries = Path(torch.__file__).parent / "lib"
         # conda keeps the headers in its prefix, beside the real libraries.
         headers = libraries.parent / "include"
@@ -89,16 +99,22 @@ class Rocm:
         modules = (self.folder.parent / "modules").resolve()
         return modules.with_name("lib") / "libwavecheck_emulator.so"
 
+    @property
+    def _oldest(self) -> tuple[int, ...]:
+        return _OLDEST[self.folder.name]
+
     def real(self) -> Path:
         """An installed ROCm that is recent and has its libraries' headers, or the fetched one."""
         installed = Path(*self.settings["rocm"])
         headers = installed / "include"
         is_whole = all((headers / name).is_dir() for name in ("hipcub", "thrust", "hipblas"))
-        return installed if is_whole and _version_in(headers) >= _OLDEST else _FETCHED
+        if is_whole and _version_in(headers) >= self._oldest:
+            return installed
+        return SOURCES / ".deps" / self.folder.name
 
     def version_numbers(self) -> tuple[int, ...]:
         """Until the headers have been fetched, the oldest that they may be."""
-        return _version_in(self.real() / "include") or _OLDEST
+        return _version_in(self.real() / "include") or self._oldest
 
     def version(self) -> str:
         return ".".join(map(str, self.version_numbers()))
@@ -108,7 +124,7 @@ class Rocm:
         real = self.real()
         with cache.locked(self.folder):
             if not (real / "include").is_dir():
-                _fetch()
+                _fetch(real, self._oldest)
             makers = [*GLUE.iterdir(), Path(__file__).with_name("torch_headers.py")]
             identity = cache.digest(
                 self.settings["torch_version"],
@@ -141,15 +157,16 @@ _DRIVER = (
 )
 
 
-def _fetch() -> None:
-    with cache.locked(_FETCHED.with_name("rocm-lock")):
-        if (_FETCHED / "include").is_dir():
+def _fetch(folder: Path, oldest: tuple[int, ...]) -> None:
+    release = f"{oldest[0]}.{oldest[1]}"
+    with cache.locked(folder.with_name("rocm-lock")):
+        if (folder / "include").is_dir():
             return
-        command = [SOURCES / "scripts/fetch-rocm-headers", _FETCHED]
+        command = [str(SOURCES / "scripts/fetch-rocm-headers"), str(folder), release]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         reason = done.stderr.strip().replace("wavecheck: ", "")
         raise Unavailable(
-            "GPU source needs the headers of ROCm 6.4 or later, with hipCUB, rocThrust and "
+            f"GPU source needs the headers of ROCm {release} or later, with hipCUB, rocThrust and "
             f"hipBLAS. Set ROCM_PATH to a ROCm that has them, since fetching failed: {reason}"
         )
