@@ -16,13 +16,18 @@ namespace {
 /// A tensor over the view's own memory, with the storage offset that its layout asks for.
 at::Tensor lend(const DeviceTensor& view, std::int64_t offset, at::Device device) {
   std::byte* storage = view.data() - offset * size_of(view.dtype);
-  return at::for_blob(storage, view.shape)
-      .strides(view.strides)
-      .storage_offset(offset)
-      .deleter([buffer = view.buffer](void* /*data*/) {})  // A target may keep the tensor.
-      .options(at::TensorOptions(device).dtype(references::scalar_type(view.dtype)))
-      .target_device(device)
-      .make_tensor();
+  at::Tensor lent =
+      at::for_blob(storage, view.shape)
+          .strides(view.strides)
+          .storage_offset(offset)
+          .deleter([buffer = view.buffer](void* /*data*/) {})  // A target may keep the tensor.
+          .options(at::TensorOptions(device).dtype(references::scalar_type(view.dtype)))
+          .target_device(device)
+          .make_tensor();
+  // PyTorch 2.6 counts the offset as bytes, and then refuses views of the tensor.
+  if (lent.numel() > 0)
+    lent.storage().set_nbytes((offset + span_of(view.shape, view.strides)) * size_of(view.dtype));
+  return lent;
 }
 
 std::optional<TensorPlace> place_among(const DeviceTensors& inputs, const void* address) {

@@ -35,7 +35,7 @@ class Kernels:
         device = current_device()
         if device is None or device.backend != "emu":
             raise Unavailable("PyTorch's source is built only by a worker of an emulated device")
-        rocm = Rocm(device.build / "rocm")
+        self._rocm = rocm = Rocm(device.build / "rocm")
         self._tree = tree = Tree(folder)
         packaged = Path(torchgen.__file__).with_name("packaged")
         tree.require_match(torch.__version__, Path(rocm.settings["torch_headers"]), packaged)
@@ -172,7 +172,9 @@ class Kernels:
         commit = checkout.commit_of(tree.version_file)
         source = {"name": "PyTorch's source", "version": tree.version, "commit": commit}
         files = [file for file in build["files"] if not Path(file["path"]).is_relative_to(folder)]
-        return build | {
-            "components": [*build["components"], source],
+        headers = {"name": "ROCm headers", "version": self._rocm.version(), "commit": ""}
+        return {
+            "backend": f"{build['backend']}, GPU kernels from source",
+            "components": [*build["components"], source, headers],
             "files": [*files, {"name": "PyTorch's GPU files", "path": str(self._ported.hashes)}],
         }

@@ -55,12 +55,22 @@ void add_route(const c10::OperatorName& name) {
                                                 std::nullopt, nullptr, "wavecheck's router"));
 }
 
+void run_own_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  ++router().depth;
+  const auto leave = c10::make_scope_exit([] { --router().depth; });
+  try {
+    op.callBoxedForDispatchKey(c10::DispatchKey::HIP, *stack);
+  } catch (const c10::Error& error) {
+    if (error.msg().find("DispatchStub: missing kernel") == std::string::npos) throw;
+    wavecheck_torch_refuse(
+        ("none of ATen's GPU files registers the kernel of " + op.schema().name()).c_str());
+  }
+}
+
 void route(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const std::string name = c10::toString(op.operator_name());
   if (unless_declined(router().choose(name.c_str(), router().depth > 0)) != 0) {
-    ++router().depth;
-    const auto leave = c10::make_scope_exit([] { --router().depth; });
-    op.callBoxedForDispatchKey(c10::DispatchKey::HIP, *stack);
+    run_own_kernel(op, stack);
     return;
   }
   // The dispatcher gives no access to a kernel that was replaced, but it does put it back.

@@ -1,0 +1,162 @@
+"""--torch-source, on small trees that only look like PyTorch's. torch_source_real.py has the real."""
+
+import json
+import shlex
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+import torch
+import torchgen
+
+from wavecheck.errors import UsageError
+from wavecheck.torch_source.choice import runs_own_kernel
+from wavecheck.torch_source.definitions import Definitions, library_needed_by, plain_name
+from wavecheck.torch_source.tree import Tree
+
+PACKAGED = Path(torchgen.__file__).with_name("packaged")
+NATIVE = "aten/src/ATen/native/cuda"
+HOST = """
+    #include <ATen/core/Tensor.h>
+    #include <ATen/native/ReduceOps.h>
+
+    void launch_rows(float* rows, long count, long length);
+
+    namespace at::native {
+    static void running_sum(const Tensor& result, const Tensor& self, int64_t dim) {
+      const Tensor rows = self.movedim(dim, -1).clone(MemoryFormat::Contiguous);
+      launch_rows(rows.data_ptr<float>(), rows.numel() / rows.size(-1), rows.size(-1));
+      result.copy_(rows.movedim(-1, dim));
+    }
+    REGISTER_CUDA_DISPATCH(cumsum_stub, &running_sum);
+    }
+"""
+KERNEL = """\
+    #include <c10/cuda/CUDAStream.h>
+    __global__ void add_up(float* rows, long length) {
+      float* row = rows + blockIdx.x * length;
+      for (long i = 1; i < length; ++i) row[i] += row[i - 1];
+    }
+    void launch_rows(float* rows, long count, long length) {
+      add_up<<<count, 1, 0, c10::cuda::getCurrentCUDAStream()>>>(rows, length);
+    }
+"""
+
+
+def make_tree(folder, files=()):
+    for part in (NATIVE, "aten/src/ATen/cuda"):
+        (folder / part).mkdir(parents=True)
+    for name in ("native_functions.yaml", "tags.yaml"):
+        shutil.copy(PACKAGED / "ATen/native" / name, folder / "aten/src/ATen/native")
+    (folder / "version.txt").write_text(f"{torch.__version__}\n")
+    (folder / "CMakeLists.txt").write_text("set(CMAKE_CXX_STANDARD 20)\n")
+    for name, text in dict(files).items():
+        (folder / NATIVE / name).write_text(textwrap.dedent(text))
+    return Tree(folder)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--target torch --device emu:gfx942", "add --torch-source DIR"),
+        ("--target hip --torch-source .", "--torch-source is for --target torch"),
+        ("--torch-source . --device cpu", "--torch-source is for emulated devices"),
+        ("--torch-source absent", "--torch-source takes a folder"),
+        ("--torch-source . --device emu:gfx942", "is not PyTorch's source: it has no version.txt"),
+    ],
+)
+def test_a_wrong_call_is_refused(shop, words, cause):
+    ran = shop("run", "--jobs", 1, *words.split())
+    assert ran.status == 2
+    assert cause in ran.err
+
+
+def test_a_tree_must_be_that_of_the_installed_pytorch(tmp_path):
+    tree, headers = make_tree(tmp_path / "tree"), tmp_path / "include"
+    (headers / "ATen").mkdir(parents=True)
+    (headers / "ATen/Context.h").write_text("#if 1\nint a;\n#endif\n")
+    (tree.aten / "ATen/Context.h").write_text("int a;\n")
+    tree.require_match(torch.__version__, headers, PACKAGED)
+
+    with pytest.raises(UsageError, match=r"PyTorch 1\.13\.1: its version\.txt says 2\."):
+        tree.require_match("1.13.1", headers, PACKAGED)
+    (tree.aten / "ATen/Context.h").write_text("long a;\n")
+    with pytest.raises(UsageError, match=r"aten/src/ATen/Context\.h differs"):
+        tree.require_match(torch.__version__, headers, PACKAGED)
+    tree.operators.write_text("- func: novel() -> ()\n")
+    with pytest.raises(UsageError, match=r"native_functions\.yaml and 1 more differ"):
+        tree.require_match(torch.__version__, headers, PACKAGED)
+
+
+def test_definitions_are_told_from_calls_declarations_and_comments(tmp_path):
+    files = {
+        "Caller.cpp": "int spin(int);\nint f() { if (spin(1)) { g(); } }\n// int spin(int) {}",
+        "Spin.cu": "int spin(\n  int turns = (1)) {\n}\nREGISTER_DISPATCH(\n  spin_stub, &spin)",
+        "Other.cu": 'int respin(int) {}\nTORCH_IMPL_FUNC(pool_out)(int) {}\n#include "pairs.cuh"',
+        "pairs.cuh": "template <class K> void sort_pairs(K* keys) {}",
+        "pairs-int.cu": "#include <ATen/native/cuda/pairs.cuh>\nINSTANTIATE(int)",
+    }
+    found = Definitions(make_tree(tmp_path, files).gpu_files)
+    assert found.stubs == {"spin_stub": f"{NATIVE}/Spin.cu"}
+    assert found.of("at::native::spin") == [f"{NATIVE}/Spin.cu"]
+    assert found.of("at::native::structured_pool_out::impl") == [f"{NATIVE}/Other.cu"]
+    template = plain_name("void at::cuda::sort_pairs<std::pair<int, long> >(int*, void (*)())")
+    assert found.of(template) == [f"{NATIVE}/pairs-int.cu"]
+    assert found.of("at::native::absent") == []
+
+
+def test_files_that_only_call_a_library_are_known():
+    assert library_needed_by("native/cuda/jit_utils.cpp") == "hiprtc"
+    assert library_needed_by("cuda/CUDABlas.cpp") == "a BLAS library"
+    assert library_needed_by("native/cuda/Indexing.cu") is None
+
+
+@pytest.mark.parametrize(
+    ("subject", "name", "is_nested", "is_own"),
+    [
+        ("roll", "roll", True, True),
+        ("aten.logsumexp", "sum.dim_IntList", False, True),
+        ("index_put_accumulate", "max", True, False),
+        ("aten.logsumexp", "exp", False, False),
+        ("aten.relu_", "clamp_min", True, True),
+        ("aten.relu", "fill_.Scalar", False, False),
+        ("aten.fill_", "fill_.Scalar", False, True),
+        ("aten.batch_norm", "batch_norm_stats", True, True),
+    ],
+)
+def test_only_helpers_stay_on_the_cpu(subject, name, is_nested, is_own):
+    root = name.partition(".")[0].removesuffix("_")
+    assert runs_own_kernel(subject, name, root, is_nested) == is_own
+
+
+def test_a_bump_that_breaks_a_kernel_is_caught(shop, monkeypatch):
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(shop.folder / "cache"))
+    tree = make_tree(shop.folder / "a tree", {"Scan.cpp": HOST, "Rows.cu": KERNEL}).folder
+    before = sorted(tree.rglob("*"))
+
+    def run(*ops):
+        words = ("--torch-source", tree, "--max-extent", 8, "--property", "reference")
+        return shop.run("torch", *words, *(f"--op={op}" for op in ops), device="emu:gfx942")
+
+    old = run("aten.cumsum.to_fp32")
+    assert old.status == 0, old.out + old.err
+    assert sorted(tree.rglob("*")) == before
+    assert "PyTorch's source" in json.dumps(old.report["build"])
+
+    (tree / NATIVE / "Rows.cu").write_text(textwrap.dedent(KERNEL).replace("i = 1", "i = 0"))
+    (finding,) = run("aten.cumsum.to_fp32").findings
+    assert f"{NATIVE}/Rows.cu:4" in finding["message"]
+    _, *words = shlex.split(finding["replay"])
+    assert "reproduced" in shop(*words).out
+    assert "add --torch-source" in shop(*words[:2]).err
+    compared = shop("compare", "out1", "out2")
+    assert compared.status == 1
+    assert "PyTorch's GPU files: sha256" in compared.out
+
+    # The fallback would get both right.
+    absent = run("aten.clone", "roll")
+    assert absent.status == 3
+    assert [result["passed"] for result in absent.report["results"]] == [0, 0]
+    assert "launched no kernel of the operator's own" in absent.out
+    assert "calls at::native::roll_cuda, which is in none" in absent.out

@@ -1,0 +1,90 @@
+"""PyTorch 2.6.0's own GPU kernels, from the tree that WAVECHECK_TORCH_SOURCE names.
+
+It is run on request, since its first build takes a quarter of an hour. The faults that it expects
+are those of docs/reference/pytorch-faults.md.
+"""
+
+import os
+import shlex
+
+import pytest
+from conftest import ROOT
+
+TREE = os.environ["WAVECHECK_TORCH_SOURCE"]
+CHIP = "emu:gfx942"
+# By family, each operator with the kinds of finding that its first cases have.
+FAMILIES = {
+    "softmax": dict.fromkeys(
+        ["softmax", "_softmax", "_log_softmax", "_softmax_backward_data"], set()
+    )
+    | {
+        "log_softmax": {"fake-strides"},
+        "_log_softmax_backward_data": {"fake-strides"},
+        "_masked_softmax": {"uninitialised", "out-of-bounds", "mismatch"},
+    },
+    "norms": {
+        "layer_norm": set(),
+        "rms_norm": set(),
+        "group_norm": {"mismatch", "exception"},
+        "batch_norm": {"exception", "mismatch", "race"},
+        "instance_norm": {"fake-strides", "exception"},
+        "native_batch_norm_backward": {"index-overflow", "fake-strides"},
+        "native_group_norm_backward": {"uninitialised", "out-of-bounds", "exception", "mismatch"},
+        "native_layer_norm_backward": {"uninitialised", "mismatch"},
+    },
+    "reductions": dict.fromkeys(["sum", "var", "std", "var_mean", "argmax"], set())
+    | {"mean": {"race"}, "nansum": {"fake-strides"}},
+    "scans": {"cumsum": {"mismatch"}, "cummax": set(), "cummin": set()},
+    "sorting": dict.fromkeys(
+        ["sort", "topk", "kthvalue", "median", "searchsorted", "bucketize"], set()
+    ),
+    "indexing": dict.fromkeys(
+        ["index_select", "index_add", "masked_fill", "gather", "scatter", "scatter_add"], set()
+    ),
+    "pooling": dict.fromkeys(
+        ["avg_pool1d", "max_pool1d", "max_pool2d", "adaptive_avg_pool2d", "adaptive_max_pool2d"],
+        set(),
+    )
+    | {"avg_pool2d": {"mismatch"}},
+}
+
+
+def run(shop, *ops, device=CHIP, cases=12):
+    words = "--torch-source", TREE, "--shrink-budget", 0, *(f"--op={op}" for op in ops)
+    ran = shop.run("torch", *words, device=device, cases=cases)
+    assert ran.report is not None, ran.err
+    return ran
+
+
+@pytest.mark.parametrize(("case", "status"), [("overflow", 1), ("just-fits", 0)])
+def test_roll_fails_where_its_grid_overflows(shop, case, status):
+    file = ROOT / f"fixtures/regressions/roll-grid-{case}.json"
+    ran = shop("replay", file, "--torch-source", TREE, "--device", CHIP)
+    assert ran.status == status, ran.out + ran.err
+    assert ("roll_cuda_kernel<float>: 8388608 blocks" in ran.out) == (status == 1)
+
+
+@pytest.mark.parametrize("device", [CHIP, "emu:gfx1100"])
+def test_index_put_has_two_faults(shop, device):
+    ran = run(shop, "index_put_accumulate", device=device, cases=40)
+    assert ran.result("index_put_accumulate")["passed"] >= 10
+    signs = "native/cuda/Indexing.cu:194,", "native/cuda/Indexing.cu:251,", "The expanded size"
+    messages = [finding["message"] for finding in ran.findings]
+    assert all(any(sign in message for sign in signs) for message in messages)
+    assert any(signs[0] in message for message in messages)
+    assert "reproduced" in shop(*shlex.split(ran.findings[0]["replay"])[1:]).out
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_operators_run_their_own_kernels(shop, family):
+    ran = run(shop, *(f"aten.{name}" for name in FAMILIES[family]))
+    for name, kinds in FAMILIES[family].items():
+        assert ran.result(f"aten.{name}")["properties"]["reference"]["passed"] > 0, name
+        assert {finding["kind"] for finding in ran.findings_of(f"aten.{name}")} == kinds, name
+
+
+@pytest.mark.parametrize(("op", "library"), [("aten.prod", "hiprtc"), ("aten.sdpa.math", "BLAS")])
+def test_what_needs_a_library_is_not_checked(shop, op, library):
+    ran = run(shop, op)
+    assert ran.status == 3
+    assert library in ran.out
