@@ -78,6 +78,14 @@ hipError_t kernel_call(const void* function, const Body& body) {
   });
 }
 
+/// On one multiprocessor, as threads and shared memory limit it. There are no registers to run out.
+int resident_blocks(const Profile& device, const Program& program, int threads,
+                    std::size_t shared_bytes) {
+  const std::size_t shared = std::max<std::size_t>(program.shared_bytes + shared_bytes, 1);
+  return static_cast<int>(
+      std::min<std::size_t>(kMaxThreadsPerMultiprocessor / threads, device.shared_bytes / shared));
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): clang calls these.
@@ -155,14 +163,11 @@ hipError_t hipFuncSetCacheConfig(const void* function, hipFuncCache_t /*preferen
   return kernel_call(function, [](Machine&, const Program&) { return hipSuccess; });
 }
 
-/// As threads and shared memory limit it. The emulator has no registers to run out of.
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
                                                         int block_size, std::size_t shared_bytes) {
   return kernel_call(function, [&](Machine& device, const Program& program) {
     if (block_size <= 0) return hipErrorInvalidValue;
-    const std::size_t shared = std::max<std::size_t>(program.shared_bytes + shared_bytes, 1);
-    return answer(blocks, std::min<std::size_t>(kMaxThreadsPerMultiprocessor / block_size,
-                                                device.profile().shared_bytes / shared));
+    return answer(blocks, resident_blocks(device.profile(), program, block_size, shared_bytes));
   });
 }
 
@@ -171,6 +176,19 @@ hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, co
                                                                  std::size_t shared_bytes,
                                                                  unsigned /*flags*/) {
   return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, block_size, shared_bytes);
+}
+
+/// The largest block that the kernel may have, and as many of those as fill the device.
+hipError_t hipOccupancyMaxPotentialBlockSize(int* grid_size, int* block_size, const void* function,
+                                             std::size_t shared_bytes, int limit) {
+  return kernel_call(function, [&](Machine& device, const Program& program) {
+    if (grid_size == nullptr || limit < 0) return hipErrorInvalidValue;
+    const int bound = static_cast<int>(program.launch_bound);
+    const int threads = limit == 0 ? bound : std::min(limit, bound);
+    *grid_size = resident_blocks(device.profile(), program, threads, shared_bytes) *
+                 device.profile().multiprocessors;
+    return answer(block_size, threads);
+  });
 }
 
 }  // extern "C"

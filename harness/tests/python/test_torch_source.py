@@ -1,4 +1,4 @@
-"""--torch-source, on small trees that only look like PyTorch's. torch_source_real.py has the real."""
+"""--torch-source, on small trees that only look like PyTorch's. See also torch_source_real.py."""
 
 import json
 import shlex

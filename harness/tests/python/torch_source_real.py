@@ -12,40 +12,33 @@ from conftest import ROOT
 
 TREE = os.environ["WAVECHECK_TORCH_SOURCE"]
 CHIP = "emu:gfx942"
-# By family, each operator with the kinds of finding that its first cases have.
 FAMILIES = {
-    "softmax": dict.fromkeys(
-        ["softmax", "_softmax", "_log_softmax", "_softmax_backward_data"], set()
-    )
-    | {
-        "log_softmax": {"fake-strides"},
-        "_log_softmax_backward_data": {"fake-strides"},
-        "_masked_softmax": {"uninitialised", "out-of-bounds", "mismatch"},
-    },
-    "norms": {
-        "layer_norm": set(),
-        "rms_norm": set(),
-        "group_norm": {"mismatch", "exception"},
-        "batch_norm": {"exception", "mismatch", "race"},
-        "instance_norm": {"fake-strides", "exception"},
-        "native_batch_norm_backward": {"index-overflow", "fake-strides"},
-        "native_group_norm_backward": {"uninitialised", "out-of-bounds", "exception", "mismatch"},
-        "native_layer_norm_backward": {"uninitialised", "mismatch"},
-    },
-    "reductions": dict.fromkeys(["sum", "var", "std", "var_mean", "argmax"], set())
-    | {"mean": {"race"}, "nansum": {"fake-strides"}},
-    "scans": {"cumsum": {"mismatch"}, "cummax": set(), "cummin": set()},
-    "sorting": dict.fromkeys(
-        ["sort", "topk", "kthvalue", "median", "searchsorted", "bucketize"], set()
-    ),
-    "indexing": dict.fromkeys(
-        ["index_select", "index_add", "masked_fill", "gather", "scatter", "scatter_add"], set()
-    ),
-    "pooling": dict.fromkeys(
-        ["avg_pool1d", "max_pool1d", "max_pool2d", "adaptive_avg_pool2d", "adaptive_max_pool2d"],
-        set(),
-    )
-    | {"avg_pool2d": {"mismatch"}},
+    "softmax": "softmax log_softmax _softmax _log_softmax _masked_softmax _softmax_backward_data "
+    "_log_softmax_backward_data",
+    "norms": "layer_norm rms_norm group_norm batch_norm instance_norm native_batch_norm_backward "
+    "native_group_norm_backward native_layer_norm_backward",
+    "reductions": "sum nansum mean var std var_mean argmax",
+    "scans": "cumsum cummax cummin",
+    "sorting": "sort topk kthvalue median searchsorted bucketize",
+    "indexing": "index_select index_add masked_fill gather scatter scatter_add embedding",
+    "pooling": "avg_pool1d avg_pool2d max_pool1d max_pool2d adaptive_avg_pool2d "
+    "adaptive_max_pool2d",
+}
+# The kinds of finding in each operator's first cases. The other operators have none.
+FAULTS = {
+    "log_softmax": {"fake-strides"},
+    "_log_softmax_backward_data": {"fake-strides"},
+    "_masked_softmax": {"uninitialised", "out-of-bounds", "mismatch"},
+    "group_norm": {"mismatch", "exception"},
+    "batch_norm": {"exception", "mismatch", "race"},
+    "instance_norm": {"fake-strides", "exception"},
+    "native_batch_norm_backward": {"index-overflow", "fake-strides"},
+    "native_group_norm_backward": {"uninitialised", "out-of-bounds", "exception", "mismatch"},
+    "native_layer_norm_backward": {"uninitialised", "mismatch"},
+    "mean": {"race"},
+    "nansum": {"fake-strides"},
+    "cumsum": {"mismatch"},
+    "avg_pool2d": {"mismatch"},
 }
 
 
@@ -77,10 +70,13 @@ def test_index_put_has_two_faults(shop, device):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_operators_run_their_own_kernels(shop, family):
-    ran = run(shop, *(f"aten.{name}" for name in FAMILIES[family]))
-    for name, kinds in FAMILIES[family].items():
+    names = FAMILIES[family].split()
+    ran = run(shop, *(f"aten.{name}" for name in names))
+    for name in names:
         assert ran.result(f"aten.{name}")["properties"]["reference"]["passed"] > 0, name
-        assert {finding["kind"] for finding in ran.findings_of(f"aten.{name}")} == kinds, name
+        findings = ran.findings_of(f"aten.{name}")
+        kinds = {each["kind"] for finding in findings for each in (finding, *finding["variants"])}
+        assert kinds == FAULTS.get(name, set()), name
 
 
 @pytest.mark.parametrize(("op", "library"), [("aten.prod", "hiprtc"), ("aten.sdpa.math", "BLAS")])

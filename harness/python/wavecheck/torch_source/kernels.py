@@ -35,7 +35,7 @@ class Kernels:
         device = current_device()
         if device is None or device.backend != "emu":
             raise Unavailable("PyTorch's source is built only by a worker of an emulated device")
-        self._rocm = rocm = Rocm(device.build / "rocm")
+        self._rocm = rocm = Rocm.of(device.build)
         self._tree = tree = Tree(folder)
         packaged = Path(torchgen.__file__).with_name("packaged")
         tree.require_match(torch.__version__, Path(rocm.settings["torch_headers"]), packaged)
@@ -52,10 +52,9 @@ class Kernels:
         self._found: dict[str, int] = {}
         self._subject = ""
         self._was_reached = False
+        objects = self._folder / rocm.folder.name.replace("rocm", "objects")  # For each release.
         try:
-            self._builder = Builder(
-                tree, self._ported.folder, self._folder / "objects", rocm, device.architecture
-            )
+            self._builder = Builder(tree, self._ported.folder, objects, rocm, device.architecture)
             self._router = ctypes.CDLL(str(self._builder.router(self._definitions.stubs)))
         except (UsageError, OSError) as error:
             raise Unavailable(f"cannot build against this PyTorch: {error}") from None
