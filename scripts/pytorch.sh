@@ -35,7 +35,7 @@ install_pytorch_with_conda() {
     say "installing PyTorch for the CPU from conda-forge into $own_pytorch"
     rm -rf "$own_pytorch"
     "$client" create --yes --quiet --prefix "$own_pytorch" --override-channels \
-      --channel conda-forge "pytorch-cpu$wanted_pytorch" numpy pip >&2 </dev/null && return 0
+      --channel conda-forge "pytorch-cpu$wanted_pytorch" numpy pyyaml pip >&2 </dev/null && return 0
     say "$client failed"
     break
   done
@@ -48,7 +48,7 @@ install_pytorch_with_pip() {
   rm -rf "$own_pytorch"
   python3 -m venv "$own_pytorch" >&2 &&
     "$own_pytorch/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
-      "torch$wanted_pytorch" numpy >&2 </dev/null
+      "torch$wanted_pytorch" numpy pyyaml >&2 </dev/null
 }
 
 # The marker tells a finished installation from an interrupted one.
@@ -93,10 +93,10 @@ find_or_install_exact_pytorch() {
 # Beside the build, so that the user's Python stays as it is.
 install_test_tools() {
   local tools=${build:?}/python-tools
-  PYTHONPATH=$tools "$python" -c 'import cmarkgfm, hatchling, html5lib, jsonschema, pytest' \
+  PYTHONPATH=$tools "$python" -c 'import cmarkgfm, hatchling, html5lib, jsonschema, pytest, yaml' \
     2>/dev/null && return 0
   say "installing pytest and what the tests import into $tools"
   "$python" -m pip install --quiet --disable-pip-version-check --upgrade --target "$tools" \
-    pytest hatchling jsonschema cmarkgfm html5lib >/dev/null 2>&1 </dev/null ||
+    pytest hatchling jsonschema cmarkgfm html5lib pyyaml >/dev/null 2>&1 </dev/null ||
     say "that failed, and so will the Python tests"
 }

@@ -136,7 +136,7 @@ def test_a_bump_that_breaks_a_kernel_is_caught(shop, monkeypatch):
     before = sorted(tree.rglob("*"))
 
     def run(*ops):
-        words = ("--torch-source", tree, "--max-extent", 8, "--property", "reference")
+        words = ("--torch-source", tree, "--max-extent", 8, "--shrink-budget", 0)
         return shop.run("torch", *words, *(f"--op={op}" for op in ops), device="emu:gfx942")
 
     old = run("aten.cumsum.to_fp32")
@@ -145,7 +145,7 @@ def test_a_bump_that_breaks_a_kernel_is_caught(shop, monkeypatch):
     assert "PyTorch's source" in json.dumps(old.report["build"])
 
     (tree / NATIVE / "Rows.cu").write_text(textwrap.dedent(KERNEL).replace("i = 1", "i = 0"))
-    (finding,) = run("aten.cumsum.to_fp32").findings
+    finding = next(f for f in run("aten.cumsum.to_fp32").findings if f["kind"] == "out-of-bounds")
     assert f"{NATIVE}/Rows.cu:4" in finding["message"]
     _, *words = shlex.split(finding["replay"])
     assert "reproduced" in shop(*words).out
@@ -155,7 +155,7 @@ def test_a_bump_that_breaks_a_kernel_is_caught(shop, monkeypatch):
     assert "PyTorch's GPU files: sha256" in compared.out
 
     # The fallback would get both right.
-    absent = run("aten.clone", "roll")
+    absent = run("aten.copy", "roll")
     assert absent.status == 3
     assert [result["passed"] for result in absent.report["results"]] == [0, 0]
     assert "launched no kernel of the operator's own" in absent.out

@@ -75,7 +75,9 @@ def test_operators_run_their_own_kernels(shop, family):
     for name in names:
         assert ran.result(f"aten.{name}")["properties"]["reference"]["passed"] > 0, name
         findings = ran.findings_of(f"aten.{name}")
-        kinds = {each["kind"] for finding in findings for each in (finding, *finding["variants"])}
+        kinds = {
+            each["kind"] for finding in findings for each in (finding, *finding.get("variants", ()))
+        }
         assert kinds == FAULTS.get(name, set()), name
 
 

@@ -2,7 +2,8 @@
 
 import ctypes
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from wavecheck.extension import cache, linking
@@ -56,12 +57,16 @@ class Builder:
             f"-DTORCH_HIP_VERSION={major * 100 + minor}",
             *(f"-I{ported}", f"-I{tree.aten}", f"-isystem{rocm.settings['torch_headers']}"),
         ]
-        self._glue = self._compilers("router").glue()
+        with self._compilers("router") as compilers:
+            self._glue = compilers.glue()
         self._present = ctypes.CDLL(str(self._glue))
         self._router: list[str] = []
 
-    def _compilers(self, name: str) -> Compilers:
-        return Compilers(self._rocm, self._folder / name)
+    @contextmanager
+    def _compilers(self, name: str) -> Iterator[Compilers]:
+        """What they build is kept for one working folder, which must not be the user's."""
+        with cache.locked(self._folder / name), chdir(SOURCES):
+            yield Compilers(self._rocm, self._folder / name)
 
     def _link(self, compilers: Compilers, *inputs: Path) -> Path:
         torch = f"-L{self._rocm.settings['torch_libraries']}", "-lc10", "-ltorch_cpu"
@@ -85,9 +90,8 @@ class Builder:
 
     def _with_prelude(self) -> list[str]:
         """Reading those headers would take most of a wrapper's time, so they are precompiled."""
-        compilers = self._compilers("prelude")
-        header = compilers.objects / "prelude.h"
-        with cache.locked(compilers.objects):
+        with self._compilers("prelude") as compilers:
+            header = compilers.objects / "prelude.h"
             cache.write(header, (_GLUE / header.name).read_text())
             made = compilers.host_code(header, [*self._flags, "-xc++-header"]).output
             if not (link := header.with_suffix(".h.gch")).is_symlink() or link.readlink() != made:
@@ -98,9 +102,9 @@ class Builder:
 
     def router(self, stubs: Iterable[str]) -> Path:
         """It comes first, since the others link it."""
-        compilers, flags = self._compilers("router"), [*self._flags, "-std=c++20", f"-I{SOURCES}"]
-        stand_ins = compilers.objects / "stubs.s"
-        with cache.locked(compilers.objects):
+        flags = [*self._flags, "-std=c++20", f"-I{SOURCES}"]
+        with self._compilers("router") as compilers:
+            stand_ins = compilers.objects / "stubs.s"
             cache.write(stand_ins, _stand_ins((STUB + stub for stub in stubs), hidden=False))
             code = compilers.host_code(_GLUE / "router.cpp", flags).output
             library = self._link(compilers, code, stand_ins, _GLUE / "late_call.S")
@@ -108,13 +112,12 @@ class Builder:
         return library
 
     def wrappers(self, source: Path) -> Path:
-        compilers, flags = self._compilers(f"wrappers/{source.stem}"), self._with_prelude()
-        with cache.locked(compilers.objects):
+        flags = self._with_prelude()
+        with self._compilers(f"wrappers/{source.stem}") as compilers:
             return self._library(compilers, compilers.host_code(source, flags).output)
 
     def kernels(self, source: Path) -> Path:
-        compilers = self._compilers(f"kernels/{source.name}")
-        with cache.locked(compilers.objects):
+        with self._compilers(f"kernels/{source.name}") as compilers:
             if source.suffix == ".cpp":
                 step = compilers.host_code(source, self._flags)
             else:
