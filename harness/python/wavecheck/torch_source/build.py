@@ -1,9 +1,10 @@
 """Builds each file into a library of its own, whose calls of other files are bound on first use."""
 
 import ctypes
+import os
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from wavecheck.extension import cache, linking
@@ -65,8 +66,13 @@ class Builder:
     @contextmanager
     def _compilers(self, name: str) -> Iterator[Compilers]:
         """What they build is kept for one working folder, which must not be the user's."""
-        with cache.locked(self._folder / name), chdir(SOURCES):
-            yield Compilers(self._rocm, self._folder / name)
+        before = Path.cwd()
+        with cache.locked(self._folder / name):
+            os.chdir(SOURCES)
+            try:
+                yield Compilers(self._rocm, self._folder / name)
+            finally:
+                os.chdir(before)
 
     def _link(self, compilers: Compilers, *inputs: Path) -> Path:
         torch = f"-L{self._rocm.settings['torch_libraries']}", "-lc10", "-ltorch_cpu"

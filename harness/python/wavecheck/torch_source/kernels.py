@@ -27,7 +27,7 @@ _Find = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_char_p)
 
 def _address(library: ctypes.CDLL, symbol: str) -> int:
     """0 if it has none."""
-    return ctypes.cast(getattr(library, symbol, None), ctypes.c_void_p).value or 0
+    return ctypes.cast(getattr(library, symbol, 0), ctypes.c_void_p).value or 0
 
 
 class Kernels:

@@ -73,7 +73,8 @@ def _generated(tree: Tree) -> tuple[dict[str, str], dict[str, str]]:
         )
         return "\n".join(text for group in groups[root] for text in writer(group))
 
-    roots, sources = {}, {}
+    roots: dict[str, str] = {}
+    sources = {}
     for root in groups:
         registrations = written(Target.REGISTRATION, root)
         roots |= dict.fromkeys(re.findall(r'm\.impl\("([\w.]+)"', registrations), root)
