@@ -118,6 +118,13 @@ def test_the_measured_bound_allows_for_a_norm_that_saturates():
     assert tolerance.median() > 2
 
 
+def test_the_measured_bound_takes_a_widened_value_with_no_floating_input():
+    codes = torch.arange(1, 9).view(2, 4)
+    value, tolerance = measure(lambda x: x.float().double() / 3, codes)
+    assert ((codes / 3 - value).abs() <= tolerance).all()
+    assert (((codes / 3).half() - value).abs() > tolerance).any()
+
+
 def test_the_measured_bound_lets_a_near_tie_go_either_way():
     x = torch.tensor([[1, 1 + 2**-23], [1, 2]])
     _, tolerance = measure(lambda x: (x > x.mean(1, keepdim=True)) * x, x)

@@ -174,7 +174,7 @@ class Rounding:
         if result.dtype != torch.float64:
             return result.dtype if result.dtype in HALVES else self._working(result.dtype)
         if step.name == "_to_copy" and promoted is not None:
-            return next(iter(self._dtypes.values()))
+            return next(iter(self._dtypes.values()), self._working(None))
         # Attention keeps its log-sum-exp in fp32.
         return (
             self._working(None)
