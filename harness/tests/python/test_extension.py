@@ -73,6 +73,9 @@ def test_a_compile_error_shows_the_message(shop, monkeypatch):
     ran = shop.run(target, device=DEVICE)
     assert ran.status == 2
     assert re.search(f"{shop.folder}/broken.cpp:2:10: error: .*undeclared", ran.err)
+    assert "\\n" not in ran.err
+    log = Path(re.search(r"\(more is in (.*)\)", ran.err)[1])
+    assert "return undeclared;" in log.read_text()
 
 
 def test_the_cpu_refuses_kernels(shop):

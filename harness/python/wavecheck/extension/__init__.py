@@ -132,12 +132,22 @@ def _build_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
     except RuntimeError as error:
         if not str(error).startswith("Error building extension"):
             raise
-        # ninja also prints each command.
-        said = str(error).partition("\nFAILED: ")[2].splitlines()[2:]
-        lines = itertools.takewhile(lambda line: not re.match(r"\[\d+/\d+\] |ninja: ", line), said)
-        raise UsageError(f"cannot build {recipe.name}: " + "\n".join(lines)) from None
+        log = folder / "failure.log"
+        log.write_text(str(error))
+        cause = _first_error(str(error))
+        raise UsageError(f"cannot build {recipe.name}: {cause} (more is in {log})") from None
     finally:
         del os.environ[OBJECTS]
+
+
+def _first_error(from_ninja: str) -> str:
+    """The run's last word is one line, which cannot hold a compiler's whole message."""
+    # ninja also prints each command.
+    said = from_ninja.partition("\nFAILED: ")[2].splitlines()[2:]
+    next_step = re.compile(r"\[\d+/\d+\] |ninja: ")
+    lines = list(itertools.takewhile(lambda line: not next_step.match(line), said))
+    errors = (line for line in lines if re.search(r":\d+: (fatal )?error: ", line))
+    return next(errors, " ".join(lines) or "ninja failed")
 
 
 def _hand_over(recipe: Recipe, folder: Path, verbose: bool, keep_intermediates: bool) -> Any:
