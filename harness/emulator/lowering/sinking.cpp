@@ -8,7 +8,8 @@
 namespace wavecheck::emulator {
 namespace {
 
-/// Then no checker of addresses has anything to say about it.
+/// Then the checkers of addresses say the same of it in every lane. Only the launch knows the size
+/// of an `extern __shared__` array, which is a declaration.
 bool reads_fixed_shared_place(const llvm::LoadInst& load) {
   const llvm::DataLayout& layout = load.getModule()->getDataLayout();
   llvm::APInt offset(layout.getIndexTypeSizeInBits(load.getPointerOperandType()), 0);
@@ -17,8 +18,9 @@ bool reads_fixed_shared_place(const llvm::LoadInst& load) {
   return load.isSimple() && variable != nullptr &&
          variable->getAddressSpace() == kSharedAddressSpace && !offset.isNegative() &&
          llvm::isAligned(load.getAlign(), offset.getZExtValue()) &&
-         offset.getZExtValue() + layout.getTypeStoreSize(load.getType()) <=
-             layout.getTypeAllocSize(variable->getValueType());
+         (variable->isDeclaration() ||
+          offset.getZExtValue() + layout.getTypeStoreSize(load.getType()) <=
+              layout.getTypeAllocSize(variable->getValueType()));
 }
 
 /// Such a read, or a member of the struct that one has read.

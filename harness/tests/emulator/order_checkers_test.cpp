@@ -44,7 +44,7 @@ void use_seed(std::uint64_t seed, bool sampled = false) {
 
 struct OrderArrays {
   [[nodiscard]] Diagnostic run(OrderKernel kernel, unsigned blocks) const {
-    launch(kernel, {blocks, kOrderThreads}, data.data(), flags.data());
+    launch(kernel, {blocks, kOrderThreads, 2 * sizeof(int)}, data.data(), flags.data());
     return outcome();
   }
 

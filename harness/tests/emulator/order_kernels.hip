@@ -203,9 +203,11 @@ __global__ void lockstep_reduction(int* data, int* /*flags*/) {
 }
 
 /// Every wave reads the total, while the first replaces it. That is a race only if they use it.
-template <bool UsedByAll>
+template <bool UsedByAll, bool IsDynamic = false>
 __global__ void total_replaced(int* data, int* /*flags*/) {
-  __shared__ int total;
+  __shared__ int fixed;
+  extern __shared__ int dynamic[];
+  int& total = IsDynamic ? dynamic[1] : fixed;
   if (thread() == kThreads - 1) total = 5;
   __syncthreads();
   const int old = total;                     // total_replaced
@@ -645,6 +647,7 @@ std::vector<FaultyKernel> faulty_kernels(int wave_size) {
       {"plain_reduction", plain_reduction<Restraint::kNone>, 1, "race"},
       {"plain_reduction", plain_reduction<Restraint::kNone, false>, 1, "race"},
       {"total_replaced", total_replaced<true>, 1, "race"},
+      {"total_replaced", total_replaced<true, true>, 1, "race"},
       {"plain_broadcast", plain_broadcast, 1, "race"},
       {"plain_transpose", plain_transpose, 1, "race"},
       {"bare_barrier", bare_barrier<Wait::kNone>, 1, "race"},
@@ -705,6 +708,7 @@ std::vector<LegalKernel> legal_kernels() {
       {"waves return in turn", waves_return_in_turn, 1, 3},
       {"lockstep reduction", lockstep_reduction, 1, kThreads},
       {"total replaced by its only user", total_replaced<false>, 1, 11},
+      {"the same in dynamic shared memory", total_replaced<false, true>, 1, 11},
       {"wave barrier", plain_reduction<Restraint::kWaveBarrier>, 1, 32},
       {"wave fence", plain_reduction<Restraint::kWaveFence, false>, 1, 32},
       {"memory clobber", plain_reduction<Restraint::kClobber>, 1, 32},

@@ -17,12 +17,37 @@ def run(shop, target, device, *words):
     return ran
 
 
-@on_both_wave_sizes
-@pytest.mark.parametrize("release", ["causal_conv1d", "mamba_ssm"])
-def test_right_kernels_pass(shop, release, device):
-    ran = run(shop, HERE / f"{release}_target.py", device)
+def over_copy(shop, target, csrc):
+    """The same target, over a changed copy of its release."""
+    shop.write("archives.py", f"import pathlib\nkernels_of = lambda _: pathlib.Path('{csrc}')")
+    return shutil.copy(target, shop.folder)
+
+
+def assert_passes(ran):
     assert ran.findings == []
     assert min(result["passed"] for result in ran.report["results"]) >= 5
+
+
+@on_both_wave_sizes
+def test_causal_conv1d_passes(shop, device):
+    assert_passes(run(shop, HERE / "causal_conv1d_target.py", device))
+
+
+def test_mamba_passes_where_a_block_is_one_wave(shop):
+    assert_passes(run(shop, HERE / "mamba_ssm_target.py", "emu:gfx942"))
+
+
+def test_mamba_has_its_known_race_and_no_other_fault_in_two_waves(shop):
+    """It reuses a scan's storage with no barrier: see docs/reference/third-party-faults.md."""
+    target = HERE / "mamba_ssm_target.py"
+    (finding,) = run(shop, target, "emu:gfx1100").findings
+    assert finding["kind"] == "race"
+    assert finding["message"].count("called from selective_scan_fwd_kernel.cuh:251") == 2
+    copy = shutil.copytree(kernels_of("mamba-ssm"), shop.folder / "csrc")
+    source = copy / "selective_scan/selective_scan_fwd_kernel.cuh"
+    barrier = "{ __syncthreads(); }  // Scan"
+    source.write_text(source.read_text().replace(f"if (r > 0) {barrier}", barrier))
+    assert_passes(run(shop, over_copy(shop, target, copy), "emu:gfx1100"))
 
 
 def test_a_barrier_taken_from_a_copy_is_missed(shop):
@@ -32,8 +57,7 @@ def test_a_barrier_taken_from_a_copy_is_missed(shop):
     read = next(at for at, line in enumerate(lines) if "= smem_exchange[tidx > 0" in line)
     assert "__syncthreads" in lines.pop(read - 1)
     source.write_text("".join(lines))
-    shop.write("archives.py", f"import pathlib\nkernels_of = lambda _: pathlib.Path('{copy}')")
-    target = shutil.copy(HERE / "causal_conv1d_target.py", shop.folder)
+    target = over_copy(shop, HERE / "causal_conv1d_target.py", copy)
     ran = run(shop, target, "emu:gfx942", "--op", "channels_first")
     assert "race" in {finding["kind"] for finding in ran.findings}
 
