@@ -60,8 +60,13 @@ __global__ void add_each(const T* x, T* y, int64_t count) {
 /// As aiter addresses memory. A lane with the offset -1 is out of range, and so does nothing.
 template <>
 __global__ void double_each(const float* x, float* y, int64_t count) {
+#ifdef __GFX9__
+  constexpr int kRawDwords = 0x00020000;
+#else
+  constexpr int kRawDwords = 0x31004000;
+#endif
   const auto describe = [](const float* base) {
-    return __builtin_amdgcn_make_buffer_rsrc(const_cast<float*>(base), 0, -1, 0);
+    return __builtin_amdgcn_make_buffer_rsrc(const_cast<float*>(base), 0, -1, kRawDwords);
   };
   const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   const int offset = i < count ? i * sizeof *x : -1;
