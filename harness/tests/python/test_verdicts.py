@@ -172,6 +172,18 @@ def test_right_kernels_pass(shop):
     assert (ran.status, ran.findings) == (0, []), ran.out + ran.err
 
 
+def test_a_computed_zero_may_have_either_sign_in_fp64_too(shop):
+    text = """
+    kernels = {"same": lambda x: -x, "from_zero": lambda x: 0 - x, "off": lambda x: 1e-300 - x}
+    for name, kernel in kernels.items():
+        declare(name, SAME, lambda x: -x, kernel, dtypes=["fp64"])
+    """
+    words = "--property", "reference", "--shrink-budget", 0
+    ran = shop.run(shop.write("zeros.py", HEAD + text), *words, cases=30)
+    assert {finding["op"] for finding in ran.findings} == {"off"}, ran.out + ran.err
+    assert ran.result("same")["compared"] > 0
+
+
 @pytest.fixture(scope="module")
 def wrong(shared_shop):
     target = shared_shop.write("wrong.py", HEAD + WRONG)

@@ -1,5 +1,6 @@
 """The default bound: how far the results move when the reference is disturbed as rounding would."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -25,6 +26,8 @@ _FP32_MARGIN = 4
 _EAGER_MARGIN = 2
 _UNDERFLOW = 2.0**-100
 """A kernel that flushes a factor to 0 may lose this much of a product."""
+_FP64_UNDERFLOW = math.ulp(0)
+"""Half of it is 0 in fp64, and a bound of 0 would ask for the sign of a zero."""
 
 
 def measured(reference: Reference) -> dict[str, Error]:
@@ -56,6 +59,8 @@ def measured(reference: Reference) -> dict[str, Error]:
             slack = slack + in_fp32[name].where(is_steady, 0)
             if reference.arithmetic != torch.float64:
                 slack = slack + (value != 0) * _UNDERFLOW
+            else:
+                slack = slack + _FP64_UNDERFLOW
         error = _error(value, slack, free[name], turns[name], owed.get(name))
         if value.is_floating_point() or not _is_exact(error):
             errors[name] = error
