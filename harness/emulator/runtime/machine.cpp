@@ -8,6 +8,12 @@
 namespace wavecheck::emulator {
 namespace {
 
+/// An allocator that does not know the type describes its memory so. Such "elements" would mislead,
+/// and the offset says as much.
+bool is_plain_bytes(const TensorView& tensor, std::size_t size) {
+  return tensor.element_bytes == 1 && tensor.shape == std::vector{static_cast<std::int64_t>(size)};
+}
+
 /// Of several allocations with one label and size, the newest is that of the running call.
 void name_element(const GlobalMemory& memory, MemoryPosition& position) {
   std::uint64_t newest = 0;
@@ -16,7 +22,9 @@ void name_element(const GlobalMemory& memory, MemoryPosition& position) {
         each->serial < newest)
       continue;
     newest = each->serial;
-    position.element = ElementMap(*each->tensor).place(position.label, position.offset);
+    position.element = is_plain_bytes(*each->tensor, each->size)
+                           ? ""
+                           : ElementMap(*each->tensor).place(position.label, position.offset);
   }
 }
 

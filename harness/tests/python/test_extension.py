@@ -58,6 +58,12 @@ def test_a_finding_names_the_line_of_the_original(ran):
     assert "doubled(" in lines[int(named[1]) - 1]
 
 
+def test_an_overrun_of_the_targets_own_tensor_is_not_counted_in_elements(ran):
+    message = ran.findings_of("overrun")[0]["message"]
+    assert re.search(r"at offset \d+ of a tensor that the target allocated", message)
+    assert "the place is" not in message
+
+
 def test_coverage_is_of_the_extensions_own_source(ran):
     coverage = ran.report["block_coverage"]
     assert [file["file"] for file in coverage["files"]] == ["kernels.cu"]
