@@ -22,6 +22,7 @@ _importers: dict[str, str] = {}
 """By top-level package: the one that imported it first."""
 _backends: list[str] = []
 _build_folders: set[Path] = set()
+_versions: dict[str, str] = {}
 _libraries_before: set[Path] = set()
 
 
@@ -34,6 +35,11 @@ def declare_backend(name: str) -> None:
 def note_build_folder(folder: Path) -> None:
     """A library that is loaded from below it is an extension of the target's."""
     _build_folders.add(folder.resolve())
+
+
+def note_version(component: str, version: str) -> None:
+    """For what the target was built with, and does not import."""
+    _versions[component] = version
 
 
 def _top(module: str) -> str:
@@ -144,7 +150,10 @@ def describe(target: str) -> dict[str, Any]:
     """The fields of a Build in harness/case/build.hpp. The caller hashes the files."""
     reached = _targets_modules()
     own = reached.pop(_TARGET, {})
-    components: dict[str, dict[str, str]] = {}
+    components = {
+        name: {"name": name, "version": version, "commit": ""}
+        for name, version in _versions.items()
+    }
     names: dict[Path, str] = {}
     mapped = _mapped_libraries()
     for top, modules in sorted(reached.items()):

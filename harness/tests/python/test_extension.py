@@ -64,6 +64,13 @@ def test_an_overrun_of_the_targets_own_tensor_is_not_counted_in_elements(ran):
     assert "the place is" not in message
 
 
+def test_the_report_names_the_headers_that_the_source_was_built_with(ran):
+    versions = {part["name"]: part["version"] for part in ran.report["build"]["components"]}
+    header = (Rocm.of(BUILD).include / "hip/hip_version.h").read_text()
+    numbers = re.findall(r"define HIP_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", header)
+    assert versions["HIP headers of extensions"] == ".".join(numbers)
+
+
 def test_coverage_is_of_the_extensions_own_source(ran):
     coverage = ran.report["block_coverage"]
     assert [file["file"] for file in coverage["files"]] == ["kernels.cu"]

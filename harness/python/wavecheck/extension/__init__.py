@@ -17,7 +17,7 @@ from wavecheck.extension.mirror import copies_in, mirrored
 from wavecheck.extension.recipe import Recipe, has_kernels
 from wavecheck.extension.rocm import Rocm
 from wavecheck.extension.unported import unported
-from wavecheck.provenance import note_build_folder
+from wavecheck.provenance import note_build_folder, note_version
 
 Place = str | os.PathLike[str]
 
@@ -104,6 +104,7 @@ def _load_emulated(
     rocm = Rocm.of(device.build)
     if recipe.uses_gpu:
         rocm.fill()
+        note_version("HIP headers of extensions", rocm.version())
     copies = list(recipe.sources)
     if hipify:
         recipe = mirrored(recipe, folder / "emulated/source")
