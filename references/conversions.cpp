@@ -8,8 +8,15 @@
 namespace wavecheck::references {
 namespace {
 
-constexpr std::array kTypes{at::kFloat, at::kHalf, at::kBFloat16,      at::kDouble, at::kByte,
-                            at::kInt,   at::kLong, at::kComplexDouble, at::kBool};
+constexpr std::array kTypes{at::kFloat,         at::kHalf,
+                            at::kBFloat16,      at::kDouble,
+                            at::kByte,          at::kInt,
+                            at::kLong,          at::kComplexDouble,
+                            at::kBool,          at::kChar,
+                            at::kShort,         at::kUInt16,
+                            at::kUInt32,        at::kUInt64,
+                            at::kFloat8_e4m3fn, at::kFloat8_e4m3fnuz,
+                            at::kFloat8_e5m2,   at::kFloat8_e5m2fnuz};
 static_assert(kTypes.size() == kDTypes.size());
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/vectorised.hpp"
+#include "harness/case/indices.hpp"
 #include "harness/case/numeric.hpp"
 #include "harness/case/row_patterns.hpp"
 
@@ -70,6 +71,32 @@ double position_value(std::uint64_t random, ValueMode mode) {
   if (mode == ValueMode::integers) return integer_within(random, -kSmallInteger, kSmallInteger);
   if (mode == ValueMode::wide) return std::trunc(log_uniform(random, 0, 40));
   return integer_within(random, -32, 224);
+}
+
+/// The least are small enough to make a quantiser of normal values saturate.
+double scale_value(std::uint64_t random, ValueMode mode) {
+  if (mode == ValueMode::integers)
+    return std::ldexp(1, static_cast<int>(integer_within(random, -2, 2)));
+  const double exponent = mode == ValueMode::wide ? integer_within(mix(random), -20, 6)
+                                                  : integer_within(mix(random), -9, 0);
+  return std::ldexp(1 + std::abs(uniform(random)), static_cast<int>(exponent));
+}
+
+/// One value in 16 is at each end.
+double value_between(std::uint64_t random, Ends ends) {
+  constexpr std::uint64_t kPerEnd = 16;
+  const std::uint64_t turn = mix(random) % kPerEnd;
+  if (turn < 2) return turn == 0 ? ends.least : ends.most;
+  return ends.least + (ends.most - ends.least) * std::abs(uniform(random));
+}
+
+/// The value of the dtype that is nearest to `end` on the side of `way`, which is 1 or -1.
+double end_within(DType dtype, double end, double way) {
+  const double largest = largest_finite(dtype);
+  end = std::clamp(end, -largest, largest);
+  const double step = unit_roundoff(dtype) * std::max(std::abs(end), smallest_normal(dtype));
+  const double nearest = rounded_to(dtype, end);
+  return (nearest - end) * way >= 0 ? nearest : rounded_to(dtype, end + way * step);
 }
 
 /// The elements that are made at one time. All their steps stay in the nearest cache.
@@ -135,13 +162,26 @@ void repeat_expanded(const Layout& layout, HostTensor& tensor) {
 
 }  // namespace
 
+Ends ends_of(const TensorParameter& parameter, DType dtype) {
+  constexpr double kNoEnd = std::numeric_limits<double>::infinity();
+  switch (parameter.fill) {
+    case Fill::nonnegative: return {0, kNoEnd};
+    case Fill::positive:
+    case Fill::scale: return {smallest_normal(dtype), kNoEnd};
+    case Fill::between:
+      return {end_within(dtype, parameter.least, 1), end_within(dtype, parameter.most, -1)};
+    default: return {-kNoEnd, kNoEnd};
+  }
+}
+
 TensorData::TensorData(const Case& subject, const TensorParameter& parameter)
     : spec_(subject.tensor(parameter.name)),
       fill_(parameter.fill),
       mode_(subject.values),
       key_(mix(subject.data_seed, hash_text(parameter.name))),
       nonfinite_period_(kRowsPerNonfinite *
-                        (spec_.shape.empty() ? 1 : std::max<std::int64_t>(spec_.shape.back(), 1))) {
+                        (spec_.shape.empty() ? 1 : std::max<std::int64_t>(spec_.shape.back(), 1))),
+      ends_(ends_of(parameter, spec_.dtype)) {
   for (std::size_t axis = 0; axis < spec_.shape.size(); ++axis) {
     const std::uint64_t from_last = spec_.shape.size() - axis;
     weights_.push_back(spec_.layout.axis(axis).expanded ? 0 : mix(from_last) | 1U);
@@ -153,6 +193,8 @@ TensorData::TensorData(const Case& subject, const TensorParameter& parameter)
     computed_ = [offsets](std::uint64_t index) { return offsets.at(index); };
   } else if (fill_ == Fill::computed) {
     computed_ = parameter.elements(subject);
+  } else if (parameter.range) {
+    computed_ = indices_in(*parameter.range, subject, spec_, key_);
   }
   const Integers strides = computed_ ? dense_strides(spec_.shape) : Integers{};
   for (std::size_t axis = 0; axis < strides.size(); ++axis) {
@@ -166,6 +208,13 @@ void TensorData::find_numbers(std::span<const std::uint64_t> randoms, double* nu
     each([&](std::uint64_t random) { return position_value(random, mode_); });
     return;
   }
+  if (fill_ == Fill::between || fill_ == Fill::scale) {
+    each([&](std::uint64_t random) {
+      return fill_ == Fill::scale ? std::max(scale_value(random, mode_), ends_.least)
+                                  : value_between(random, ends_);
+    });
+    return;
+  }
   if (fill_ == Fill::angle) {
     each([&](std::uint64_t random) { return angle_value(random, mode_); });
   } else if (fill_ == Fill::unit) {
@@ -175,9 +224,13 @@ void TensorData::find_numbers(std::span<const std::uint64_t> randoms, double* nu
   }
   // Converting a NaN or an infinity to an integer is undefined.
   const bool holds_specials = is_floating(spec_.dtype) || spec_.dtype == DType::boolean;
-  if (mode_ != ValueMode::nonfinite || !holds_specials) return;
-  for (std::size_t i = 0; i < randoms.size(); ++i) {
+  for (std::size_t i = 0; mode_ == ValueMode::nonfinite && holds_specials && i < randoms.size();
+       ++i) {
     if (mix(randoms[i]) % nonfinite_period_ == 0) numbers[i] = special(randoms[i]);
+  }
+  for (std::size_t i = 0; ends_.least >= 0 && i < randoms.size(); ++i) {
+    const bool is_barred_zero = numbers[i] == 0 && ends_.least > 0;
+    numbers[i] = is_barred_zero ? 1 : std::max(std::abs(numbers[i]), ends_.least);
   }
 }
 
@@ -187,11 +240,15 @@ void TensorData::generate_batch(std::span<const std::uint64_t> counters, std::ui
   mix_each(key_ + base, counters, bits.data());
   const auto randoms = std::span(bits).first(counters.size());
   // Data that is never computed with may be any bits.
-  if (fill_ == Fill::data && spec_.dtype == DType::u8) {
+  const std::size_t bytes =
+      fill_ == Fill::data && is_integer(spec_.dtype) ? size_of(spec_.dtype) : 0;
+  if (bytes == sizeof(std::uint8_t)) {
     store_bits<std::uint8_t>(randoms, elements);
-  } else if (fill_ == Fill::data && spec_.dtype == DType::i32) {
+  } else if (bytes == sizeof(std::uint16_t)) {
+    store_bits<std::uint16_t>(randoms, elements);
+  } else if (bytes == sizeof(std::uint32_t)) {
     store_bits<std::uint32_t>(randoms, elements);
-  } else if (fill_ == Fill::data && spec_.dtype == DType::i64) {
+  } else if (bytes == sizeof(std::uint64_t)) {
     store_bits<std::uint64_t>(randoms, elements);
   } else if (spec_.dtype == DType::c128) {
     store_complex(randoms, elements);

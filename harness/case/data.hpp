@@ -13,6 +13,13 @@
 
 namespace wavecheck {
 
+/// The least and the largest value that a tensor may hold. Both are values of its dtype.
+struct Ends {
+  double least;
+  double most;
+};
+Ends ends_of(const TensorParameter& parameter, DType dtype);
+
 class TensorData {
  public:
   TensorData(const Case& subject, const TensorParameter& parameter);
@@ -37,6 +44,7 @@ class TensorData {
   ValueMode mode_;
   std::uint64_t key_;
   std::uint64_t nonfinite_period_;
+  Ends ends_;
   std::vector<std::uint64_t> weights_;
   std::function<std::int64_t(std::uint64_t)> computed_;  ///< If set, it gives every element.
 };

@@ -33,6 +33,11 @@ std::int64_t value_of(const Syntax& part, const Case& subject) {
   if (part.kind == Syntax::Kind::name) return subject.integer(part.name);
   if (part.parts.size() == 1)
     return saturate(function_of(part.word, subject.list(part.parts[0].name)));
+  if (part.word == "at") {
+    const Integers& list = subject.list(part.parts[0].name);
+    const std::int64_t place = value_of(part.parts[1], subject);
+    return place >= 0 && place < std::ssize(list) ? list[place] : 0;
+  }
   const Wide left = value_of(part.parts[0], subject);
   const Wide right = value_of(part.parts[1], subject);
   switch (part.word.front()) {

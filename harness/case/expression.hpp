@@ -10,8 +10,9 @@
 
 namespace wavecheck {
 
-/// Integers, names, + - * /, parentheses, min(a, b), max(a, b), and sum(x), max(x), len(x) and
-/// prod(x) of a list x. Division rounds down, and gives 0 for a divisor of 0.
+/// Integers, names, + - * /, parentheses, min(a, b), max(a, b), and sum(x), max(x), len(x),
+/// prod(x) and at(x, i) of a list x. Division rounds down. A divisor of 0 gives 0, and so does an
+/// entry that is not there.
 class Expression {
  public:
   /// Implicit, so that a shape reads {"s", "2 * pairs"}. Throws UsageError for a malformed formula.

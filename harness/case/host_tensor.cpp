@@ -33,10 +33,11 @@ HostTensor HostTensor::gathered(const Integers& indices, Integers new_shape) con
 
 std::string HostTensor::element_text(std::size_t index) const {
   const std::byte* data = element(index).data();
-  if (dtype == DType::i64) {
-    std::int64_t whole = 0;
+  if (dtype == DType::i64 || dtype == DType::u64) {
+    std::uint64_t whole = 0;
     std::memcpy(&whole, data, sizeof whole);
-    return std::to_string(whole);
+    return dtype == DType::u64 ? std::to_string(whole)
+                               : std::to_string(static_cast<std::int64_t>(whole));
   }
   std::array<double, 2> parts{};
   if (dtype == DType::c128) {

@@ -43,6 +43,7 @@ inline constexpr auto kFindingKinds = [] {
   return std::to_array<FindingKind>({
       {"mismatch", kMayCorrupt | kWrongData | kWrongElements, kQuick},
       {"masked", kMayCorrupt | kWrongElements, kQuick},
+      {"invalid", kMayCorrupt | kWrongData, kQuick},
       {"shape", kMayCorrupt, kQuick},
       {"dtype", 0, kQuick},
       {"device", 0, kQuick},

@@ -1,5 +1,6 @@
 #include "harness/case/numeric.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -51,6 +52,42 @@ struct Narrow {
   }
 };
 
+/// An 8-bit floating format whose largest finite value has the code `kLargest`. One whose codes are
+/// all finite has no -0, and that is its NaN. A value that is too large becomes infinity if there
+/// is one, and otherwise NaN.
+template <int kFraction, int kBias, unsigned kLargest>
+struct Tiny {
+  static constexpr unsigned kSign = 0x80;
+  static constexpr bool kHasOneZero = kLargest == kSign - 1;
+  static constexpr bool kHasInfinity = kLargest < kSign - 2;
+
+  static std::uint8_t from(double value) {
+    const unsigned sign = std::signbit(value) ? kSign : 0;
+    const unsigned nan = kHasOneZero ? kSign : sign | (kSign - 1);
+    if (std::isnan(value)) return nan;
+    const double size = std::min(std::abs(value), 0x1p20);
+    const int exponent = std::max(size == 0 ? -kBias : std::ilogb(size), 1 - kBias);
+    // A carry out of the fraction moves into the exponent, which is the right answer.
+    const unsigned code =
+        (static_cast<unsigned>(exponent + kBias - 1) << kFraction) +
+        static_cast<unsigned>(std::nearbyint(std::ldexp(size, kFraction - exponent)));
+    if (code > kLargest) return kHasInfinity ? sign | (kLargest + 1) : nan;
+    return code == 0 && kHasOneZero ? 0 : sign | code;
+  }
+
+  static double to(std::uint8_t element) {
+    using Limits = std::numeric_limits<double>;
+    if (kHasOneZero && element == kSign) return Limits::quiet_NaN();
+    const unsigned code = element % kSign;
+    const unsigned field = std::max(code >> kFraction, 1U);
+    double size =
+        std::ldexp(code - ((field - 1) << kFraction), static_cast<int>(field) - kBias - kFraction);
+    if (code > kLargest)
+      size = kHasInfinity && code == kLargest + 1 ? Limits::infinity() : Limits::quiet_NaN();
+    return element >= kSign ? -size : size;
+  }
+};
+
 template <typename Stored>
 struct Cast {
   static Stored from(double value) {
@@ -85,6 +122,15 @@ void with_format(DType dtype, Action action) {
     case DType::i64: return action(Cast<std::int64_t>{});
     case DType::c128: return action(Complex{});
     case DType::boolean: return action(Boolean{});
+    case DType::i8: return action(Cast<std::int8_t>{});
+    case DType::i16: return action(Cast<std::int16_t>{});
+    case DType::u16: return action(Cast<std::uint16_t>{});
+    case DType::u32: return action(Cast<std::uint32_t>{});
+    case DType::u64: return action(Cast<std::uint64_t>{});
+    case DType::e4m3fn: return action(Tiny<3, 7, 0x7e>{});
+    case DType::e4m3fnuz: return action(Tiny<3, 8, 0x7f>{});
+    case DType::e5m2: return action(Tiny<2, 15, 0x7b>{});
+    case DType::e5m2fnuz: return action(Tiny<2, 16, 0x7f>{});
   }
 }
 
@@ -95,11 +141,29 @@ double unit_roundoff(DType dtype) {
 }
 
 double smallest_normal(DType dtype) {
-  return std::ldexp(1.0, 1 - info_of(dtype).max_exponent);
+  if (!is_fp8(dtype)) return std::ldexp(1.0, 1 - info_of(dtype).max_exponent);
+  const auto code = static_cast<std::byte>(1 << (info_of(dtype).precision - 1));
+  double value = 0;
+  widen(&code, dtype, {&value, 1});
+  return value;
 }
 
 double largest_finite(DType dtype) {
-  return std::ldexp(2 - 2 * unit_roundoff(dtype), info_of(dtype).max_exponent);
+  const int places_short = dtype == DType::e4m3fn ? 2 : 1;  // Its last code is NaN.
+  return std::ldexp(2 - 2 * places_short * unit_roundoff(dtype), info_of(dtype).max_exponent);
+}
+
+std::int64_t largest_integer(DType dtype) {
+  const bool is_unsigned = dtype == DType::u8 || dtype == DType::u16 || dtype == DType::u32;
+  return std::numeric_limits<std::int64_t>::max() >>
+         (64 - 8 * size_of(dtype) - (is_unsigned ? 1 : 0));
+}
+
+double rounded_to(DType dtype, double value) {
+  std::array<std::byte, size_of(DType::c128)> element{};
+  narrow({&value, 1}, dtype, element.data());
+  widen(element.data(), dtype, {&value, 1});
+  return value;
 }
 
 WAVECHECK_VECTORISED void narrow(std::span<const double> values, DType dtype, std::byte* elements) {

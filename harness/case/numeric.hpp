@@ -12,6 +12,11 @@ namespace wavecheck {
 double unit_roundoff(DType dtype);
 double smallest_normal(DType dtype);
 double largest_finite(DType dtype);
+/// Of an integer dtype, as far as int64 goes.
+std::int64_t largest_integer(DType dtype);
+
+/// What `narrow` would store.
+double rounded_to(DType dtype, double value);
 
 /// Stores `values` as consecutive elements, each rounded once to nearest even. Integer dtypes wrap,
 /// and a complex element gets a zero imaginary part.

@@ -97,7 +97,12 @@ void add_row_patterns(const Case& subject, const TensorParameter& parameter, Hos
   const bool is_chosen = subject.values == ValueMode::masked
                              ? &spec == &subject.tensors[subject.data_seed % subject.tensors.size()]
                              : spec.shape.size() == subject.tensors.front().shape.size();
-  if (!is_chosen || !takes_row_patterns(parameter, spec) || tensor.count() == 0) return;
+  const bool takes_zeros =
+      subject.values == ValueMode::zeros && parameter.fill == Fill::nonnegative;
+  const bool lacks_masks = subject.values == ValueMode::masked && is_fp8(spec.dtype);
+  if (!is_chosen || !(takes_row_patterns(parameter, spec) || takes_zeros) || lacks_masks ||
+      tensor.count() == 0)
+    return;
   const std::uint64_t key = mix(hash_text(parameter.name), subject.data_seed);
   const std::int64_t length = spec.shape.empty() ? 1 : spec.shape.back();
   std::vector<double> values = tensor.widened();

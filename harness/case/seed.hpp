@@ -66,14 +66,14 @@ enum class Theme : std::uint8_t {
 /// The limits that a stand-in keeps to. A stand-in takes the place of a generated case that is
 /// outside what a target declares, and has its tier, strength, size and theme.
 struct Narrowing {
-  std::uint16_t dtypes = 0;  ///< For the main tensor, as a set of `bit_of`. 0 sets no limit.
+  std::uint32_t dtypes = 0;  ///< For the main tensor, as a set of `bit_of`. 0 sets no limit.
   bool int32_offsets = false;
   bool no_subnormals = false;
 
   bool operator==(const Narrowing&) const = default;
   WAVECHECK_FIELDS(dtypes, int32_offsets, no_subnormals)
 
-  static constexpr std::uint16_t bit_of(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
+  static constexpr std::uint32_t bit_of(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
   [[nodiscard]] bool is_set() const { return *this != Narrowing{}; }
   /// As a seed ends: "-for-fp16+bf16+int32-offsets", or nothing.
   [[nodiscard]] std::string suffix() const;

@@ -129,7 +129,9 @@ const std::vector<std::string>& enum_names(Attribute::Kind /*value*/) {
 }
 
 const std::vector<std::string>& enum_names(Fill /*value*/) {
-  static const std::vector<std::string> names{"data", "angle", "unit", "position"};
+  static const std::vector<std::string> names{"data",     "angle",    "unit",  "position",
+                                              "offsets",  "computed", "range", "nonnegative",
+                                              "positive", "between",  "scale"};
   return names;
 }
 
@@ -145,6 +147,10 @@ Attribute flag_option(std::string name) {
 
 const TensorParameter& Signature::tensor(std::string_view name) const {
   return find_named(tensors, "tensor", name);
+}
+
+bool Signature::has_choices() const {
+  return std::ranges::any_of(results, &ResultParameter::is_choice);
 }
 
 bool Signature::overwrites(std::string_view tensor) const {
@@ -171,6 +177,7 @@ Integers evaluate(const Shape& shape, const Case& subject) {
 }
 
 std::optional<Integers> shape_of(const TensorParameter& tensor, const Case& subject) {
+  if (tensor.when && tensor.when->evaluate(subject) <= 0) return std::nullopt;
   return tensor.shape_from ? tensor.shape_from(subject) : evaluate(tensor.shape, subject);
 }
 
@@ -197,8 +204,11 @@ bool within_limits(const Signature& signature, const Case& subject) {
 }
 
 bool has_backward(const Signature& signature, const Case& subject) {
-  return !signature.gradients.empty() &&
-         is_floating(dtype_of(signature.gradients[0].type, subject));
+  const auto is_there = [&](const ResultParameter& gradient) { return gradient.is_in(subject); };
+  const auto first = std::ranges::find_if(signature.gradients, is_there);
+  if (first == signature.gradients.end()) return false;
+  const DType dtype = dtype_of(first->type, subject);
+  return is_floating(dtype) && !is_fp8(dtype);
 }
 
 Case settle(const Signature& signature, Case subject) {

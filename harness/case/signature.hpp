@@ -93,6 +93,23 @@ enum class Fill : std::uint8_t {
   position,  ///< Any integer.
   offsets,   ///< 0, then the running sums of the list dimension `of`.
   computed,  ///< Integers that the parameter's `elements` gives.
+  range,     ///< Integers as the parameter's `range` says.
+  nonnegative,
+  positive,
+  between,  ///< From the parameter's `least` to its `most`.
+  scale,    ///< Positive, and of the sizes that quantisation's scales have.
+};
+
+/// What an index tensor holds. A row runs along its last axis.
+struct IndexRange {
+  Expression start;
+  Expression stop;  ///< It is left out.
+  bool is_sorted = false;
+  bool is_unique = false;
+  bool is_unique_in_rows = false;
+  /// Some entries hold this in place of an index. In a sorted row they come last.
+  std::optional<std::int64_t> padding = std::nullopt;
+  WAVECHECK_FIELDS(start, stop, is_sorted, is_unique, is_unique_in_rows, padding)
 };
 
 /// Whether axes of a tensor may have stride 0.
@@ -117,7 +134,12 @@ struct TensorParameter {
   std::function<std::function<std::int64_t(std::uint64_t)>(const Case&)> elements = {};
 
   Expands expands = Expands::unless_written;
-  WAVECHECK_FIELDS(name, type, shape, fill, gradient_of, expands)
+  /// A case has it only if this is above 0, as for an optional tensor or a member of a list.
+  std::optional<Expression> when = std::nullopt;
+  std::optional<IndexRange> range = std::nullopt;
+  double least = 0;
+  double most = 0;
+  WAVECHECK_FIELDS(name, type, shape, fill, of, gradient_of, expands, when, range, least, most)
 };
 
 /// Another arrangement of a result, which a target may declare that it returns.
@@ -141,9 +163,18 @@ struct ResultParameter {
   bool may_be_new = false;  ///< The target need not overwrite `of`, and may return a new tensor.
   std::string form = {};    ///< What `shape` is called, if there are `other_forms`.
   std::vector<ResultForm> other_forms = {};
-  bool is_optional = false;  ///< A target need not return it.
-  bool may_be_view = false;  ///< It may lie in an input's memory.
-  WAVECHECK_FIELDS(name, type, shape, of)
+  bool is_optional = false;                       ///< A target need not return it.
+  bool may_be_view = false;                       ///< It may lie in an input's memory.
+  std::optional<Expression> when = std::nullopt;  ///< As for a tensor.
+  /// If the data decides its extents, they lie from these to those of `shape`.
+  std::optional<Shape> least_shape = std::nullopt;
+  /// It has several right values, and the operator judges the one that the target chose.
+  bool is_choice = false;
+  WAVECHECK_FIELDS(name, type, shape, of, when, least_shape, is_choice)
+
+  [[nodiscard]] bool is_in(const Case& subject) const {
+    return !when || when->evaluate(subject) > 0;
+  }
 };
 
 /// A formula that the contract keeps at or below `most`.
@@ -175,6 +206,8 @@ struct Signature {
   std::function<void(const Signature&, const Case&, HostTensors&)> prepare = {};
   /// If set, sampled and full cases grow along this dimension alone.
   std::string streams_along = {};
+  /// It draws random numbers, so its choices follow from the attribute `seed` and must repeat.
+  bool is_random = false;
 
   [[nodiscard]] const TensorParameter& tensor(std::string_view name) const;
   [[nodiscard]] const std::vector<ResultParameter>& results_of(Pass pass) const {
@@ -184,11 +217,12 @@ struct Signature {
   [[nodiscard]] bool is_given(std::string_view name, Pass pass) const {
     return pass == Pass::backward || tensor(name).gradient_of.empty();
   }
+  [[nodiscard]] bool has_choices() const;
   [[nodiscard]] bool overwrites(std::string_view tensor) const;
   /// Whether axes of the tensor may have stride 0.
   [[nodiscard]] bool may_expand(const TensorParameter& tensor) const;
   WAVECHECK_FIELDS(name, summary, dims, types, attributes, tensors, results, gradients, limits,
-                   moves_data, streams, channels_last)
+                   moves_data, streams, channels_last, is_random)
 };
 
 const std::vector<std::string>& enum_names(Attribute::Kind kind);

@@ -177,17 +177,18 @@ class Parser {
     return {.kind = Kind::measure, .name = name, .word = measure};
   }
 
-  /// Of a list, or in a formula the lesser or the greater of two numbers.
+  /// Of a list, or in a formula an entry of one, or the lesser or the greater of two numbers.
   Syntax function(const std::string& name) {
     index_of_name("function", name,
-                  is_formula_ ? std::vector<std::string>{"sum", "max", "len", "prod", "min"}
+                  is_formula_ ? std::vector<std::string>{"sum", "max", "len", "prod", "min", "at"}
                               : std::vector<std::string>{"len"});
     Syntax call{.kind = Kind::function, .parts = {value(nested(&Parser::sum))}, .word = name};
-    if (name == "min" || (name == "max" && peek() == ',')) {
+    const bool is_of_numbers = name == "min" || (name == "max" && peek() == ',');
+    if (is_formula_ && !is_of_numbers && call.parts[0].kind != Kind::name)
+      fail("the name of a list");
+    if (is_of_numbers || name == "at") {
       expect(",");
       call.parts.push_back(nested(&Parser::sum));
-    } else if (is_formula_ && call.parts[0].kind != Kind::name) {
-      fail("the name of a list");
     }
     expect(")");
     return call;

@@ -59,6 +59,15 @@ constexpr auto kTraits = std::to_array<Trait>({
     {"values", "offset"},
     {"values", "large"},
     {"values", "peaked"},
+    {"dtype", "int8"},
+    {"dtype", "int16"},
+    {"dtype", "uint16"},
+    {"dtype", "uint32"},
+    {"dtype", "uint64"},
+    {"dtype", "fp8_e4m3fn"},
+    {"dtype", "fp8_e4m3fnuz"},
+    {"dtype", "fp8_e5m2"},
+    {"dtype", "fp8_e5m2fnuz"},
 });
 static_assert(kTraits.size() <= 8 * sizeof(Traits));
 

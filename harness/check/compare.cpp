@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "harness/base/errors.hpp"
 #include "harness/case/numeric.hpp"
@@ -122,9 +123,11 @@ void Comparison::note_off(const HostTensor& actual, const Expected& expected, st
   const std::string where = name_ + list_text(first_place_);
   std::string wanted = expected_text(expected, index, actual.dtype);
   const double tolerance = expected.tolerance_at(index);
+  // A code's tolerance may be above 0, and still reach no other.
+  const double least_shown = is_floating(actual.dtype) ? std::numeric_limits<double>::min() : 0.25;
   if (std::isinf(tolerance)) {
     wanted += " or another index of as good a value that is not yet taken";
-  } else if (tolerance > 0) {
+  } else if (tolerance > least_shown) {
     wanted += fmt::format(" +/- {:.2g}", tolerance);
   }
   first_is_poison_ = is_unwritten(actual, index);

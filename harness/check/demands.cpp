@@ -58,8 +58,8 @@ Layout conforming_layout(const Support& support, const TensorSpec& tensor) {
 }
 
 /// Those of the main tensor's dtypes that the target takes, as a Narrowing holds them.
-std::uint16_t taken_dtypes(const Signature& signature, const Support& support) {
-  std::uint16_t dtypes = 0;
+std::uint32_t taken_dtypes(const Signature& signature, const Support& support) {
+  std::uint32_t dtypes = 0;
   for (const TypeVariable& variable : signature.types) {
     if (variable.name != signature.tensors.front().type) continue;
     for (const DType dtype : variable.choices) {
@@ -99,7 +99,11 @@ Case adapted_to(const Support& support, const Signature& signature, Case subject
   }
   if (support.finite_inputs && subject.values == ValueMode::masked)
     subject.values = ValueMode::normal;
-  for (TensorSpec& tensor : subject.tensors) tensor.layout = conforming_layout(support, tensor);
+  for (TensorSpec& tensor : subject.tensors) {
+    tensor.layout = conforming_layout(support, tensor);
+    if (!support.consumes_gradient || signature.tensor(tensor.name).gradient_of.empty()) continue;
+    for (AxisLayout& axis : tensor.layout.axes) axis.expanded = false;
+  }
   for (Case& neighbour : subject.against) neighbour = adapted_to(support, signature, neighbour);
   return settle(signature, std::move(subject));
 }

@@ -76,7 +76,7 @@ double bytes_needed(const Signature& signature, const Case& subject, Pass pass) 
     add(span_of(tensor.shape, strides_of(tensor.layout, tensor.shape)), tensor.dtype);
   }
   for (const ResultParameter& result : signature.results_of(pass)) {
-    if (pass == Pass::forward && !result.of.empty()) continue;
+    if ((pass == Pass::forward && !result.of.empty()) || !result.is_in(subject)) continue;
     add(element_count(evaluate(result.shape, subject)), dtype_of(result.type, subject));
   }
   return needed;
@@ -101,6 +101,8 @@ Execution::Execution(const Bench& bench, const Signature& signature, const Case&
     const TensorParameter& parameter = signature.tensor(tensor.name);
     if (!signature.is_given(tensor.name, pass)) continue;
     const Integers strides = strides_of(tensor.layout, tensor.shape);
+    const bool is_consumed =
+        !parameter.gradient_of.empty() && bench.target.operators().at(subject.op).consumes_gradient;
     const Placement::Plan plan{
         .name = tensor.name,
         .dtype = tensor.dtype,
@@ -108,7 +110,7 @@ Execution::Execution(const Bench& bench, const Signature& signature, const Case&
         .strides = strides,
         .offset = tensor.layout.offset,
         .poison = bench.conventional ? std::byte{0} : gap_poison(round),
-        .role = signature.overwrites(tensor.name) ? Role::kInPlace : Role::kInput,
+        .role = signature.overwrites(tensor.name) || is_consumed ? Role::kInPlace : Role::kInput,
         .sampled = conditions_.sampled,
         .watched = !bench.conventional};
     Contents contents = subject.is_streamed() ? contents_of({subject, parameter}, tensor.dtype)
@@ -249,8 +251,16 @@ const DeviceTensor& Execution::result(const ResultParameter& parameter) const {
   if (found == reply_.results.end()) throw Failure("shape", name, "the target returned no " + name);
   const DeviceTensor& result = found->second;
   const ResultForm* form = declared_form(parameter);
-  if (const Integers shape = evaluate(form != nullptr ? form->shape : parameter.shape, subject_);
-      result.shape != shape) {
+  const Integers shape = evaluate(form != nullptr ? form->shape : parameter.shape, subject_);
+  if (parameter.least_shape) {
+    const Integers least = evaluate(*parameter.least_shape, subject_);
+    if (!std::ranges::equal(least, result.shape, std::less_equal{}) ||
+        !std::ranges::equal(result.shape, shape, std::less_equal{})) {
+      throw Failure("shape", name,
+                    fmt::format("{} has shape {}, expected from {} to {}", name,
+                                list_text(result.shape), list_text(least), list_text(shape)));
+    }
+  } else if (result.shape != shape) {
     const std::string& declared = form != nullptr ? form->name : parameter.form;
     throw Failure(
         "shape", name,

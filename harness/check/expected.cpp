@@ -88,14 +88,36 @@ std::vector<double> floating_tolerance(const Estimate& estimate, DType arithmeti
   return tolerance;
 }
 
+/// One rounding to fp8 is as large as most faults. So an element must be a code to which some value
+/// within `tolerance` rounds, and nearly always there is only one.
+void narrow_to_codes(std::vector<double>& values, std::vector<double>& tolerance, DType storage) {
+  const double largest = largest_finite(storage);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (tolerance[i] == 0 && !std::isfinite(values[i])) continue;
+    // Past the largest value, some kernels saturate and some give NaN.
+    if (!(std::isfinite(tolerance[i]) && std::abs(values[i]) - tolerance[i] <= largest)) {
+      tolerance[i] = std::numeric_limits<double>::infinity();
+      continue;
+    }
+    const double least = rounded_to(storage, std::max(values[i] - tolerance[i], -largest));
+    const double most = rounded_to(storage, std::min(values[i] + tolerance[i], largest));
+    values[i] = (least + most) / 2;
+    // A zero may have either sign.
+    tolerance[i] =
+        least == 0 && most == 0 ? std::numeric_limits<double>::min() : (most - least) / 2;
+  }
+}
+
 }  // namespace
 
 Expected expected_from(Estimate estimate, DType arithmetic, DType storage) {
-  std::vector<double> tolerance = is_floating(storage)
-                                      ? floating_tolerance(estimate, arithmetic, storage)
-                                      : integer_tolerance(estimate);
-  return {std::move(estimate.value), std::move(tolerance), std::move(estimate.bits),
-          std::move(estimate.ranking), std::move(estimate.places)};
+  std::vector<double> tolerance =
+      is_floating(storage)
+          ? floating_tolerance(estimate, arithmetic, is_fp8(storage) ? DType::f32 : storage)
+          : integer_tolerance(estimate);
+  if (is_fp8(storage)) narrow_to_codes(estimate.value, tolerance, storage);
+  return {std::move(estimate.value),   std::move(tolerance),       std::move(estimate.bits),
+          std::move(estimate.ranking), std::move(estimate.places), std::move(estimate.shape)};
 }
 
 }  // namespace wavecheck

@@ -17,6 +17,7 @@ struct Expected {
   /// If set, it judges the elements that have a choice, whose tolerance is infinite.
   std::optional<Ranking> ranking = std::nullopt;
   std::optional<Integers> places = std::nullopt;  ///< See `Estimate`.
+  Integers shape = {};
 
   [[nodiscard]] double tolerance_at(std::size_t index) const { return bits ? 0 : tolerance[index]; }
   [[nodiscard]] std::vector<double> values() const { return bits ? bits->widened() : value; }

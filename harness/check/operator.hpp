@@ -48,6 +48,10 @@ struct Operator {
   /// Its error bound is measured from a user's reference, and not derived from a formula.
   bool has_measured_bound = false;
 
+  /// Of one whose results are choices. It is given the inputs and the target's forward results, and
+  /// throws Failure unless those are among the right answers.
+  std::function<void(const Question&, const HostTensors&, const HostTensors&)> judge = {};
+
   // For an operator that brings its own cases. Its `signature` then only names it.
   /// A `Case::literal`, from a seed's bits.
   std::function<std::string(std::uint64_t)> draw_literal = {};

@@ -31,13 +31,14 @@ const Support& Trial::support() const {
 Question Trial::question(Pass pass) const {
   const DType storage = subject_.tensors.front().dtype;
   const bool in_storage = storage == DType::f64 || support().rounds_each_step;
-  return {.signature = signature(),
-          .subject = subject_,
-          .pass = pass,
-          .arithmetic = in_storage && is_floating(storage) ? storage : DType::f32,
-          .stores_halves = op_.has_measured_bound && !support().rounds_once,
-          .takes_masks = op_.has_measured_bound && !support().finite_inputs,
-          .propagates_nan = support().propagates_nan};
+  return {
+      .signature = signature(),
+      .subject = subject_,
+      .pass = pass,
+      .arithmetic = in_storage && is_floating(storage) && !is_fp8(storage) ? storage : DType::f32,
+      .stores_halves = op_.has_measured_bound && !support().rounds_once,
+      .takes_masks = op_.has_measured_bound && !support().finite_inputs,
+      .propagates_nan = support().propagates_nan};
 }
 
 Execution& Trial::run(Pass pass, Round round) {
@@ -64,6 +65,7 @@ Execution& Trial::run(Pass pass, Round round) {
 std::vector<std::reference_wrapper<const ResultParameter>> Trial::results(Pass pass) {
   std::vector<std::reference_wrapper<const ResultParameter>> due;
   for (const ResultParameter& result : signature().results_of(pass)) {
+    if (!result.is_in(subject_)) continue;
     if (!result.is_optional || run(pass).returned(result)) due.emplace_back(result);
   }
   return due;
@@ -75,13 +77,40 @@ const Expected& Trial::expected(Pass pass, const ResultParameter& result) {
   return known.at(index_of_name("result", result.name, names_of(signature().results_of(pass))));
 }
 
-std::vector<Expected> Trial::answer(const Question& asked) const {
+void Trial::judge(Execution& forward) {
+  HostTensors given;
+  for (const ResultParameter& result : signature().results) {
+    if (result.is_in(subject_)) given[result.name] = forward.values(result);
+  }
+  bench_.on_reference(true);
+  op_.judge(question(Pass::forward), inputs_, given);
+  bench_.on_reference(false);
+}
+
+const HostTensors& Trial::choices() {
+  if (choices_) return *choices_;
+  HostTensors chosen;
+  if (signature().has_choices()) {
+    Execution& forward = run(Pass::forward);
+    judge(forward);
+    for (const ResultParameter& result : signature().results) {
+      if (result.is_choice && result.of.empty() && result.is_in(subject_))
+        chosen[result.name] = forward.values(result);
+    }
+  }
+  return choices_.emplace(std::move(chosen));
+}
+
+std::vector<Expected> Trial::answer(const Question& asked) {
   const std::vector<ResultParameter>& results = signature().results_of(asked.pass);
   // A bound may look at every tensor, but copies have no bound.
   const HostTensors& given = signature().moves_data ? inputs_of(asked.pass) : inputs();
+  HostTensors with_choices = choices();
+  if (!with_choices.empty()) with_choices.insert(given.begin(), given.end());
   std::vector<Expected> all;
   bench_.on_reference(true);
-  std::vector<Estimate> estimates = op_.oracle->estimate(asked, given);
+  std::vector<Estimate> estimates =
+      op_.oracle->estimate(asked, with_choices.empty() ? given : with_choices);
   bench_.on_reference(false);
   for (Estimate& estimate : estimates) {
     const DType storage = dtype_of(results.at(all.size()).type, subject_);

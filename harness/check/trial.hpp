@@ -35,14 +35,19 @@ class Trial {
   /// Of a large case only one pass is kept at a time.
   Execution& run(Pass pass, Round round = Round::first);
 
-  /// The results of the pass, without the optional ones that the target's run left out.
+  /// The results of the pass, without those that the case lacks or the target may leave out.
   std::vector<std::reference_wrapper<const ResultParameter>> results(Pass pass);
 
   /// What the result should be. Not for a streamed case.
   const Expected& expected(Pass pass, const ResultParameter& result);
 
   /// The same for each result of the pass, under the question's terms and not the target's own.
-  [[nodiscard]] std::vector<Expected> answer(const Question& asked) const;
+  [[nodiscard]] std::vector<Expected> answer(const Question& asked);
+
+  /// Throws Failure unless the choices of a forward run on these inputs are right ones.
+  void judge(Execution& forward);
+  /// The results that are choices, once they are judged. The reference is given them as inputs.
+  const HostTensors& choices();
 
   /// Another case, or other data, for the same operator and target. The checkers have seen these
   /// shapes, and do not run again.
@@ -80,6 +85,7 @@ class Trial {
   mutable bool lacks_upstream_ = false;
   std::map<std::pair<Pass, Round>, Execution> runs_;
   std::map<Pass, std::vector<Expected>> expected_;
+  std::optional<HostTensors> choices_;
   std::unique_ptr<Trial> smoothed_;
   std::uint64_t most_blocks_ = 0;
 };

@@ -114,7 +114,7 @@ Signature capped(Signature signature, const Cap& cap) {
 }
 
 /// The signature to draw a stand-in from. Its cases are all inside the contract of `signature`.
-Signature with_main_dtypes(Signature signature, std::uint16_t dtypes) {
+Signature with_main_dtypes(Signature signature, std::uint32_t dtypes) {
   for (TypeVariable& variable : signature.types) {
     if (variable.name != signature.tensors.front().type) continue;
     std::erase_if(variable.choices,

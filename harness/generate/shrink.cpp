@@ -124,8 +124,10 @@ class Shrinker {
     for (const TypeVariable& variable : signature_.types) {
       const auto user =
           std::ranges::find(signature_.tensors, variable.name, &TensorParameter::type);
+      // Only a result may have it.
+      const std::string& name = user == signature_.tensors.end() ? variable.name : user->name;
       offer([&](Case& c) { c.types[variable.name] = variable.choices.front(); },
-            fmt::format("{} is {}", user->name, name_of(variable.choices.front())));
+            fmt::format("{} is {}", name, name_of(variable.choices.front())));
     }
     offer([](Case& c) { c.values = ValueMode::normal; }, "the values are normal");
   }

@@ -75,11 +75,12 @@ struct Support {
   bool sees_updates = false;
   bool owes_gradient = false;  ///< If not, it may give gradients, and those are checked.
   bool is_own = false;         ///< The target declared the operator too.
+  bool consumes_gradient = false;
 
   // Not `sees_updates`: Python makes both calls itself, since they need the same tensor objects.
   WAVECHECK_FIELDS(options, dtypes, bit_exact, rounds_each_step, forms, validates, layouts,
                    default_stream, flushes_subnormals, rounds_once, finite_inputs, propagates_nan,
-                   owes_gradient, is_own)
+                   owes_gradient, is_own, consumes_gradient)
 };
 
 struct Request {

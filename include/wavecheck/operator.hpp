@@ -77,6 +77,9 @@ struct Declaration {
   bool validates = false;
   bool default_stream = false;
   bool flushes_subnormals = false;
+  bool consumes_gradient = false;
+
+  bool random = false;  ///< Part of the contract.
 };
 
 /// The same needs and promises, of a TORCH_LIBRARY operator that is named like one of wavecheck's.
@@ -94,6 +97,7 @@ struct Support {
   bool validates = false;
   bool default_stream = false;
   bool flushes_subnormals = false;
+  bool consumes_gradient = false;
 };
 
 namespace detail {
@@ -110,7 +114,8 @@ Literal with_support(const Declared& op, Named<Literal> fields) {
                                {"sees_updates", op.sees_updates},
                                {"validates", op.validates},
                                {"default_stream", op.default_stream},
-                               {"flushes_subnormals", op.flushes_subnormals}});
+                               {"flushes_subnormals", op.flushes_subnormals},
+                               {"consumes_gradient", op.consumes_gradient}});
   return fields;
 }
 
@@ -136,6 +141,7 @@ inline Literal literal_of(const Declaration& op) {
                            {"limits", op.limits},
                            {"work", op.work},
                            {"batch", op.batch},
+                           {"random", op.random},
                            {"linear", op.linear},
                            {"moves_data", op.moves_data},
                            {"channels_last", op.channels_last}});
@@ -159,12 +165,22 @@ __attribute__((visibility("hidden"))) inline std::vector<Definer>& definers() {
 ///
 /// `backward` takes the gradient of each floating result and then the same arguments. It returns
 /// the gradient of each floating tensor that is not `const`. Without it, gradients are not checked.
+///
+/// An optional tensor is a std::optional<at::Tensor>, and a list a std::vector<at::Tensor>.
+///
+/// Where results are `any`, `valid` takes the arguments and then every result. It returns what is
+/// wrong with them, or an empty string. `reference` then takes those results last, and returns the
+/// others; it is nullptr if there are none.
 struct __attribute__((visibility("hidden"))) Registration {
-  template <typename Reference, typename Forward, typename Backward = std::nullptr_t>
+  template <typename Reference, typename Forward, typename Backward = std::nullptr_t,
+            typename Valid = std::nullptr_t>
   Registration(const Declaration& declaration, Reference reference, Forward forward,
-               Backward backward = nullptr) {
+               Backward backward = nullptr, Valid valid = nullptr) {
     detail::definers().emplace_back([=](torch::Library& library, const std::string& name) {
-      library.def((name + ".reference").c_str(), Reference(reference));
+      if constexpr (!std::is_null_pointer_v<Reference>)
+        library.def((name + ".reference").c_str(), Reference(reference));
+      if constexpr (!std::is_null_pointer_v<Valid>)
+        library.def((name + ".valid").c_str(), Valid(valid));
       library.def((name + ".forward").c_str(), Forward(forward));
       if constexpr (!std::is_null_pointer_v<Backward>)
         library.def((name + ".backward").c_str(), Backward(backward));

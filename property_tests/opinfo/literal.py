@@ -17,6 +17,8 @@ MOST_BYTES = 16 << 10
 """Of a sample's tensors. Its token then stays well below the 128 KiB of a command's argument."""
 _MOST_ELEMENTS = 1 << 18
 _MOST_TENSORS = 64
+DTYPES = ("fp32", "fp16", "bf16", "fp64", "uint8", "int32", "int64", "complex128", "bool")
+"""What a seed draws depends on these, and on their order."""
 _LARGEST_RANK = 8
 """The harness's."""
 _CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
@@ -39,7 +41,7 @@ class Slot:
     """Dense bytes in base64. A result has none, and neither has an `out` argument."""
 
     def __post_init__(self) -> None:
-        _require(self.dtype in TORCH_NAMES, f"{self.dtype!r} is not a dtype of the harness")
+        _require(self.dtype in DTYPES, f"{self.dtype!r} is not a dtype that a sample may have")
         _require(
             isinstance(self.shape, list)
             and len(self.shape) <= _LARGEST_RANK

@@ -14,7 +14,7 @@ from wavecheck.errors import Unsupported, UsageError, describe
 from wavecheck.operators import Operator
 from wavecheck.opinfo import forms, rules, sensitivity
 from wavecheck.opinfo.call import Call, torch_device
-from wavecheck.opinfo.literal import MOST_BYTES, Literal, Slot, encode
+from wavecheck.opinfo.literal import DTYPES, MOST_BYTES, Literal, Slot, encode
 from wavecheck.opinfo.table import Entry
 from wavecheck.passes import Tensors
 
@@ -127,8 +127,8 @@ class Samples:
         supported = self.entry.info.supported_dtypes(torch_device().type)
         weights = {
             dtype: _DTYPE_WEIGHTS.get(name, 1)
-            for name, torch_name in TORCH_NAMES.items()
-            if (dtype := getattr(torch, torch_name)) in supported
+            for name in DTYPES
+            if (dtype := getattr(torch, TORCH_NAMES[name])) in supported
         }
         reason = "it takes none of the harness's dtypes on this device"
         for _ in range(_TRIES if weights else 0):

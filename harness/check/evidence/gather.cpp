@@ -153,14 +153,18 @@ class Gatherer {
 
   void take_reference_alone(const std::string& why) {
     notes_.push_back(fmt::format("There is no actual output: {}.", why));
-    for (const ResultParameter& result : trial_.signature().results_of(verdict_.pass))
-      take_reference(result);
+    if (trial_.signature().has_choices()) return;  // The reference needs them.
+    for (const ResultParameter& result : trial_.signature().results_of(verdict_.pass)) {
+      if (result.is_in(trial_.subject())) take_reference(result);
+    }
   }
 
   bool take_reference(const ResultParameter& result) {
     try {
-      keep_expected("", result.name, trial_.expected(verdict_.pass, result),
-                    evaluate(result.shape, trial_.subject()));
+      const Expected& expected = trial_.expected(verdict_.pass, result);
+      if (result.is_choice) return true;
+      keep_expected("", result.name, expected,
+                    result.least_shape ? expected.shape : evaluate(result.shape, trial_.subject()));
       return true;
     } catch (const std::exception& error) {
       notes_.push_back(

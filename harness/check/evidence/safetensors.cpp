@@ -15,13 +15,19 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "bytes are written as they lie");
 
-/// In the order of DType.
-constexpr std::array kStoredNames{"F32", "F16", "BF16", "F64", "U8", "I32", "I64", "F64", "BOOL"};
+/// In the order of DType. Readers lack the two `fnuz` types, whose values fp16 holds exactly.
+constexpr std::array kStoredNames{"F32", "F16", "BF16",    "F64", "U8",      "I32",
+                                  "I64", "F64", "BOOL",    "I8",  "I16",     "U16",
+                                  "U32", "U64", "F8_E4M3", "F16", "F8_E5M2", "F16"};
 static_assert(kStoredNames.size() == kDTypes.size());
 
 }  // namespace
 
-void write_safetensors(const TensorFile& contents, const std::filesystem::path& file) {
+void write_safetensors(TensorFile contents, const std::filesystem::path& file) {
+  for (auto& [name, tensor] : contents.tensors) {
+    if (tensor.dtype == DType::e4m3fnuz || tensor.dtype == DType::e5m2fnuz)
+      tensor = {DType::f16, tensor.shape, tensor.widened()};
+  }
   // The format allows no gaps. With the widest first, every tensor is aligned all the same.
   std::vector<const HostTensors::value_type*> order;
   for (const auto& entry : contents.tensors) order.push_back(&entry);

@@ -16,6 +16,6 @@ struct TensorFile {
 
 /// The format has no complex128, so such a tensor becomes fp64 with a last axis of 2.
 /// A reader sees the whole file or none of it. Throws std::system_error.
-void write_safetensors(const TensorFile& contents, const std::filesystem::path& file);
+void write_safetensors(TensorFile contents, const std::filesystem::path& file);
 
 }  // namespace wavecheck

@@ -44,6 +44,8 @@ Outcome outcome_under(const Question& question, Trial& trial) {
   const std::vector<Expected> all = trial.answer(question);
   Outcome outcome = Outcome::passed;
   for (const ResultParameter& result : trial.results(question.pass)) {
+    if (result.is_choice) continue;
+    if (result.least_shape) return Outcome::failed;  // Other terms may give it another length.
     Comparison comparison(result.name, /*signed_zeros=*/false);
     add_to(comparison, trial.run(question.pass).values(result),
            all.at(&result - trial.signature().results_of(question.pass).data()));
@@ -115,9 +117,41 @@ Failure explained(const Failure& failure, Trial& trial, Pass pass, const ResultP
   return {kind, failure.site(), message + inputs_behind(trial, pass, result, at)};
 }
 
+/// Of a result whose extents depend on the data.
+void require_shape(const std::string& name, const Integers& actual, const Integers& expected,
+                   const std::string& kind, const std::string& context = {}) {
+  if (actual == expected) return;
+  throw Failure(
+      kind, name,
+      fmt::format("{}{}{} has shape {}, expected {}", context, context.empty() ? "" : ", ", name,
+                  list_text(actual), list_text(expected)));
+}
+
+using Matches = std::map<std::string, Rebatched::Match>;
+
+/// Whether another forward run made the choices of the trial's own.
+bool chose_alike(Trial& trial, Execution& other, const Matches* matches) {
+  return std::ranges::all_of(trial.results(Pass::forward), [&](const ResultParameter& result) {
+    if (!result.is_choice) return true;
+    const HostTensor& own = trial.run(Pass::forward).values(result);
+    if (matches == nullptr) return own == other.values(result);
+    const auto match = matches->find(result.name);
+    if (match == matches->end()) return false;
+    const Integers shape{std::ssize(match->second.own)};
+    return own.gathered(match->second.own, shape) ==
+           other.values(result).gathered(match->second.other, shape);
+  });
+}
+
 }  // namespace
 
 Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParameter& parameter) {
+  if (!trial.subject().is_streamed()) {
+    trial.choices();  // First, since a large case keeps only one run.
+  } else if (trial.signature().has_choices() || parameter.least_shape) {
+    throw Unsupported(parameter.name + " can be checked only as a whole");
+  }
+  if (parameter.is_choice) return Outcome::passed;
   Execution& run = trial.run(pass);
   require_promised_strides(parameter, run.result(parameter), trial.subject());
   bool is_whole = true;
@@ -130,6 +164,8 @@ Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParame
     const Expected& expected = trial.expected(pass, parameter);
     if (expected.places && expected.places->empty())
       throw Unsupported(parameter.name + " depends on all of a batch that is too large to check");
+    if (parameter.least_shape)
+      require_shape(parameter.name, run.values(parameter).shape, expected.shape, "shape");
     comparison.show_to(trial.observer, run.values(parameter).shape);
     add_to(comparison, run.values(parameter), expected);
   }
@@ -159,15 +195,32 @@ Outcome agrees_with_reference(Trial& trial, Pass pass) {
   return outcome;
 }
 
-void require_agreement(Trial& trial, Pass pass, Execution& other, const std::string& kind,
-                       const std::string& context,
-                       const std::map<std::string, Rebatched::Match>* matches) {
+Outcome require_agreement(Trial& trial, Pass pass, Execution& other, const std::string& kind,
+                          const std::string& context, const Matches* matches) {
+  const bool must_choose_alike =
+      trial.support().bit_exact || (trial.signature().is_random && kind == "nondeterministic");
+  // Random numbers may go by an element's place in memory.
+  if (trial.signature().is_random && !must_choose_alike) return Outcome::skipped;
+  if (trial.signature().has_choices() && !must_choose_alike) {
+    if (pass == Pass::backward) return Outcome::skipped;  // It does not show what it chose.
+    if (!chose_alike(trial, other, matches)) {
+      if (matches != nullptr) return Outcome::skipped;
+      trial.judge(other);
+      return Outcome::passed;
+    }
+  }
   for (const ResultParameter& parameter : trial.results(pass)) {
     if (matches != nullptr && !matches->contains(parameter.name)) continue;
     const Rebatched::Match* match = matches != nullptr ? &matches->at(parameter.name) : nullptr;
     const HostTensor& whole = trial.run(pass).values(parameter);
     const HostTensor& others_whole = other.values(parameter);
     if (match == nullptr && whole == others_whole) continue;
+    const bool is_exact = trial.support().bit_exact || parameter.is_choice;
+    if (parameter.least_shape) {
+      // It throws if rounding may decide the length.
+      if (!is_exact) trial.expected(pass, parameter);
+      require_shape(parameter.name, whole.shape, others_whole.shape, kind, context);
+    }
     const HostTensor own =
         match != nullptr ? whole.gathered(match->own, {std::ssize(match->own)}) : whole;
     const HostTensor others =
@@ -179,7 +232,9 @@ void require_agreement(Trial& trial, Pass pass, Execution& other, const std::str
       // Which of two NaNs an operation passes on is free, so even exact arithmetic is compared by
       // value.
       expected = {others.widened(), std::vector<double>(others.count())};
-      for (std::int64_t i = 0; !trial.support().bit_exact && i < std::ssize(expected.value); ++i) {
+      if (!is_exact && parameter.least_shape)
+        require_shape(parameter.name, whole.shape, trial.expected(pass, parameter).shape, "shape");
+      for (std::int64_t i = 0; !is_exact && i < std::ssize(expected.value); ++i) {
         expected.tolerance[i] = 2 * trial.expected(pass, parameter).tolerance_at(place(i));
       }
     }
@@ -189,6 +244,7 @@ void require_agreement(Trial& trial, Pass pass, Execution& other, const std::str
                    [&](std::int64_t i) { return coordinates_of(place(i), whole.shape); });
     comparison.conclude(kind, context);
   }
+  return Outcome::passed;
 }
 
 }  // namespace wavecheck

@@ -102,7 +102,7 @@ std::optional<Rebatched> rebatch(const Batch& batch, const Signature& signature,
     for (const ResultParameter& result : signature.results_of(pass)) {
       // The gradient of a weight, for one, is a sum over the batch.
       const std::optional<Integers> own = batch.elements(result.shape, subject, item);
-      if (!own) continue;
+      if (!own || !result.is_in(subject)) continue;
       other.matches[result.name] = {*own,
                                     batch.elements(result.shape, other.subject, place).value()};
     }
@@ -116,11 +116,10 @@ Outcome check_among(Trial& trial, Pass pass, bool nan) {
   trial.run(pass);
   Execution execution(trial.bench(), trial.signature(), other->subject, other->inputs, pass,
                       Round::first);
-  require_agreement(trial, pass, execution.call(), "batch-dependent",
-                    nan ? "against the same item among neighbours of NaN"
-                        : "against the same item among reordered and resized neighbours",
-                    &other->matches);
-  return Outcome::passed;
+  return require_agreement(trial, pass, execution.call(), "batch-dependent",
+                           nan ? "against the same item among neighbours of NaN"
+                               : "against the same item among reordered and resized neighbours",
+                           &other->matches);
 }
 
 Outcome check_batch(Trial& trial, Pass pass) {

@@ -58,8 +58,10 @@ struct Leans {
 Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
   const HostTensor& tensor = trial.run(pass).values(result);
   const Expected& expected = trial.expected(pass, result);
-  if (expected.bits || !is_floating(tensor.dtype))
-    return {};  // Such as indices, which are not rounded.
+  // Indices are not rounded, and an fp8 code is held to the nearest one.
+  if (expected.bits || !is_floating(tensor.dtype) || is_fp8(tensor.dtype) || result.is_choice ||
+      tensor.shape != expected.shape)
+    return {};
   const std::vector<double> actual = tensor.widened();
   // Against the correctly rounded value, since even that leans where a result barely moves.
   const std::vector<double> best = HostTensor(tensor.dtype, tensor.shape, expected.value).widened();

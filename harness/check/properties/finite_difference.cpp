@@ -6,6 +6,7 @@
 // that curvature and those bounds: its gradient is not what the target is compared with.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "harness/base/hash.hpp"
@@ -27,10 +28,17 @@ HostTensors moved(const Trial& trial, std::uint64_t direction, double step) {
   other.data_seed = static_cast<std::uint32_t>(mix(other.data_seed, direction));
   HostTensors inputs = trial.inputs();
   for (const ResultParameter& gradient : trial.signature().gradients) {
+    if (!gradient.is_in(other)) continue;
+    const TensorParameter& parameter = trial.signature().tensor(gradient.of);
     HostTensor& input = inputs.at(gradient.of);
-    const auto along = TensorData(other, trial.signature().tensor(gradient.of)).whole().widened();
+    const auto along = TensorData(other, parameter).whole().widened();
+    const Ends ends = ends_of(parameter, input.dtype);
     std::vector<double> values = input.widened();
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] += step * along[i];
+    // A value goes at most half of the way to an end, where many functions are singular.
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = std::min(std::max(values[i] + step * along[i], (values[i] + ends.least) / 2),
+                           (values[i] + ends.most) / 2);
+    }
     input = HostTensor(input.dtype, input.shape, values);
   }
   return inputs;
@@ -54,6 +62,7 @@ Side measured_change(Trial& ahead, Trial& behind) {
   for (const TensorParameter& upstream : ahead.signature().tensors) {
     if (upstream.gradient_of.empty()) continue;
     const auto& result = find_named(ahead.signature().results, "result", upstream.gradient_of);
+    if (!result.is_in(ahead.subject())) continue;
     std::vector<double> weights = ahead.inputs().at(upstream.name).widened();
     side.add(weights, ahead, Pass::forward, result);
     for (double& weight : weights) weight = -weight;
@@ -65,6 +74,7 @@ Side measured_change(Trial& ahead, Trial& behind) {
 Side predicted_change(Trial& trial, const HostTensors& ahead, const HostTensors& behind) {
   Side side;
   for (const ResultParameter& gradient : trial.signature().gradients) {
+    if (!gradient.is_in(trial.subject())) continue;
     // The step as it came out after rounding, which therefore costs no accuracy.
     std::vector<double> step = ahead.at(gradient.of).widened();
     const std::vector<double> start = behind.at(gradient.of).widened();
@@ -126,6 +136,13 @@ const PropertyRegistration kFiniteDifference({
     .rank = 70,
     .passes = {Pass::backward},
     .check = check_finite_difference,
+    // A step may change the length of such a result.
+    .suits =
+        [](const Operator& op) {
+          return std::ranges::none_of(op.signature.results, [](const ResultParameter& result) {
+            return result.least_shape.has_value();
+          });
+        },
 });
 
 }  // namespace

@@ -9,9 +9,8 @@ Outcome check_layout(Trial& trial, Pass pass) {
   if (dense == trial.subject()) return Outcome::skipped;
   trial.run(pass);
   Execution other(trial.bench(), trial.signature(), dense, trial.inputs(), pass, Round::first);
-  require_agreement(trial, pass, other.call(), "layout-dependent",
-                    "against the same values laid out densely");
-  return Outcome::passed;
+  return require_agreement(trial, pass, other.call(), "layout-dependent",
+                           "against the same values laid out densely");
 }
 
 const PropertyRegistration kLayout({

@@ -179,9 +179,13 @@ Verdict check_case(const Bench& bench, const Operator& op, const Case& subject,
                    const std::vector<std::string>& selected,
                    const std::function<void(const std::string&, Pass)>& announce) {
   bench.device.take_warnings();  // Those of warming up, or of an earlier case's evidence.
-  Verdict verdict = check_properties(bench, op, subject, selected, announce);
-  if (bench.setup.fails_on_warnings) fail_on_first_warning(verdict);
-  return verdict;
+  try {
+    Verdict verdict = check_properties(bench, op, subject, selected, announce);
+    if (bench.setup.fails_on_warnings) fail_on_first_warning(verdict);
+    return verdict;
+  } catch (const Unsupported& reason) {  // Its inputs cannot be made.
+    return {.message = reason.what()};
+  }
 }
 
 }  // namespace wavecheck

@@ -33,8 +33,8 @@ void require_nothing_kept(Trial& trial) {
 }
 
 Outcome check_repeat(Trial& trial, Pass pass) {
-  require_agreement(trial, pass, trial.run(pass, Round::second), "nondeterministic",
-                    "against a second run");
+  const Outcome outcome = require_agreement(trial, pass, trial.run(pass, Round::second),
+                                            "nondeterministic", "against a second run");
   // A sum in another order changes only the last bits. Small integers leave those exact, and a
   // narrow dtype rounds them away.
   if (trial.support().bit_exact && !trial.signature().moves_data) {
@@ -43,7 +43,7 @@ Outcome check_repeat(Trial& trial, Pass pass) {
                       "with normal values in the widest dtype, against a second run");
   }
   if (pass == Pass::forward && trial.bench().target.compiles()) require_nothing_kept(trial);
-  return Outcome::passed;
+  return outcome;
 }
 
 const PropertyRegistration kRepeat({

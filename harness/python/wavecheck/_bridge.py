@@ -24,11 +24,15 @@ from wavecheck import (
     torch_source,
 )
 from wavecheck.bounds.estimate import Unaffordable, estimate
-from wavecheck.dtypes import TORCH_NAMES
+from wavecheck.bounds.measure import Undecided
+from wavecheck.bounds.packed import unpacked
+from wavecheck.bounds.unsettled import has_extreme_input
+from wavecheck.dtypes import PACKED, TORCH_NAMES
 from wavecheck.errors import Failure, NoGradient, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
 from wavecheck.passes import Pass, Tensors
 from wavecheck.updates import after_an_update
+from wavecheck.validity import require_valid
 
 Fields = dict[str, Any]
 Answer = tuple[Fields, Tensors]
@@ -129,29 +133,57 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
         return {"error": "exception", "message": errors.describe(error)}, {}
 
 
-def _reference_failed(of: Pass, error: Exception) -> Exception:
+def _reference_failed(of: Pass, error: Exception, what: str = "the reference") -> Exception:
     if isinstance(error, NotImplementedError | Unsupported):
-        return Unsupported(f"the reference declines the case: {error}".partition("\n")[0])
+        return Unsupported(f"{what} declines the case: {error}".partition("\n")[0])
     is_users = any(op.name == of.op for target in _loaded for op in target.declared)
     if isinstance(error, UsageError):
         message = f"in {of.op}, {error}"
     else:
         cause = errors.describe(error, first_line=True)
-        message = f"the reference of {of.op} fails on {of.values}: {cause}"
+        message = f"{what} of {of.op} fails on {of.values}: {cause}"
     return UsageError(message) if is_users else RuntimeError(message)
+
+
+def _unpacked(operator: Operator, tensors: Tensors) -> Tensors:
+    packed = {name for name, tensor in operator.shaped.items() if tensor.type == PACKED}
+    return {name: unpacked(t) if name in packed else t for name, t in tensors.items()}
+
+
+def _reference(of: Pass, fields: Fields, tensors: Tensors) -> bounds.Reference:
+    operator, terms = _operator(of.op, of.literal), bounds.Terms(**fields["terms"])
+    of.is_reference = True
+    of.results = {name: t for name, t in of.results.items() if name not in operator.choices}
+    arithmetic = getattr(torch, TORCH_NAMES[fields["arithmetic"]])
+    return bounds.Reference(operator, of, _unpacked(operator, tensors), arithmetic, terms)
 
 
 def _estimate(fields: Fields, tensors: Tensors) -> Answer:
     of = Pass.read(fields)
-    of.is_reference = True
-    arithmetic = getattr(torch, TORCH_NAMES[fields["arithmetic"]])
     try:
-        operator, terms = _operator(of.op, of.literal), bounds.Terms(**fields["terms"])
-        return {}, estimate(bounds.Reference(operator, of, tensors, arithmetic, terms))
+        return {}, estimate(_reference(of, fields, tensors))
     except Unaffordable as error:
         raise Unsupported(str(error)) from None
+    except Undecided:
+        raise
     except Exception as error:
         raise _reference_failed(of, error) from None
+
+
+def _judge(fields: Fields, tensors: Tensors) -> Answer:
+    of = Pass.read(fields)
+    results = {name: tensors.pop(f"result.{name}") for name in of.results}
+    reference = _reference(of, fields, tensors)
+    results = _unpacked(reference.operator, results)
+    try:
+        require_valid(reference.operator, of.values | reference.stored, results)
+    except Failure:
+        if has_extreme_input(reference):
+            raise Unavailable("what is valid may depend on an extreme input") from None
+        raise
+    except Exception as error:
+        raise _reference_failed(of, error, "valid") from None
+    return {}, {}
 
 
 def _prepare(fields: Fields, tensors: Tensors) -> Answer:
@@ -206,6 +238,7 @@ _HANDLERS: dict[str, Callable[[Fields, Tensors], Answer]] = {
     "call": _call,
     "estimate": _estimate,
     "prepare": _prepare,
+    "judge": _judge,
     "law": _law,
     "draw": _draw,
     "specialise": _specialise,

@@ -12,8 +12,20 @@ TORCH_NAMES = {
     "int64": "int64",
     "complex128": "complex128",
     "bool": "bool",
+    "int8": "int8",
+    "int16": "int16",
+    "uint16": "uint16",
+    "uint32": "uint32",
+    "uint64": "uint64",
+    "fp8_e4m3fn": "float8_e4m3fn",
+    "fp8_e4m3fnuz": "float8_e4m3fnuz",
+    "fp8_e5m2": "float8_e5m2",
+    "fp8_e5m2fnuz": "float8_e5m2fnuz",
 }
 FLOATING = ("fp32", "fp16", "bf16", "fp64")
+"""Those that have gradients."""
+PACKED = "fp4"
+"""Not a dtype of the harness, which holds two such values in a uint8."""
 
 
 def dtype_name(dtype: object) -> str:

@@ -37,7 +37,9 @@ _TOUCHY_MARK = "-0.0 if values.is_floating_point() else 77"
 _COMPARE = """for name, result in results.items():
     found, wanted = result.detach().cpu(), expected[name]
     assert found.shape == wanted.shape, f"{name} has shape {found.shape}, expected {wanted.shape}"
-    error = (found.double() - wanted).abs() if wanted.is_floating_point() else found != wanted
+    if wanted.is_floating_point():
+        found, wanted = found.double(), wanted.double()
+    error = (found - wanted).abs() if wanted.is_floating_point() else found != wanted
     right = (error <= bound[name]) | (found == wanted) | (bound[name] == inf) | (wanted != wanted)
     assert right.all(), f"{name} is\\n{found}\\nexpected\\n{wanted}\""""
 
@@ -153,7 +155,8 @@ def _run(of: Pass, names: list[str]) -> str:
     lines.append(f"made = call({', '.join(names)})")
     if overwritten:
         lines.append(f"made = ({overwritten}) if made is None else made")
-    lines.append(f"made = dict(zip({list(of.results)}, [made] if torch.is_tensor(made) else made))")
+    lines.append("made = [t for t in torch.utils._pytree.tree_leaves(made) if t is not None]")
+    lines.append(f"made = dict(zip({list(of.results)}, made))")
     if of.gradients:
         outputs = ", ".join(f"made[{name!r}]" for name in of.upstream)
         leaves = ", ".join(f"leaf_{name}" for name in of.gradients.values())
@@ -189,6 +192,17 @@ def _expectations(
         _function("reference", names, _expression(operator.reference, operator, of)),
         f"# The same in fp64, on dense tensors on the CPU.\nexpected = run(reference, **{wide})\n"
         f"bound = {bound}",
+    ]
+
+
+def _judgement(operator: Operator | None, of: Pass) -> list[str]:
+    if operator is None or not operator.choices or of.gradients:
+        return []
+    return [
+        "from wavecheck import operators, validity\n\n"
+        "validity.require_valid(\n"
+        f"    operators.operator_of(function), {of.values!r} | values,\n"
+        "    {name: result.cpu() for name, result in results.items()},\n)"
     ]
 
 
@@ -244,6 +258,7 @@ def script(
         *([_places(of)] if fields["kind"] == "aliasing" else []),
         *([_dtypes(fields["dtypes"])] if fields["kind"] == "dtype" else []),
         *([_FAKE] if fields["property"] == "fake" else [_COMPARE] if expectations else []),
+        *_judgement(operator, of),
         *([_LEAN] if fields["property"] == "bias" and expectations else []),
         *(["torch.cuda.synchronize()"] if device.is_gpu else []),
         'print("passes")',

@@ -133,8 +133,8 @@ def _compare(made: _Made) -> bool:
 
 def _opcheck(made: _Made, *, has_fake: bool, traces: bool) -> None:
     tensors = [t for t in tree_leaves((made.arguments, made.results)) if torch.is_tensor(t)]
-    # opcheck compares values too, and takes a NaN for a difference.
-    if not all(tensor.isfinite().all() for tensor in tensors):
+    # opcheck compares values too. It takes a NaN for a difference, and cannot compute with fp8.
+    if not all("float8" not in str(t.dtype) and t.isfinite().all() for t in tensors):
         return
     tests = _QUICK_CHECKS if has_fake else _QUICK_CHECKS[:1]
     args, kwargs = made.arguments

@@ -10,17 +10,22 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 from wavecheck.callables import marked, signature_of
-from wavecheck.dtypes import FLOATING, dtype_name
+from wavecheck.contents import range_of
+from wavecheck.declaration import declaration_of
 from wavecheck.errors import UsageError
 from wavecheck.misspellings import is_near
-from wavecheck.signature import FILLS, Attribute, Dim, Tensor, parse
+from wavecheck.signature import Attribute, Dim, Tensor, parse
 from wavecheck.support import Function
 
 if TYPE_CHECKING:
     from wavecheck.bounds import Bound
 
 _ATTRIBUTE = "wavecheck_operator"
-_LIST_ENTRIES = (0, 3)
+_AXES = (0, 3)
+_MEMBERS = (1, 6)
+_EMPTY_SEQUENCES = 15
+"""In 100."""
+_SEED = Attribute((0, 1, 42, 2**31, 2**32 + 1), "integer", magnitude=2**62 - 1)
 
 
 class Source(Protocol):
@@ -56,6 +61,10 @@ class Operator:
     """Returns replacements for generated tensors, by name: indices in range, say."""
     law: Callable[..., None] | None = None
     """Asserts something of the target's `results`, a tuple."""
+    valid: Callable[..., object] | None = None
+    """Asserts that the results marked `any` are among the right answers."""
+    random: bool = False
+    """PyTorch's generator is given the attribute `seed` before each call of the target."""
     batch: str | None = None
     """A dimension whose items do not depend on each other."""
     streams: bool = True
@@ -77,43 +86,120 @@ class Operator:
         return parse(self.signature, {"T", *self.types})
 
     @property
-    def tensors(self) -> list[Tensor]:
+    def parameters(self) -> list[Tensor]:
+        """The inputs as a function takes them, where a list is one."""
         return self._parsed[0]
 
     @property
-    def results(self) -> list[Tensor]:
+    def returns(self) -> list[Tensor]:
         return self._parsed[1]
 
     @cached_property
-    def _attributes(self) -> dict[str, Attribute]:
-        return {
+    def members(self) -> dict[str, list[Tensor]]:
+        """What a case may hold for each parameter, and for each result that has a shape."""
+        members = {}
+        for tensor in self.parameters + [r for r in self.returns if r.shape is not None]:
+            when = f"has_{tensor.name}" if tensor.has("optional") else None
+            members[tensor.name] = [dataclasses.replace(tensor, when=when) if when else tensor]
+            for name in tensor.lists:
+                least, most = self.all_dims[name].entries or (0, 0)
+                if least < 1:
+                    raise UsageError(f"the list '{name}' of {self.name} needs at least one entry")
+                members[tensor.name] = [tensor.member(place) for place in range(most)]
+        names = [member.name for each in members.values() for member in each]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"'{twice[0]}' of {self.name} is also the name of a list's member")
+        return members
+
+    @cached_property
+    def shaped(self) -> dict[str, Tensor]:
+        """Each of those by its own name."""
+        return {member.name: member for each in self.members.values() for member in each}
+
+    @cached_property
+    def tensors(self) -> list[Tensor]:
+        """The inputs as a case holds them, with a tensor for each member of a list."""
+        return [member for tensor in self.parameters for member in self.members[tensor.name]]
+
+    @cached_property
+    def results(self) -> list[Tensor]:
+        return [
+            member if result.shape is not None else dataclasses.replace(result, name=member.name)
+            for result in self.returns
+            for member in self.members[result.name]
+        ]
+
+    @cached_property
+    def choices(self) -> list[str]:
+        """The results that `valid` judges."""
+        return [result.name for result in self.results if result.has("any")]
+
+    @cached_property
+    def all_attributes(self) -> dict[str, Attribute]:
+        """With those that the signature implies."""
+        attributes = {
             name: given if isinstance(given, Attribute) else Attribute(tuple(given))
             for name, given in self.attributes.items()
         }
+        for tensor in self.parameters:
+            if tensor.has("optional"):
+                attributes.setdefault(f"has_{tensor.name}", Attribute((False, True)))
+        if self.random:
+            attributes.setdefault("seed", _SEED)
+        return attributes
 
     @cached_property
-    def _dims(self) -> dict[str, Dim]:
+    def all_dims(self) -> dict[str, Dim]:
         dims = dict(self.dims)
-        for tensor in self.tensors + self.results:
+        declared = self.parameters + self.returns
+        for tensor in declared:
             for name in tensor.names():
-                if name in self.attributes:
+                if name in self.all_attributes:
                     continue
-                dim = dims.setdefault(name, Dim())
-                if f"*{name}" in (tensor.shape or ()) and dim.entries is None:
-                    dims[name] = dataclasses.replace(dim, entries=_LIST_ENTRIES)
+                is_lengths = any(other.arguments("offsets") == [name] for other in declared)
+                dim = dims.setdefault(name, Dim(zero_percent=_EMPTY_SEQUENCES * is_lengths))
+                if dim.entries is None and f"*{name}" in (tensor.shape or ()):
+                    dims[name] = dataclasses.replace(dim, entries=_AXES)
+                elif dim.entries is None and (is_lengths or name in tensor.lists):
+                    dims[name] = dataclasses.replace(dim, entries=_MEMBERS)
+        # An index needs something to point at.
+        shaped = {tensor.name: tensor for tensor in declared if tensor.shape is not None}
+        for tensor in self.parameters:
+            start, stop = range_of(tensor, shaped) or ("", "")
+            factors = [factor.strip("() ") for factor in stop.split("*")]
+            if start == "0" and not tensor.has("padded") and "+" not in stop:
+                for name in dims.keys() & factors:
+                    dims[name] = dataclasses.replace(dims[name], least=max(dims[name].least, 1))
         return dims
 
     @cached_property
     def _words(self) -> list[str]:
         """Every name in a formula."""
         formulas = [self.signature, self.work or "", *self.limits]
-        formulas += [attribute.of for attribute in self._attributes.values()]
+        formulas += [attribute.of for attribute in self.all_attributes.values()]
         return re.findall(r"\w+", " ".join(formulas))
 
-    @property
+    @cached_property
     def _known(self) -> list[str]:
-        """What a function may take."""
-        return [*(tensor.name for tensor in self.tensors), *self.attributes, *self._dims]
+        """What any function may take."""
+        return [*(tensor.name for tensor in self.parameters), *self.all_attributes, *self.all_dims]
+
+    def results_for(self, function: Callable[..., Any]) -> list[str]:
+        """The results that it may take too."""
+        new = [result for result in self.returns if result.shape is not None]
+        if function is self.valid:
+            return [*(result.name for result in new), "results"]
+        return [r.name for r in new if r.has("any")] if function is self.reference else []
+
+    @cached_property
+    def _gathered(self) -> dict[str, bool]:
+        """The lists and the optional tensors, each with whether it is a list."""
+        return {name: t.name != name for name, (t, *_) in self.members.items() if t.when}
+
+    def gathered(self, values: Mapping[str, Any], name: str) -> Any:
+        """A tensor, a list of them or None, from the tensors of a case."""
+        there = [values[member.name] for member in self.members[name] if member.name in values]
+        return there if self._gathered.get(name) else next(iter(there), None)
 
     def arguments(
         self, function: Callable[..., Any], values: Mapping[str, Any]
@@ -121,14 +207,25 @@ class Operator:
         """`values` are the tensors and a case's dimensions and attributes, by name."""
 
         def given(name: str) -> Any:
-            attribute = self._attributes.get(name)
+            if name in self._gathered:
+                return self.gathered(values, name)
+            attribute = self.all_attributes.get(name)
             return values[name] if attribute is None else attribute.given(values[name])
 
         parameters = _parameters(function)
         if parameters is None:
-            return [given(name) for name in (*(t.name for t in self.tensors), *self.attributes)], {}
-        names = values if "**" in parameters else [name for name in parameters if name in values]
-        return [], {name: given(name) for name in names}
+            names = [*(tensor.name for tensor in self.parameters), *self.attributes]
+            positional = [given(name) for name in names]
+            if function is self.valid:
+                return [*positional, *values["results"]], {}
+            return [*positional, *map(given, self.results_for(function))], {}
+        if "**" not in parameters:
+            return [], {n: given(n) for n in parameters if n in values or n in self._gathered}
+        held = {member.name for name in self._gathered for member in self.members[name]}
+        wholes = [name for name in self._gathered if name in self._known or given(name)]
+        return [], {
+            name: given(name) for name in (*values, *wholes) if name not in held - {*wholes}
+        }
 
     def call(self, function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
         positional, keywords = self.arguments(function, values)
@@ -146,7 +243,7 @@ class Operator:
                 raise UsageError(f"the signature of {self.name} has no dimension '{name}'")
 
     def check_parameters(self, function: Callable[..., Any]) -> None:
-        known, parameters = self._known, _parameters(function) or {}
+        known, parameters = self._known + self.results_for(function), _parameters(function) or {}
         taker = getattr(function, "__name__", function)
         if taker == "<lambda>":
             taker = "the reference" if function is self.reference else "the function"
@@ -163,11 +260,12 @@ class Operator:
 
     def check_attributes(self, function: Callable[..., Any]) -> None:
         """Refuses one that nothing takes, beside a parameter that nothing sets."""
-        takers = [_parameters(f) for f in (function, self.reference, self.prepare, self.law) if f]
+        functions = function, self.reference, self.prepare, self.law, self.valid
+        takers = [_parameters(each) for each in functions if each]
         if any(parameters is None or "**" in parameters for parameters in takers):
             return
         taken = [name for parameters in takers for name in parameters or ()]
-        unset = [name for name in taken if name not in self._known and name != "results"]
+        unset = [name for name in taken if name not in (*self._known, *self.members, "results")]
         for name in self.attributes:
             if unset and name not in taken and name not in self._words:
                 raise UsageError(
@@ -175,73 +273,24 @@ class Operator:
                     f"and nothing sets '{unset[0]}'"
                 )
 
+    def check_judges(self) -> None:
+        """Refuses a result that nothing would check."""
+        choices = [result.name for result in self.returns if result.has("any")]
+        if choices and self.valid is None:
+            raise UsageError(f"'{choices[0]}' of {self.name} is any, so it needs valid=...")
+        if self.valid is not None and not choices:
+            raise UsageError(f"{self.name} has valid=..., so mark the results that it judges 'any'")
+        if self.reference is _no_reference and len(choices) < len(self.returns):
+            raise UsageError(f"{self.name} needs reference=... for its results that are not any")
+        if self.linear and any(result.least_extents for result in self.returns):
+            raise UsageError(f"{self.name} cannot be linear, since its data decides a length")
+
     def declaration(self) -> dict[str, Any]:
-        """What harness/worker/python/declared_operator.cpp reads."""
-        types = {
-            name: [dtype_name(dtype) for dtype in choices]
-            for name, choices in {"T": self.dtypes, **self.types}.items()
-        }
-        for name, choices in (*types.items(), *self._attributes.items()):
-            if choices in ([], Attribute()):
-                raise UsageError(f"'{name}' of {self.name} has no choices")
-        if self.batch is not None and self.batch not in self._dims:
-            known = ", ".join(self._dims)
-            raise UsageError(f"the batch of {self.name} is '{self.batch}', and not one of {known}")
-        if self.batch is not None and self._dims[self.batch].entries:
-            raise UsageError(f"the batch of {self.name} must be a dimension, and not a list")
-        used = {tensor.type for tensor in self.tensors}
-        return self._tensor_declarations(types) | {
-            "name": self.name,
-            "summary": self.summary or self.signature,
-            "dims": [
-                vars(d) | {"name": name} | ({} if d.most is None else {"usual_most": d.most})
-                for name, d in self._dims.items()
-            ],
-            "types": [{"name": name, "choices": c} for name, c in types.items() if name in used],
-            "attributes": [
-                vars(a) | {"name": name, "choices": a.stored}
-                for name, a in self._attributes.items()
-            ],
-            "limits": [{"formula": text, "most": most} for text, most in self.limits.items()],
-            "work": self.work,
-            "prepares": self.prepare is not None,
-            "has_measured_bound": self.bound is None,
-            "has_law": self.law is not None,
-            "has_source": self.source is not None,
-            "batch": self.batch,
-            "streams": self.streams and self.batch is not None and self.prepare is None,
-            "linear": self.linear,
-            "moves_data": self.moves_data,
-            "channels_last": self.channels_last,
-            "properties": list(self.properties),
-        }
+        return declaration_of(self)
 
-    def _tensor_declarations(self, types: Mapping[str, list[str]]) -> dict[str, Any]:
-        def has_gradient(tensor: Tensor) -> bool:
-            floats = any(dtype in FLOATING for dtype in types.get(tensor.type, [tensor.type]))
-            return floats and "const" not in tensor.words
 
-        def entry(tensor: Tensor, **changes: str) -> dict[str, Any]:
-            return {"name": tensor.name, "type": tensor.type, "shape": tensor.extents} | changes
-
-        tensors, results, upstream = [], [], []
-        for tensor in self.tensors:
-            fill = next((word for word in tensor.words if word in FILLS), "data")
-            rules = {"distinct": "never", "overlaps": "always"}
-            expands = next((rules[w] for w in tensor.words if w in rules), "unless_written")
-            tensors.append(entry(tensor, fill=fill, expands=expands))
-        by_name = {tensor.name: tensor for tensor in self.tensors}
-        for result in self.results:
-            like = result if result.shape is not None else by_name[result.name]
-            results.append(entry(like, of="" if like is result else like.name))
-            if has_gradient(like) and "const" not in result.words:
-                upstream.append(entry(like, name=f"grad_{like.name}", gradient_of=like.name))
-        gradients = [
-            entry(t, name=f"d{t.name}", of=t.name) for t in self.tensors if has_gradient(t)
-        ]
-        if not upstream or not gradients:
-            upstream, gradients = [], []
-        return {"tensors": tensors + upstream, "results": results, "gradients": gradients}
+def _no_reference() -> None:
+    """Of an operator whose results are all choices."""
 
 
 @lru_cache(maxsize=1024)  # A `Source` makes new functions for each case.
@@ -261,7 +310,11 @@ def _parameters(function: Callable[..., Any]) -> dict[str, bool] | None:
 
 
 def operator(
-    signature: str, *, reference: Callable[..., Any], name: str | None = None, **fields: Any
+    signature: str,
+    *,
+    reference: Callable[..., Any] = _no_reference,
+    name: str | None = None,
+    **fields: Any,
 ) -> Callable[[Function], Function]:
     """Declares an operator, and makes the decorated function the target's implementation of it.
 
@@ -273,8 +326,9 @@ def operator(
         if not re.fullmatch(r"[A-Za-z_][\w.]*", op.name, re.ASCII):
             raise UsageError(f"'{op.name}' cannot name an operator: use letters, digits, _ and .")
         op.check_fields()
-        op.check_parameters(reference)
-        op.check_parameters(function)
+        op.check_judges()
+        for each in (reference, function, op.valid or function):
+            op.check_parameters(each)
         op.check_attributes(function)
         declared: Function = marked(function, _ATTRIBUTE, op)
         return declared

@@ -39,6 +39,13 @@ def _gradients(
     return found
 
 
+def _cut_to(result: torch.Tensor, upstream: torch.Tensor) -> torch.Tensor:
+    """Where the data decides a result's extents, its upstream gradient has the largest."""
+    if result.shape == upstream.shape or result.dim() != upstream.dim():
+        return upstream
+    return upstream[tuple(map(slice, result.shape))]
+
+
 @dataclass(slots=True)
 class Pass:
     """From `pass_fields` in harness/worker/python/bridge.cpp."""
@@ -87,7 +94,7 @@ class Pass:
         ]
         if not names:
             raise NoGradient
-        upstream = [tensors[self.upstream[name]] for name in names]
+        upstream = [_cut_to(results[name], tensors[self.upstream[name]]) for name in names]
         try:
             found = _gradients([results[n] for n in names], edges, upstream)
         except RuntimeError as error:
@@ -122,7 +129,13 @@ class Pass:
             return {name: tensors[of] for name, of in self.results.items() if of}
         if isinstance(returned, torch.Tensor):
             return {next(iter(self.results)): returned}
-        values = returned if isinstance(returned, tuple | list) else (returned,)
+        values = [
+            member
+            for value in (returned if isinstance(returned, tuple | list) else (returned,))
+            for member in (value if isinstance(value, tuple | list) else (value,))
+        ]
+        if len(values) > len(self.results):  # The case may lack a tensor that is overwritten.
+            values = [value for value in values if value is not None]
         if len(values) > len(self.results):
             raise Failure(
                 "shape",

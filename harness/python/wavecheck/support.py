@@ -29,6 +29,7 @@ class Support:
     finite_inputs: bool = False
     propagates_nan: bool = False
     sees_updates: bool = False
+    consumes_gradient: bool = False
 
 
 def supports(
@@ -46,6 +47,7 @@ def supports(
     finite_inputs: bool = False,
     propagates_nan: bool = False,
     sees_updates: bool = False,
+    consumes_gradient: bool = False,
 ) -> Callable[[Function], Function]:
     """Narrows or tightens the contract that a function is held to.
 
@@ -63,6 +65,7 @@ def supports(
     finite_inputs: it is never given a mask of -infinity.
     propagates_nan: where a NaN input makes the reference NaN, so must its result be.
     sees_updates: it may be called again on the same tensors after they were changed in place.
+    consumes_gradient: its backward pass may overwrite the upstream gradients.
     """
     if rounds_once and rounds_each_step:
         raise UsageError("a function cannot declare both rounds_once and rounds_each_step")
@@ -86,6 +89,7 @@ def supports(
         finite_inputs=finite_inputs,
         propagates_nan=propagates_nan,
         sees_updates=sees_updates,
+        consumes_gradient=consumes_gradient,
     )
 
     def declare(function: Function) -> Function:

@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,6 +89,22 @@ def _functions(target: str, operators: Mapping[str, Operator]) -> Functions:
     return found
 
 
+def _seeded(call: Call) -> Call:
+    def seeded(values: Mapping[str, Any]) -> Any:
+        torch.manual_seed(values["seed"])
+        return call(values)
+
+    return seeded
+
+
+def _for_members(support: Support, operator: Operator) -> Support:
+    """A demand on a list is one on each of its tensors."""
+    names = {name: [member.name for member in each] for name, each in operator.members.items()}
+    names |= {f"grad_{name}": [f"grad_{n}" for n in each] for name, each in names.items()}
+    layouts = support.layouts.items()
+    return replace(support, layouts={n: d for name, d in layouts for n in names.get(name, [name])})
+
+
 def load(target: str, operators: Mapping[str, Operator]) -> Target:
     """`operators` are those that the package has declared."""
     try:
@@ -117,6 +133,8 @@ def load(target: str, operators: Mapping[str, Operator]) -> Target:
         if operator := declared or operators.get(op):
             operator.check_parameters(function)
             call, options = partial(operator.call, function), []
+            call = _seeded(call) if operator.random else call
+            support = support and _for_members(support, operator)
         elif op in SPELLINGS:
             call = Spelled(op, function)
             options = call.attributes
@@ -143,6 +161,8 @@ def handed_over(results: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     for name, result in results.items():
         if result.layout != torch.strided:
             result = result.to_dense()
+        if str(result.dtype) == "torch.float4_e2m1fn_x2":  # PyTorch has it from 2.8.
+            result = result.view(torch.uint8)
         lazy = result.is_conj() or result.is_neg() or result._is_zerotensor()
         plain[name] = result.detach().clone() if lazy else result.detach()
     return plain

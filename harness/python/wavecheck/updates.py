@@ -24,7 +24,7 @@ def after_an_update(call: Call) -> Call:
             return call(values)
         own = [tensor.clone() for tensor in tensors]
         for tensor in filter(torch.is_floating_point, tensors):
-            tensor.mul_(0.5)
+            tensor.copy_(tensor.double() / 2)
         call(values)
         for tensor, held in zip(tensors, own, strict=True):
             tensor.copy_(held)

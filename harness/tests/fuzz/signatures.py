@@ -19,6 +19,7 @@ def read(data):
     for tensor in tensors + results:
         assert len(tensor.extents) == len(tensor.shape or ())
         assert all(name in str(tensor) for name in tensor.names())
+        assert tensor.least_extents is None or tensor in results
     assert len({tensor.name for tensor in tensors}) == len(tensors)
 
 

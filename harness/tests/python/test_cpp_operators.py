@@ -24,6 +24,30 @@ MODULE = """
 SUPPORT = """
 const wavecheck::library::Registration kRollSupport(wavecheck::library::Support{
     .op = "roll", .dtypes = {{"fp32", "fp16"}}, .layouts = {{"x", {"contiguous"}}}});
+
+using Tensors = std::vector<at::Tensor>;
+using Maybe = const std::optional<at::Tensor>&;
+const auto kShifted = +[](Tensors xs, Maybe bias) {
+  for (at::Tensor& x : xs) x = bias ? x.mul(2).add(*bias) : x.mul(2);
+  return xs;
+};
+const wavecheck::library::Registration kShift(
+    {.name = "shift", .signature = "xs[each(n)], bias[]: optional -> ys[each(n)]",
+     .dtypes = {"fp32"}},
+    kShifted, kShifted, +[](Tensors grads, const Tensors& /*xs*/, Maybe bias) {
+      at::Tensor sum = bias ? bias->new_zeros({}) : at::Tensor();
+      for (at::Tensor& grad : grads) {
+        if (bias) sum = sum.add(grad.sum());
+        grad = grad.mul(2);
+      }
+      return std::tuple(grads, sum);
+    });
+const wavecheck::library::Registration kLeast(
+    {.name = "least", .signature = "x[n]: const -> at[]: int64 any", .dims = {{"n", 1}}}, nullptr,
+    +[](const at::Tensor& x) { return x.argmax(); }, nullptr,
+    +[](const at::Tensor& x, const at::Tensor& at) {
+      return std::string(x.take(at).equal(x.min()) ? "" : "it is not the least");
+    });
 """
 REGRESSIONS = """
 find_package(GTest REQUIRED)
@@ -65,7 +89,16 @@ def project(shared_shop):
 
 @pytest.fixture(scope="module")
 def sound(shared_shop, project):
-    return shared_shop.run(project / "sound.so", device=DEVICE, cases=30)
+    ops = "--op", "scale_rows", "--op", "roll"
+    return shared_shop.run(project / "sound.so", *ops, device=DEVICE, cases=30)
+
+
+def test_lists_optional_tensors_and_choices_are_declared_in_cpp_too(shared_shop, project):
+    words = "--op", "shift", "--op", "least", "--shrink-budget", 0, "--max-extent", 9
+    ran = shared_shop.run(project / "sound.so", *words, device=DEVICE, cases=10)
+    assert ran.result("shift")["properties"]["gradient"]["passed"] >= 5
+    assert {(f["op"], f["kind"]) for f in ran.findings} == {("least", "invalid")}
+    assert "it is not the least" in ran.findings[0]["message"]
 
 
 def test_declared_operator_passes_every_property(sound):

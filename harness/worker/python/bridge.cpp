@@ -66,7 +66,9 @@ Json pass_fields(const Signature& signature, const Case& subject, Pass pass) {
       values[name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
   Json results = Json::object();
-  for (const ResultParameter& result : signature.results) results[result.name] = result.of;
+  for (const ResultParameter& result : signature.results) {
+    if (result.is_in(subject)) results[result.name] = result.of;
+  }
   Json fields = roomy_object();
   fields["op"] = subject.op;
   fields["literal"] = subject.literal;
@@ -74,10 +76,12 @@ Json pass_fields(const Signature& signature, const Case& subject, Pass pass) {
   fields["values"] = std::move(values);
   fields["results"] = std::move(results);
   if (pass == Pass::forward) return fields;
-  for (const ResultParameter& gradient : signature.gradients)
-    fields["gradients"][gradient.name] = gradient.of;
+  for (const ResultParameter& gradient : signature.gradients) {
+    if (gradient.is_in(subject)) fields["gradients"][gradient.name] = gradient.of;
+  }
   for (const TensorParameter& tensor : signature.tensors) {
-    if (!tensor.gradient_of.empty()) fields["upstream"][tensor.gradient_of] = tensor.name;
+    if (!tensor.gradient_of.empty() && fields["results"].contains(tensor.gradient_of))
+      fields["upstream"][tensor.gradient_of] = tensor.name;
   }
   return fields;
 }

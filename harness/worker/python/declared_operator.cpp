@@ -35,6 +35,7 @@ Integers integers_of(const HostTensor& tensor) {
 /// From what the package's bounds/estimate.py gives.
 Estimate read_estimate(const Question& question, const ResultParameter& result,
                        HostTensors& parts) {
+  if (result.is_choice || !result.is_in(question.subject)) return {};
   const auto part = [&](const char* name) { return parts.at(result.name + name).widened(); };
   Estimate estimate{evaluate(result.shape, question.subject)};
   if (parts.contains(result.name + ".places")) {
@@ -43,6 +44,11 @@ Estimate read_estimate(const Question& question, const ResultParameter& result,
     if (estimate.places->empty()) return estimate;
   }
   HostTensor& value = parts.at(result.name);
+  if (result.least_shape &&
+      std::ranges::equal(evaluate(*result.least_shape, question.subject), value.shape,
+                         std::less_equal{}) &&
+      std::ranges::equal(value.shape, estimate.shape, std::less_equal{}))
+    estimate.shape = value.shape;
   if (!estimate.places && value.shape != estimate.shape) {
     throw UsageError("the reference of " + question.signature.name + " gives " + result.name +
                      " the shape " + list_text(value.shape) + ", and its signature " +
@@ -50,6 +56,8 @@ Estimate read_estimate(const Question& question, const ResultParameter& result,
   }
   if (!parts.contains(result.name + ".steps")) {
     const DType dtype = dtype_of(result.type, question.subject);
+    // fp64 would lose the low bits.
+    if (value.dtype == DType::i64 && dtype == DType::u64) value.dtype = dtype;
     estimate.bits =
         value.dtype == dtype ? std::move(value) : HostTensor(dtype, value.shape, value.widened());
     return estimate;
@@ -70,21 +78,29 @@ Estimate read_estimate(const Question& question, const ResultParameter& result,
   return estimate;
 }
 
+Json question_fields(const Question& question) {
+  Json fields = pass_fields(question.signature, question.subject, question.pass);
+  fields["arithmetic"] = name_of(question.arithmetic);
+  fields["terms"] = {{"stores_halves", question.stores_halves},
+                     {"takes_masks", question.takes_masks},
+                     {"propagates_nan", question.propagates_nan},
+                     {"accepts_parts", question.accepts_parts()},
+                     {"has_wide_values", question.subject.values == ValueMode::wide}};
+  return fields;
+}
+
 class PythonOracle final : public Oracle {
  public:
   [[nodiscard]] std::vector<Estimate> estimate(const Question& question,
                                                const HostTensors& inputs) const override {
-    Json fields = pass_fields(question.signature, question.subject, question.pass);
-    fields["arithmetic"] = name_of(question.arithmetic);
-    fields["terms"] = {{"stores_halves", question.stores_halves},
-                       {"takes_masks", question.takes_masks},
-                       {"propagates_nan", question.propagates_nan},
-                       {"accepts_parts", question.accepts_parts()},
-                       {"has_wide_values", question.subject.values == ValueMode::wide}};
-    HostTensors parts = ask("estimate", std::move(fields), inputs).tensors;
+    const std::vector<ResultParameter>& results = question.signature.results_of(question.pass);
+    if (std::ranges::all_of(results, &ResultParameter::is_choice))
+      return std::vector<Estimate>(results.size());
+    HostTensors parts = ask("estimate", question_fields(question), inputs).tensors;
     if (parts.empty()) throw TooDear();
     std::vector<Estimate> estimates;
-    for (const ResultParameter& result : question.signature.results_of(question.pass))
+    estimates.reserve(results.size());
+    for (const ResultParameter& result : results)
       estimates.push_back(read_estimate(question, result, parts));
     return estimates;
   }
@@ -110,6 +126,13 @@ Outcome check_law_in_python(Trial& trial) {
   return Outcome::passed;
 }
 
+void judge_in_python(const Question& question, const HostTensors& inputs,
+                     const HostTensors& results) {
+  HostTensors tensors = inputs;
+  for (const auto& [name, result] : results) tensors["result." + name] = result;
+  ask("judge", question_fields(question), tensors);
+}
+
 Signature read_signature(const Json& json) {
   auto signature = Records::parse<Signature>(json);
   for (auto* results : {&signature.results, &signature.gradients}) {
@@ -130,9 +153,11 @@ Operator declared_operator(const Json& declaration) {
   Operator op{read_signature(declaration), std::make_shared<PythonOracle>()};
   op.properties = declaration.at("properties");
   op.has_measured_bound = declaration.at("has_measured_bound");
+  if (op.signature.has_choices()) op.judge = judge_in_python;
   if (declaration.at("linear")) op.laws.push_back(adjoint_law());
   if (declaration.at("has_law")) op.laws.push_back({Pass::forward, check_law_in_python});
-  if (!declaration.at("batch").is_null()) op.rebatch = batch_along(declaration.at("batch"));
+  if (!declaration.at("batch").is_null() && !op.signature.is_random)
+    op.rebatch = batch_along(declaration.at("batch"));
   if (op.signature.streams) {
     op.signature.streams_along = declaration.at("batch");
     op.oracle = by_items(op.oracle);

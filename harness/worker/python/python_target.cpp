@@ -191,10 +191,12 @@ std::string python_script(Trial& trial, const Verdict& verdict) {
   HostTensors tensors = trial.inputs();
   try {
     for (const ResultParameter& result : trial.signature().results_of(verdict.pass)) {
-      if (subject.is_streamed()) break;
+      // What an operator with choices expects follows from a call, which may be what fails.
+      if (subject.is_streamed() || trial.signature().has_choices()) break;
+      if (!result.is_in(subject)) continue;
       const Expected& expected = trial.expected(verdict.pass, result);
       if (expected.places) break;
-      const Integers shape = evaluate(result.shape, subject);
+      const Integers& shape = expected.shape;
       tensors["expected." + result.name] =
           expected.bits ? *expected.bits : HostTensor(DType::f64, shape, expected.value);
       tensors["bound." + result.name] = expected.bits

@@ -7,8 +7,10 @@ import torch
 
 from wavecheck.bounds.items import Items, few_items
 from wavecheck.bounds.measure import measured
-from wavecheck.bounds.reference import Reference
+from wavecheck.bounds.packed import packed
+from wavecheck.bounds.reference import Reference, computable
 from wavecheck.bounds.tape import TooDear
+from wavecheck.dtypes import PACKED
 from wavecheck.errors import Unsupported
 from wavecheck.passes import Tensors
 
@@ -34,7 +36,8 @@ def estimate(reference: Reference) -> Tensors:
     only a part is affordable, and the terms accept none.
     """
     if reference.operator.moves_data and not reference.of.gradients:
-        return reference.run(reference.stored)
+        copies = reference.run({name: computable(t) for name, t in reference.stored.items()})
+        return copies | {name: packed(copies[name], 0)[0] for name in _packed_results(reference)}
     largest = max(tensor.numel() for tensor in reference.stored.values())
     is_small = largest <= _MOST_WHOLE
     if is_small or not reference.terms.accepts_parts:
@@ -56,9 +59,9 @@ def estimate(reference: Reference) -> Tensors:
 def _part(items: Items) -> Tensors:
     few = dataclasses.replace(items.reference(), room=2 * _LEAST_ROOM)
     parts = _whole(few)
-    for name, value in few.values.items():
-        is_summed = items.axis_of(name) is None
-        parts[f"{name}.places"] = torch.empty(0) if is_summed else items.places(name, value.shape)
+    for name in few.values:
+        is_summed, shape = items.axis_of(name) is None, parts[name].shape
+        parts[f"{name}.places"] = torch.empty(0) if is_summed else items.places(name, shape)
     return parts
 
 
@@ -72,4 +75,17 @@ def _whole(reference: Reference) -> Tensors:
         if isinstance(error.shift, torch.Tensor):
             parts[name] = parts[name].double() + error.shift
         parts |= {f"{name}.{part}": tensor.double() for part, tensor in error.ranking.items()}
+    for name in _packed_results(reference):
+        slack = parts.get(f"{name}.slack", 0) + 0 * parts.get(f"{name}.magnitude", 0)
+        # Adding the shift loses the sign of a zero.
+        value = parts[name].where(parts[name] != 0, reference.values[name])
+        parts[name], is_open = packed(value, slack)
+        zeros = torch.zeros(is_open.shape, dtype=torch.float64)
+        parts |= {f"{name}.steps": zeros, f"{name}.slack": zeros}
+        parts[f"{name}.magnitude"] = zeros.masked_fill(is_open, torch.nan)
     return parts
+
+
+def _packed_results(reference: Reference) -> list[str]:
+    forward = () if reference.of.gradients else reference.of.results
+    return [name for name in forward if reference.operator.shaped[name].type == PACKED]

@@ -27,8 +27,7 @@ class Items:
         of, operator = self.whole.of, self.whole.operator
         upstream = {given: result for result, given in of.upstream.items()}
         name = of.gradients.get(name) or upstream.get(name, name)
-        declared = [t for t in operator.tensors + operator.results if t.shape is not None]
-        axes = list(_axes(next(t for t in declared if t.name == name), self.whole))
+        axes = list(_axes(operator.shaped[name], self.whole))
         return axes.index((self.dim, self.entry)) if (self.dim, self.entry) in axes else None
 
     def of(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
@@ -41,11 +40,10 @@ class Items:
             extent = len(self.chosen)
         else:
             extent = [len(self.chosen) if i == self.entry else n for i, n in enumerate(extent)]
-        names = [*(tensor.name for tensor in whole.operator.tensors), *whole.of.upstream.values()]
         return dataclasses.replace(
             whole,
             of=dataclasses.replace(whole.of, values=whole.of.values | {self.dim: extent}),
-            stored={name: self.of(name, whole.stored[name]) for name in names},
+            stored={name: self.of(name, whole.stored[name]) for name in whole.names},
         )
 
     def places(self, name: str, shape: torch.Size) -> torch.Tensor:
@@ -86,6 +84,8 @@ def _axes(tensor: Tensor, reference: Reference) -> Iterator[tuple[str, int | Non
 
 def few_items(reference: Reference, elements: int) -> Items | None:
     """Along the main tensor's first axis that has many, if they do not depend on each other."""
+    if any(result.least_extents for result in reference.operator.results):
+        return None
     main = reference.operator.tensors[0]
     tensor = reference.stored[main.name]
     for (dim, entry), extent in zip(_axes(main, reference), tensor.shape, strict=True):

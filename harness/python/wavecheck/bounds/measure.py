@@ -6,13 +6,14 @@ from contextlib import suppress
 
 import torch
 
-from wavecheck.bounds.decisions import Ranked
+from wavecheck.bounds.decisions import Choice, Decision, Jump, Ranked
 from wavecheck.bounds.noise import Noise
 from wavecheck.bounds.reference import Error, Reference
 from wavecheck.bounds.rounding import Depth, Rounding
 from wavecheck.bounds.tape import Tape
 from wavecheck.bounds.turns import Turned, Turns
-from wavecheck.bounds.unsettled import owed_nans, unsettled
+from wavecheck.bounds.unsettled import has_extreme_input, owed_nans, unsettled
+from wavecheck.errors import Unavailable
 from wavecheck.passes import Tensors
 
 _LINEAR_SHARE = 1 / 8
@@ -30,11 +31,23 @@ _FP64_UNDERFLOW = math.ulp(0)
 """Half of it is 0 in fp64, and a bound of 0 would ask for the sign of a zero."""
 
 
+class Undecided(Unavailable):
+    """No result of the case can be told to be wrong."""
+
+
+def _may_turn(decision: Decision) -> bool:
+    if isinstance(decision, Choice):
+        return decision.outcomes > 1
+    return isinstance(decision, Jump) and decision.is_open
+
+
 def measured(reference: Reference) -> dict[str, Error]:
     """An integer result that has no freedom is left out, and so must be exact."""
-    names = [tensor.name for tensor in reference.operator.tensors]
-    names += reference.of.upstream.values()
-    tape = Tape(reference.run, {name: reference.inputs[name] for name in names}, reference.room)
+    varying = [result.name for result in reference.operator.results if result.least_extents]
+    if varying and has_extreme_input(reference):
+        raise Undecided(f"the length of {varying[0]} may depend on an extreme input")
+    inputs = {name: reference.inputs[name] for name in reference.names}
+    tape = Tape(reference.run, inputs, reference.room)
     vars(reference)["values"] = values = tape.values
     rounding = Rounding(reference, tape)
     free = unsettled(reference, tape, rounding)
@@ -42,6 +55,8 @@ def measured(reference: Reference) -> dict[str, Error]:
         return {name: Error(torch.nan, 1) for name in values}
 
     spread = _rounding_errors(reference, tape, rounding)
+    if varying and any(map(_may_turn, rounding.decisions.values())):
+        raise Undecided(f"the length of {varying[0]} may depend on a rounding or a tie")
     turns = Turns(tape, rounding.decisions).of
     in_fp32 = _error_in_fp32(reference, values)
     is_owed = reference.terms.propagates_nan and not reference.of.gradients

@@ -54,7 +54,15 @@ class Reference:
 
     @cached_property
     def inputs(self) -> Tensors:
-        return {n: t.double() if t.is_floating_point() else t for n, t in self.stored.items()}
+        return {name: widened(tensor) for name, tensor in self.stored.items()}
+
+    @property
+    def names(self) -> list[str]:
+        """The tensors that the pass is given. `stored` may have more."""
+        own = [*(tensor.name for tensor in self.operator.tensors), *self.operator.choices]
+        return [name for name in dict.fromkeys(own) if name in self.stored] + [
+            *self.of.upstream.values()
+        ]
 
     @cached_property
     def values(self) -> Tensors:
@@ -67,7 +75,7 @@ class Reference:
             lambda values: operator.call(operator.reference, values),
             {name: tensor.clone() for name, tensor in inputs.items()},
         )
-        return {name: result.detach() for name, result in results.items()}
+        return {name: computable(result.detach()) for name, result in results.items()}
 
     def mapped(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Tensors:
         """The pass with every floating input changed."""
@@ -78,6 +86,21 @@ class Reference:
 
 Bound = Callable[[Reference], Mapping[str, Error]]
 """The error of each floating result. One that it leaves out must be exact."""
+
+
+def is_fp8(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point and dtype.itemsize == 1
+
+
+def computable(tensor: torch.Tensor) -> torch.Tensor:
+    """PyTorch has few operators for some dtypes, so their values go to one that holds them all."""
+    if is_fp8(tensor.dtype):
+        return tensor.double()
+    return tensor.long() if tensor.dtype in (torch.uint16, torch.uint32) else tensor
+
+
+def widened(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.double() if tensor.is_floating_point() else computable(tensor)
 
 
 def is_tame(tensor: torch.Tensor) -> torch.Tensor:

@@ -10,7 +10,7 @@ import torch
 from wavecheck.bounds import steps
 from wavecheck.bounds.decisions import Decision, jump_of, ranked_of
 from wavecheck.bounds.noise import Noise
-from wavecheck.bounds.reference import Reference
+from wavecheck.bounds.reference import Reference, is_fp8
 from wavecheck.bounds.sums import Summing
 from wavecheck.bounds.tape import Call, Step, Tape
 from wavecheck.passes import Tensors
@@ -115,8 +115,12 @@ class Rounding:
         stored = {name: reference.stored[name] for name in tape.given}
         # A backward kernel may start from a result that the forward one stored.
         self._stores_halves = reference.terms.stores_halves or bool(reference.of.gradients)
+        # A kernel widens fp8 to the half type that it works in, if it has one.
+        half = next((t.dtype for t in stored.values() if t.dtype in HALVES), None)
         self._dtypes = {
-            name: self._working(t.dtype) for name, t in stored.items() if t.is_floating_point()
+            name: self._working(half if is_fp8(t.dtype) else t.dtype)
+            for name, t in stored.items()
+            if t.is_floating_point()
         }
         self._kinds = {
             tape.memory[tape.inputs[name]]: _Kind(dtype, Depth.INPUT)

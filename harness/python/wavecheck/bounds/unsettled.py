@@ -48,6 +48,11 @@ def _is_safe(reference: Reference, name: str) -> torch.Tensor:
     return is_safe | _is_mask(reference, name)
 
 
+def has_extreme_input(reference: Reference) -> bool:
+    floating = [name for name in reference.names if reference.inputs[name].is_floating_point()]
+    return not all(_is_safe(reference, name).all() for name in floating)
+
+
 def unsettled(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
     """For each result, where it is not finite, or would change if every extreme input were NaN."""
     values, inputs = tape.values, dict(tape.given)
