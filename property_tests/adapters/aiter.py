@@ -1,4 +1,4 @@
-"""aiter's four RoPE kernels, with every option."""
+"""aiter's four RoPE kernels with every option, RMS norms, gated activations and top-k gating."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from wavecheck.adapters._aiter_layers import layer_functions
 from wavecheck.adapters._packages import require
 from wavecheck.support import supports
 from wavecheck.targets import Functions
@@ -61,3 +62,4 @@ def functions() -> Functions:
     yield "rope_cached", _declare("cos", "sin")(rope_cached)
     yield "rope_thd", _declare("cu_seqlens", "freqs")(rope_thd)
     yield "rope_2d", _declare("cos_h", "sin_h", "cos_w", "sin_w")(rope_2d)
+    yield from layer_functions(aiter)

@@ -12,10 +12,20 @@ _here = Path(__file__).parent
 _sources = _here / "source" if (_here / "source").is_dir() else _here.parents[2]
 __path__.append(str(_sources / "property_tests"))
 
+from wavecheck.contracts import contract
 from wavecheck.device import Device, current_device
 from wavecheck.extension import load
 from wavecheck.operators import operator
 from wavecheck.signature import Attribute, Dim
 from wavecheck.support import supports
 
-__all__ = ["Attribute", "Device", "Dim", "current_device", "load", "operator", "supports"]
+__all__ = [
+    "Attribute",
+    "Device",
+    "Dim",
+    "contract",
+    "current_device",
+    "load",
+    "operator",
+    "supports",
+]

@@ -69,6 +69,8 @@ class Operator:
     """A dimension whose items do not depend on each other."""
     streams: bool = True
     """Sampled and full cases grow along the batch, if there is one and nothing to `prepare`."""
+    takes_masks: bool = True
+    """If not, -infinity means nothing to it, and each target is taken to have `finite_inputs`."""
     linear: bool = False
     moves_data: bool = False
     """Results are copies of input elements, and are compared bit for bit."""

@@ -135,6 +135,8 @@ def load(target: str, operators: Mapping[str, Operator]) -> Target:
             call, options = partial(operator.call, function), []
             call = _seeded(call) if operator.random else call
             support = support and _for_members(support, operator)
+            if not operator.takes_masks:
+                support = replace(support or Support(), finite_inputs=True)
         elif op in SPELLINGS:
             call = Spelled(op, function)
             options = call.attributes

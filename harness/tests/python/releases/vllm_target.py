@@ -1,13 +1,19 @@
-"""Six kernel files of vLLM, through its own registrations and with its ROCm flags."""
+"""Kernel files of vLLM under its adapter, with its own registrations and its ROCm flags."""
+
+import shutil
+import subprocess
+import sys
 
 import torch
-import torch.nn.functional as F
 from archives import kernels_of
 
 import wavecheck
 from wavecheck import Dim
+from wavecheck.adapters import _vllm
+from wavecheck.extension.cache import locked
 
 CSRC = kernels_of("vllm")
+GENERATED = CSRC.parent / "generated"
 MAJOR, MINOR = map(int, torch.version.hip.split(".")[:2])
 FLAGS = [
     "-std=c++20",
@@ -21,6 +27,7 @@ LIBRARIES = {
         "activation_kernels.cu",
         "cache_kernels.cu",
         "quantization/w8a8/fp8/common.cu",
+        "quantization/w8a8/int8/scaled_quant.cu",
         "torch_bindings.cpp",
     ],
     "vllm_moe": [
@@ -28,130 +35,53 @@ LIBRARIES = {
         "moe/moe_align_sum_kernels.cu",
         "moe/torch_bindings.cpp",
     ],
+    "vllm_rocm": [
+        "rocm/attention_dispatch.cu",
+        GENERATED / "attention_paged_attn_h128_f16_auto_bs16.cu",
+        "rocm/skinny_gemms_wvsplitkq.cu",
+        "rocm/torch_bindings_stable.cpp",
+    ],
 }
+with locked(GENERATED):
+    if not (GENERATED / ".paged_attn_generated").exists():  # The script writes beside itself.
+        script = shutil.copy(CSRC / "rocm/generate_paged_attn.py", GENERATED)
+        subprocess.run([sys.executable, script], check=True)
 for name, files in LIBRARIES.items():
     wavecheck.load(
         name,
         [CSRC / file for file in files],
         extra_cflags=FLAGS,
         extra_cuda_cflags=FLAGS + GPU_FLAGS,
-        extra_include_paths=[CSRC],
+        extra_include_paths=[CSRC, CSRC / "rocm", GENERATED],
         is_python_module=False,
     )
 
-SOME = Dim(least=1)
-ROWS = {"dims": {"rows": SOME, "n": SOME}, "batch": "rows"}
-DENSE = ["contiguous", "aligned"]
+globals().update({name: call for name, call in vars(_vllm).items() if not name.startswith("_")})
+# Only this one of the attention's many units is built.
+ONE_UNIT = {"dtypes": [torch.float16], "head_size": 128, "block_size": 16}
+wavecheck.contract("paged_decode_attention", **ONE_UNIT)(_vllm.paged_decode_attention)
 
 
-def normalised(x, weight):
-    return x * (x.square().mean(-1, keepdim=True) + 1e-5).rsqrt() * weight
+@wavecheck.contract("fused_add_rms_norm", forward_only=True, in_place=True)
+@wavecheck.supports(layouts={"residual": "contiguous", "weight": "contiguous"})
+def fused_add_rms_norm_strided(x, residual, weight, eps):
+    _vllm.fused_add_rms_norm(x, residual, weight, eps)
 
 
-@wavecheck.operator(
-    "x[rows, n]: const, weight[n]: const -> y[rows, n]", reference=normalised, **ROWS
-)
-@wavecheck.supports(layouts=DENSE)
-def rms_norm(x, weight):
-    y = x.new_empty(x.shape)
-    torch.ops._C.rms_norm(y, x.flatten().view(x.shape), weight, 1e-5)
-    return y
-
-
-def add_and_norm(name, layouts):
-    @wavecheck.operator(
-        "x[rows, n]: const, residual[rows, n]: const, weight[n]: const -> x, residual",
-        name=name,
-        reference=lambda x, residual, weight: (normalised(x + residual, weight), x + residual),
-        **ROWS,
-    )
-    @wavecheck.supports(layouts={"residual": "contiguous", "weight": "contiguous"} | layouts)
-    def call(x, residual, weight):
-        torch.ops._C.fused_add_rms_norm(x, residual.flatten().view(x.shape), weight, 1e-5)
-
-    return call
-
-
-fused_add_rms_norm = add_and_norm("fused_add_rms_norm", {"x": "unit-last-stride"})
-fused_add_rms_norm_strided = add_and_norm("fused_add_rms_norm_strided", {})
-
-
-def gated(name, layouts):
-    @wavecheck.operator(
-        "x[rows, 2 * n]: const -> y[rows, n]",
-        name=name,
-        reference=lambda x, n: F.silu(x[:, :n]) * x[:, n:],
-        **ROWS,
-    )
-    @wavecheck.supports(layouts=layouts)
-    def call(x, rows, n):
-        y = x.new_empty(rows, n)
-        torch.ops._C.silu_and_mul(y, x)
-        return y
-
-    return call
-
-
-silu_and_mul = gated("silu_and_mul", DENSE)
-silu_and_mul_strided = gated("silu_and_mul_strided", ["aligned"])
+@wavecheck.contract("silu_and_mul", forward_only=True)
+@wavecheck.supports(layouts="aligned")
+def silu_and_mul_strided(x, n):
+    return _vllm.silu_and_mul(x, n)
 
 
 @wavecheck.operator(
     "x[rows, k, n]: const -> y[rows, n]",
     reference=lambda x: x.sum(1),
-    dims={"rows": SOME, "k": Dim(least=1, most=8), "n": SOME},
+    dims={"rows": Dim(least=1), "k": Dim(least=1, most=8), "n": Dim(least=1)},
     batch="rows",
 )
-@wavecheck.supports(layouts=DENSE)
+@wavecheck.supports(layouts=["contiguous", "aligned"])
 def moe_sum(x, rows, n):
     y = x.new_empty(rows, n)
     torch.ops._moe_C.moe_sum(x, y)
     return y
-
-
-@wavecheck.operator(
-    "x[rows, k + n]: const -> weights[rows, k]: fp32",
-    reference=lambda x, k: x.softmax(1).topk(k).values,
-    dims={"rows": SOME, "k": Dim(least=1, most=8), "n": Dim(most=256)},
-    batch="rows",
-)
-@wavecheck.supports(layouts=DENSE, finite_inputs=True)
-def topk_softmax(x, rows, k):
-    weights = x.new_empty(rows, k, dtype=torch.float32)
-    experts, sources = (torch.empty_like(weights, dtype=torch.int32) for _ in range(2))
-    torch.ops._moe_C.topk_softmax(weights, experts, sources, x, False, None, None)
-    return weights
-
-
-@wavecheck.operator(
-    "key[rows, h, n]: const, value[rows, h, n]: const -> keys[rows, h, n], values[rows, h, n]",
-    reference=lambda key, value: (key.flip(0), value.flip(0)),
-    dims=dict.fromkeys(["rows", "h", "n"], SOME),
-    moves_data=True,
-)
-@wavecheck.supports(layouts=DENSE)
-def reshape_and_cache_flash(key, value, rows, h, n):
-    """The tokens fill pages of 16 in reverse order."""
-    caches = [key.new_empty((rows + 15) // 16, 16, h, n) for _ in range(2)]
-    slots = torch.arange(rows, device=key.device).flip(0)
-    one = torch.ones(1, device=key.device)
-    torch.ops._C_cache_ops.reshape_and_cache_flash(key, value, *caches, slots, "auto", one, one)
-    return tuple(cache.flatten(0, 1)[:rows] for cache in caches)
-
-
-def fp8_type():
-    is_mi300 = torch.cuda.get_device_properties(0).gcnArchName.startswith("gfx94")
-    return torch.float8_e4m3fnuz if is_mi300 else torch.float8_e4m3fn
-
-
-@wavecheck.operator(
-    "x[rows, n]: const -> y[rows, n]: fp32",
-    reference=lambda x: (2 * x).clamp(-224, 224).to(fp8_type()).to(x.dtype),
-    **ROWS,
-)
-@wavecheck.supports(layouts=DENSE, finite_inputs=True)
-def static_scaled_fp8_quant(x):
-    codes = x.new_empty(x.shape, dtype=fp8_type())
-    scale = torch.full([1], 0.5, device=x.device)
-    torch.ops._C.static_scaled_fp8_quant(codes, x.flatten().view(x.shape), scale)
-    return codes.float().clamp(-224, 224)
