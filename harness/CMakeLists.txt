@@ -11,11 +11,12 @@ wavecheck_library(generate harness/generate LINKS case wavecheck::rapidcheck)
 wavecheck_library(targets harness/targets LINKS case devices)
 wavecheck_library(check harness/check LINKS generate targets Threads::Threads
   SOURCES *.cpp */*.cpp HOT compare.cpp expected.cpp placement.cpp sharpness.cpp strided.cpp)
+wavecheck_library(search harness/search LINKS check)
 wavecheck_library(references references TORCH LINKS check)
 wavecheck_library(operators property_tests APART LINKS check references)
 wavecheck_library(pytorch harness/pytorch LOADED LINKS launch_rules)
 wavecheck_library(python harness/worker/python TORCH LINKS check references pytorch)
-wavecheck_library(worker harness/worker LINKS check protocol python)
+wavecheck_library(worker harness/worker LINKS check search protocol python)
 
 # Results, which are the supervisor's.
 wavecheck_library(results harness/results LINKS case wavecheck::crypto wavecheck::toml

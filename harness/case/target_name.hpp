@@ -22,6 +22,8 @@ struct PlantedFault {
   [[nodiscard]] std::string target() const;
   /// Whether it is for the `perf` property to find.
   [[nodiscard]] bool is_timed() const { return kind == "performance"; }
+  /// Whether it is for the cases of a search for thresholds to find.
+  [[nodiscard]] bool is_sought() const { return kind == "threshold"; }
 };
 
 /// Those of this build.

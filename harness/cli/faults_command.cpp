@@ -5,9 +5,11 @@
 #include <span>
 
 #include "harness/base/names.hpp"
+#include "harness/case/token.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/cli/shared.hpp"
 #include "harness/results/journal/diagnose.hpp"
+#include "harness/results/journal/schedule.hpp"
 #include "harness/results/report/faults.hpp"
 
 namespace wavecheck {
@@ -47,6 +49,7 @@ struct Quarry {
   std::string runtime;
   bool timed;
   std::uint64_t cases;
+  bool sought;  ///< In the cases of a search for thresholds, and not in generated ones.
 };
 
 std::vector<PlantedFault> select_faults(const Installation& installation,
@@ -85,7 +88,7 @@ class Campaign {
       const std::uint64_t timed_cases = (options_.cases + kTimedCaseWeight - 1) / kTimedCaseWeight;
       result.hunt = hunt(crew,
                          {fault.target(), fault.op, fault.runtime, fault.is_timed(),
-                          fault.is_timed() ? timed_cases : options_.cases},
+                          fault.is_timed() ? timed_cases : options_.cases, fault.is_sought()},
                          /*conventionally=*/true);
     });
     plan_controls();
@@ -93,7 +96,7 @@ class Campaign {
       const std::size_t device = index_of_name("device", control.device, device_names());
       control.hunt =
           hunt(std::span(crew).subspan(device, 1),
-               {kControlTarget, control.op, control.runtime, control.timed, control.hunt.cases},
+               {kControlTarget, control.op, control.runtime, control.timed, control.hunt.cases, control.sought},
                /*conventionally=*/device == 0);
     });
     report_.run.seconds = Seconds(Clock::now() - start_).count();
@@ -126,11 +129,11 @@ class Campaign {
       for (const std::string& device : device_names()) {
         auto control = std::ranges::find_if(report_.controls, [&](const Control& known) {
           return known.op == fault.op && known.runtime == fault.runtime &&
-                 known.timed == fault.is_timed() && known.device == device;
+                 known.timed == fault.is_timed() && known.device == device && known.sought == fault.is_sought();
         });
         if (control == report_.controls.end()) {
           control =
-              report_.controls.insert(control, {fault.op, fault.runtime, fault.is_timed(), device});
+              report_.controls.insert(control, {fault.op, fault.runtime, fault.is_timed(), device, {}, fault.is_sought()});
         }
         control->hunt.cases = std::max(control->hunt.cases, hunt.cases);
       }
@@ -169,7 +172,11 @@ class Campaign {
         check_rules(setup);
         worker.switch_to(std::move(setup));
       }
-      search(workers, quarry, hunt);
+      if (quarry.sought) {
+        try_sought(workers, quarry, hunt);
+      } else {
+        try_generated(workers, quarry, hunt);
+      }
       if (conventionally) hunt.conventional = workers.front().check_conventionally(quarry.op);
     } catch (const std::exception& error) {
       hunt.trouble = error.what();
@@ -178,7 +185,25 @@ class Campaign {
     return hunt;
   }
 
-  void search(std::span<Worker> workers, const Quarry& quarry, Hunt& hunt) const {
+  /// Our kernels keep nothing between calls, so the worker that searches may check too.
+  void try_sought(std::span<Worker> workers, const Quarry& quarry, Hunt& hunt) const {
+    for (Worker& worker : workers) {
+      hunt.cases = 0;
+      const SearchResult found = worker.search(quarry.op, search_seed(options_.seed, 0), Tier::quick);
+      for (const std::string& token : found.tokens) {
+        const Case subject = decode_token(token).subject;
+        const Verdict verdict = worker.check(subject, {}).verdict;
+        ++hunt.cases;
+        if (verdict.outcome != Outcome::failed) continue;
+        hunt.finding = finding_from(shrink(worker, worker.resolve(subject), verdict,
+                                           options_.shrink_budget, Cures::unwanted),
+                                    {.token = token}, worker.setup());
+        return;
+      }
+    }
+  }
+
+  void try_generated(std::span<Worker> workers, const Quarry& quarry, Hunt& hunt) const {
     std::vector<std::string> properties;
     if (quarry.timed) properties.emplace_back(kTimedProperty);
     Verdict best;

@@ -5,6 +5,7 @@
 
 #include "harness/base/host_memory.hpp"
 #include "harness/emulator/calls.hpp"
+#include "harness/emulator/lowering/globals.hpp"
 #include "harness/emulator/runtime/api.hpp"
 
 namespace wavecheck::emulator {
@@ -82,6 +83,12 @@ std::string last_refusal() {
 
 std::vector<LaunchRecord> launches() {
   return Locked()->launches;
+}
+
+std::vector<std::string> take_registered_kernels() {
+  std::vector<std::string> names = Locked()->registry.take_new_kernels();
+  for (std::string& name : names) name = short_name(name);
+  return names;
 }
 
 void label_allocation(const void* allocation, std::string label) {

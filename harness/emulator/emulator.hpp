@@ -36,6 +36,9 @@ struct Config {
   std::vector<std::string> racy_kernels = {};
   /// The names of checkers that run in spite of `only_bounds`.
   std::vector<std::string> kept_checkers = {};
+  /// Validate and list every launch, but run none of the first thousand since `reset`. Later ones
+  /// run, for host code that launches until a kernel tells it to stop.
+  bool skips_launches = false;
 };
 
 /// Applies to launches made from now on. Throws std::invalid_argument for an unknown name.
@@ -67,10 +70,14 @@ struct LaunchRecord {
   Coverage coverage = Coverage::kPending;
   std::string note;      ///< Says that the grid wrapped, or why the launch was only validated.
   bool wrapped = false;  ///< The runtime profile cut the grid short, and reported success.
+  std::size_t shared_bytes = 0;  ///< Dynamic.
 };
 
 /// The accepted launches since `reset`, oldest first.
 std::vector<LaunchRecord> launches();
+
+/// The names of the kernels that modules have registered since this was last asked.
+std::vector<std::string> take_registered_kernels();
 
 // The next four take a pointer that hipMalloc returned, and throw std::invalid_argument for any
 // other. Null, which stands for an allocation of no bytes, is accepted and ignored.

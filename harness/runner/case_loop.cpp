@@ -6,6 +6,7 @@
 
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
+#include "harness/case/token.hpp"
 
 namespace wavecheck {
 namespace {
@@ -29,11 +30,23 @@ CaseLoop::CaseLoop(Roster& roster, Recorder& recorder, std::function<Seconds()> 
       elapsed_(std::move(elapsed)),
       announce_(std::move(announce)),
       schedule_(plan_),
+      searches_(roster, recorder),
       most_hangs_(plan_.lanes.size(), kMostHangs) {}
 
-/// A time limit cuts only generated cases, and not before every operator has had one.
+std::optional<std::uint64_t> CaseLoop::size() const {
+  const std::optional<std::uint64_t> scheduled = schedule_.size();
+  if (!scheduled) return std::nullopt;
+  return *scheduled +
+         recorder_.read([](const History& history) { return history.searches().cases(); });
+}
+
+bool CaseLoop::is_out_of_time() const {
+  return plan_.time && elapsed_().count() >= *plan_.time;
+}
+
+/// A time limit cuts no saved case, and comes only once every operator has had a generated one.
 bool CaseLoop::is_late(const Task& task) const {
-  return task.seed && task.index > 0 && plan_.time && elapsed_().count() >= *plan_.time;
+  return (task.seed ? task.index > 0 : task.is_sought()) && is_out_of_time();
 }
 
 bool CaseLoop::has_given_up(std::size_t lane) const {
@@ -48,17 +61,38 @@ bool CaseLoop::is_passed_over(const Task& task) const {
 
 std::optional<Task> CaseLoop::next_task() {
   const std::scoped_lock lock(mutex_);
+  while (std::optional<Task> task = searches_.next_case()) {
+    if (!is_late(*task) && !is_passed_over(*task)) return task;
+  }
   std::set<std::size_t> passed_over;
-  while (const std::optional<Task> task = schedule_.next()) {
+  while (std::optional<Task> task = schedule_.next()) {
     if (recorder_.is_stopping() || is_late(*task) || passed_over.size() == plan_.lanes.size())
-      break;
+      return std::nullopt;
+    if (task->seed && task->theme == Theme::none) searches_.reach(task->index);
     if (is_passed_over(*task)) {
       passed_over.insert(task->lane);
     } else if (!recorder_.read([&](const History& history) { return history.has(task->place); })) {
       return task;
     }
   }
+  searches_.reach_the_end();
   return std::nullopt;
+}
+
+bool CaseLoop::search(std::size_t job) {
+  std::unique_lock lock(mutex_);
+  const auto turn = is_out_of_time() ? std::nullopt : searches_.begin(job);
+  if (!turn) return false;
+  lock.unlock();
+  const std::string& op = plan_.lanes[turn->lane].op;
+  std::optional<SearchResult> result;
+  recorder_.guarded("while seeking the thresholds of " + op, [&] {
+    const std::uint64_t seed = search_seed(plan_.seed, turn->number / plan_.lanes.size());
+    if (!has_given_up(turn->lane)) result = turn->worker->search(op, seed, plan_.tier);
+  });
+  lock.lock();
+  searches_.end(*turn, std::move(result));
+  return true;
 }
 
 /// A job holds about as many tasks as its worker gets through in one request.
@@ -66,11 +100,13 @@ void CaseLoop::work(std::size_t job) {
   std::deque<Task> held;
   for (std::size_t wanted = 1; !recorder_.is_stopping();) {
     std::erase_if(held, [&](const Task& task) { return is_late(task) || is_passed_over(task); });
+    search(job);
     while (held.empty() || (held.size() < wanted && !needs_own_turn(source_of(held.back())))) {
       const std::optional<Task> task = next_task();
       if (!task) break;
       held.push_back(*task);
     }
+    if (held.empty() && search(job)) continue;
     if (held.empty()) return;
     const std::size_t before = held.size();
     const Clock::time_point start = Clock::now();
@@ -105,6 +141,7 @@ bool CaseLoop::may_be_excused(const Entry& entry) const {
 }
 
 protocol::Source CaseLoop::source_of(const Task& task) const {
+  if (task.is_sought()) return decode_token(task.token).subject;
   return task.seed ? protocol::Source(*task.origin(plan_).seed) : plan_.saved[task.index].subject;
 }
 
@@ -139,6 +176,9 @@ void CaseLoop::check_some(std::size_t job, std::deque<Task>& tasks) {
   Worker::Answers answers =
       worker.check_some(sources, plan_.properties, [&] { return is_full && is_late(first); });
   for (protocol::Checked& checked : answers.checked) {
+    // Before the case's own line, so that a kill between the two loses nothing.
+    recorder_.add_blocks({device, std::exchange(checked.blocks, {})});
+    recorder_.add_kernels({std::exchange(checked.kernels, {})});
     if (checked.stand_in) {
       tasks.push_back(tasks.front());
       tasks.back().narrowing = *checked.stand_in;
@@ -153,8 +193,6 @@ void CaseLoop::check_some(std::size_t job, std::deque<Task>& tasks) {
 Entry CaseLoop::entry_for(Worker& worker, const Task& task, protocol::Checked checked) {
   const protocol::Source source = source_of(task);
   const bool is_full = protocol::strength_of(source) == Strength::full;
-  // Before the case's own line, so that a kill between the two loses nothing.
-  recorder_.add_blocks({plan_.lanes[task.lane].device, std::move(checked.blocks)});
   Entry entry{task, std::move(checked.verdict), checked.traits};
   entry.work = checked.work;
   entry.dtype = std::move(checked.dtype);

@@ -85,6 +85,18 @@ std::uint64_t model_cases_for(const RunOptions& options, Timing timing, std::siz
   return is_quick ? kQuickModelCases : kLongModelCases;
 }
 
+std::optional<std::uint64_t> searches_for(const RunOptions& options, const Plan& plan) {
+  const bool has_room = !options.cap.is_set() && plan.timing != Timing::all;
+  if (!has_room && options.searches.value_or(0) > 0) {
+    throw UsageError(options.cap.is_set()
+                         ? "a search goes to large extents, which --max-extent and --max-rank prevent"
+                         : "a search gives no timed cases, and only those are selected");
+  }
+  if (!has_room) return 0;
+  if (options.searches || !plan.cases) return options.searches;
+  return *plan.cases / kCasesPerSearch;
+}
+
 Duty duty_for(const RunOptions& options, const protocol::Entry& op) {
   const auto if_run = [&](const std::string& property) {
     const bool is_selected = options.properties.empty() || contains(options.properties, property);
@@ -259,6 +271,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
             .coverage = options.coverage,
             .coverage_at_least = options.coverage_at_least,
             .floor_rule = kFloorRule};
+  plan.searches = searches_for(options, plan);
   const bool is_release = options.tier == Tier::release;
   if (is_release && options.seed == 0 && options.use_fixtures && options.properties.empty() &&
       plan.cases == kReleaseCases && !options.model_cases)
@@ -275,7 +288,8 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
       plan.lanes.push_back({op, device.name, device.filling_bits,
                             is_release && entry.streams && timing != Timing::all &&
                                 parse_device(device.name).is_gpu(),
-                            model_cases_for(options, timing, ops.size(), entry, device)});
+                            model_cases_for(options, timing, ops.size(), entry, device),
+                            !entry.has_own_cases && parse_device(device.name).backend != "cpu"});
       plan.duties.push_back(duty_for(options, entry));
     }
   }

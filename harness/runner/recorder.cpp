@@ -46,6 +46,13 @@ void Recorder::add_blocks(Blocks blocks) {
   if (!unknown.news.empty()) add(std::move(unknown));
 }
 
+void Recorder::add_kernels(Kernels kernels) {
+  if (kernels.news.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  Kernels unknown = history_.searches().unknown_part(std::move(kernels));
+  if (!unknown.news.empty()) add(std::move(unknown));
+}
+
 void Recorder::note_trouble(const std::string& what) {
   const std::scoped_lock lock(mutex_);
   if (trouble_.empty()) trouble_ = what;

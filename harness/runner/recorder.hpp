@@ -24,8 +24,9 @@ class Recorder {
 
   /// Returns what History::add does.
   bool add(const Line& line);
-  /// Adds the part that the history lacks, if there is one.
+  /// These add the part that the history lacks, if there is one.
   void add_blocks(Blocks blocks);
+  void add_kernels(Kernels kernels);
 
   template <typename Read>
   auto read(Read reader) const {

@@ -53,6 +53,11 @@ Roster::Roster(const Installation& installation, const RunOptions& options,
   for_each([&](Worker& worker) {
     if (options.coverage && is_emulated(worker.setup().device)) worker.count_blocks();
   });
+  for (const Setup& setup : setups) {
+    if (is_emulated(setup.device))
+      scouts_.try_emplace(setup.device, installation, setup, options.timeout, wanted,
+                          options.warm_timeout);
+  }
 
   // Side by side. A GPU that no job is dealt takes no part.
   std::map<Worker*, std::shared_future<DeviceRecord>> started;
@@ -88,6 +93,12 @@ Worker& Roster::worker(std::size_t job, const std::string& device, const std::st
   return crews_[job].at(contains(members, member) ? member : members[job % members.size()]);
 }
 
+Worker& Roster::scout(std::size_t job, const std::string& device) {
+  Worker& own = worker(job, device);
+  const auto apart = scouts_.find(own.setup().device);
+  return apart == scouts_.end() ? own : apart->second;
+}
+
 Build Roster::build() {
   Build build;
   for (const DeviceRecord& device : devices_) worker(0, device.name).catalog();
@@ -101,6 +112,7 @@ void Roster::for_each(const std::function<void(Worker&)>& visit) {
   for (auto& crew : crews_) {
     for (auto& [member, worker] : crew) visit(worker);
   }
+  for (auto& [member, worker] : scouts_) visit(worker);
 }
 
 }  // namespace wavecheck

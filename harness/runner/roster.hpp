@@ -23,6 +23,10 @@ class Roster {
   /// one that was dealt to the job.
   Worker& worker(std::size_t job, const std::string& device, const std::string& member = {});
 
+  /// The worker that searches for thresholds. An emulated device has one for all jobs, which checks
+  /// no case: a probe that runs no kernel may spoil a table that the target keeps.
+  Worker& scout(std::size_t job, const std::string& device);
+
   /// What the workers have loaded. At least one for each device is asked.
   Build build();
 
@@ -31,6 +35,7 @@ class Roster {
  private:
   std::map<std::string, std::vector<std::string>> members_;  ///< By device.
   std::vector<std::map<std::string, Worker>> crews_;         ///< By job, then by member.
+  std::map<std::string, Worker> scouts_;  ///< By emulated device.
   std::vector<DeviceRecord> devices_;
 };
 

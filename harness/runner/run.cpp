@@ -83,8 +83,10 @@ class Supervisor {
   void warm() {
     Seconds longest{0};
     for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
-      const auto taken = roster_.worker(0, plan_.lanes[lane].device).warm(plan_.lanes[lane].op);
+      Worker& worker = roster_.worker(0, plan_.lanes[lane].device);
+      const auto taken = worker.warm(plan_.lanes[lane].op);
       if (!taken) cases_.allow_one_hang(lane);
+      if (!taken || worker.launches_nothing(plan_.lanes[lane].op)) cases_.leave_unsearched(lane);
       longest = std::max(longest, taken.value_or(Seconds(0)));
     }
     roster_.for_each([&](Worker& worker) {

@@ -31,6 +31,8 @@ struct RunOptions {
   std::optional<std::uint64_t> cases = std::nullopt;
   /// Cases with a model's values and sizes, on top of those. If absent, the tier's number.
   std::optional<std::uint64_t> model_cases = std::nullopt;
+  /// Searches for thresholds, for each operator and device. If absent, they follow the cases.
+  std::optional<std::uint64_t> searches = std::nullopt;
   std::optional<Seconds> time = std::nullopt;
   int jobs = 1;
   Shard shard = {};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/errors.hpp"
+#include "harness/case/token.hpp"
 #include "harness/runner/clock.hpp"
 #include "harness/runner/provenance.hpp"
 #include "harness/runner/stop.hpp"
@@ -59,8 +60,14 @@ std::optional<Seconds> Worker::take_step() {
 }
 
 void Worker::collect_filed(Process& process) {
-  for (const std::string& line : process.take_filed())
-    answers_.push_back(std::get<protocol::Checked>(protocol::decode_response(line)));
+  for (const std::string& line : process.take_filed()) {
+    protocol::Response filed = protocol::decode_response(line);
+    if (Case* probed = std::get_if<Case>(&filed)) {
+      last_probed_ = std::move(*probed);
+    } else {
+      answers_.push_back(std::get<protocol::Checked>(std::move(filed)));
+    }
+  }
 }
 
 protocol::Response Worker::exchange(const protocol::Request& request,
@@ -163,6 +170,7 @@ void Worker::switch_to(Setup setup) {
   if (setup != setup_) {
     is_open_ = false;
     warmed_.clear();
+    idle_ops_.clear();
   }
   setup_ = std::move(setup);
 }
@@ -243,11 +251,36 @@ std::optional<Seconds> Worker::time_warming(const std::string& op) {
       catalog();
       return exchange(protocol::Warm{op});
     });
-    if (!std::get<protocol::Checked>(response).healthy) process_.reset();
+    const auto& checked = std::get<protocol::Checked>(response);
+    if (checked.launched_nothing) idle_ops_.insert(op);
+    if (!checked.healthy) process_.reset();
   } catch (const Lost& lost) {
     if (lost.kind == "hang") return std::nullopt;  // A crash is for the cases to find.
   }
   return spent_ - before;
+}
+
+SearchResult Worker::search(const std::string& op, std::uint64_t seed, Tier tier) {
+  warm(op);
+  const Gate::Turn turn = take_turn(Case{}, {});
+  last_probed_.reset();
+  // Filing takes as long as a probe, so it waits until a process has been lost without.
+  for (protocol::Seek seek{op, seed, tier != Tier::quick};; seek.files_probes = true) {
+    try {
+      auto result = std::get<SearchResult>(despite_kills([&] {
+        if (stop_requested()) throw Abandoned();
+        catalog();
+        return exchange(seek);
+      }));
+      if (result.probes == 0) process_.reset();  // It may have left the device unusable.
+      return result;
+    } catch (const Lost& lost) {
+      if (!seek.files_probes) continue;
+      SearchResult result{.gap = fmt::format("a {} in a probe ended the search", lost.kind)};
+      if (last_probed_) result.tokens = {encode_token({*last_probed_})};
+      return result;
+    }
+  }
 }
 
 void Worker::allow_for(Seconds warming) {

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "harness/results/report/report.hpp"
@@ -58,6 +59,10 @@ class Worker {
   /// Has the target compile what it needs for the operator. Returns how long that took, or nothing
   /// if it hung. It is done once, and later calls give the same answer.
   std::optional<Seconds> warm(const std::string& op);
+  /// Whether warming the operator has shown that a search would see no launch.
+  [[nodiscard]] bool launches_nothing(const std::string& op) const { return idle_ops_.contains(op); }
+  /// If a probe crashes or hangs, the result has that case alone. See protocol::Seek.
+  SearchResult search(const std::string& op, std::uint64_t seed, Tier tier);
   /// Adds to the timeout, for a target that may have to warm up again in each process.
   void allow_for(Seconds warming);
   /// Has each timed case wait until no other worker is using the device, and keep them out.
@@ -127,6 +132,8 @@ class Worker {
   Seconds spent_{0};             ///< Waiting for its processes.
   std::vector<protocol::Checked> answers_;  ///< That it has had so far.
   std::map<std::string, std::optional<Seconds>> warmed_;
+  std::set<std::string> idle_ops_;
+  std::optional<Case> last_probed_;
   bool times_alone_ = false;
   bool counts_blocks_ = false;
   bool outlives_refusals_ = false;

@@ -7,6 +7,7 @@
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
 #include "harness/case/target_name.hpp"
+#include "harness/case/token.hpp"
 #include "harness/case/verdict.hpp"
 #include "harness/check/demands.hpp"
 #include "harness/check/evidence/gather.hpp"
@@ -14,6 +15,8 @@
 #include "harness/check/properties/property.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/generate/shrink.hpp"
+#include "harness/search/probe.hpp"
+#include "harness/search/search.hpp"
 #include "harness/targets/module_target.hpp"
 #include "harness/worker/provenance.hpp"
 #include "harness/worker/python/python_target.hpp"
@@ -115,6 +118,7 @@ void Server::load(const protocol::Open& open) {
     counting_ = &dynamic_cast<BlockCounting&>(*device_);
     counting_->start_counting();
   }
+  recording_ = dynamic_cast<LaunchRecording*>(device_.get());
   modules_ = open.modules;
   bench_.reset();
   const auto announce = [this] { board_.post({1, StepBoard::kWarming}); };
@@ -257,12 +261,14 @@ protocol::Checked Server::check_one(const protocol::Source& source,
     bench.on_reference(false);
   };
   if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
+  if (recording_ != nullptr) recording_->take_launched_kernels();
   Verdict verdict = check_case(bench, op, subject, selected, announce);
   if (verdict.kind == kBeyondEmulatorKind) withdraw_failure(verdict);
   protocol::Checked checked{.verdict = {},
                             .traits = traits_of(op.signature, subject, verdict.most_blocks),
                             .healthy = device_->healthy(),
                             .blocks = block_news(subject, verdict)};
+  checked.kernels = kernel_news();
   const Support& support = target_->operators().at(subject.op);
   if (supports(support, subject.tensors.front().dtype) && fits_demands(support, subject)) {
     checked.work = work_of(op.signature, subject);
@@ -284,6 +290,42 @@ BlockNews Server::block_news(const Case& subject, const Verdict& verdict) {
   if (subject.strength == Strength::timed || verdict.outcome == Outcome::skipped)
     counting_->forget_reached();
   return counting_->take_news();
+}
+
+KernelNews Server::kernel_news() {
+  if (recording_ == nullptr) return {};
+  const std::set<std::string> loaded = recording_->take_loaded_kernels();
+  KernelNews news{{loaded.begin(), loaded.end()}};
+  for (const std::string& name : recording_->take_launched_kernels()) {
+    if (told_launched_.insert(name).second) news.launched.push_back(name);
+  }
+  return news;
+}
+
+protocol::Response Server::answer(const protocol::Seek& seek) {
+  struct Faulted {
+    Case subject;
+  };
+  const Operator& op = implemented(seek.op);
+  if (recording_ == nullptr) return SearchResult{.gap = "the device does not tell its launches"};
+  StepBoard::Step step;
+  step.property = &find_named(properties(), "property", "launch") - properties().data();
+  const Probe probe = [&](const Case& subject, Depth depth) {
+    if (seek.files_probes) file_(subject);
+    step.weight = weight_of(op.signature, subject, *device_);
+    board_.post(step);
+    Footprint footprint = probe_target(bench_.value(), op.signature, subject, depth);
+    if (footprint.ending == Footprint::Ending::failed && !device_->healthy())
+      throw Faulted{subject};  // NOLINT(*-exception-baseclass): no handler on the way may take it.
+    return footprint;
+  };
+  try {
+    return search_thresholds(op.signature, target_->operators().at(seek.op), probe,
+                             {seek.seed, seek.is_long, recording_->is_emulated()});
+  } catch (const Faulted& fault) {
+    return SearchResult{.tokens = {encode_token({fault.subject})},
+                        .gap = "a kernel faulted in a probe, which ended the search"};
+  }
 }
 
 protocol::Response Server::answer(const protocol::CheckConventionally& check) {
@@ -309,8 +351,14 @@ protocol::Response Server::answer(const protocol::Shrink& shrink) {
 protocol::Response Server::answer(const protocol::Warm& request) {
   board_.post({1, StepBoard::kWarming});
   // An operator with a source has no case until one is drawn.
-  if (!operator_named(request.op).specialise) launches_kernels(implemented(request.op));
-  return protocol::Checked{.verdict = {}, .healthy = device_->healthy()};
+  const bool launches =
+      !operator_named(request.op).specialise && launches_kernels(implemented(request.op));
+  // It may keep its kernels for larger cases.
+  const auto* emulated = dynamic_cast<const BlockCounting*>(device_.get());
+  return protocol::Checked{
+      .verdict = {},
+      .healthy = device_->healthy(),
+      .launched_nothing = !launches && (emulated == nullptr || !emulated->has_kernels())};
 }
 
 protocol::Response Server::answer(const protocol::Emit& emit) {

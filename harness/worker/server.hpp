@@ -4,9 +4,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "harness/check/execution.hpp"
 #include "harness/devices/block_counting.hpp"
+#include "harness/devices/launch_recording.hpp"
 #include "harness/worker/protocol/protocol.hpp"
 #include "harness/worker/protocol/step_board.hpp"
 
@@ -34,6 +36,7 @@ class Server {
   protocol::Response answer(const protocol::Weigh& weigh);
   protocol::Response answer(const protocol::Witness& witness);
   protocol::Response answer(const protocol::Describe& describe);
+  protocol::Response answer(const protocol::Seek& seek);
   protocol::Checked check_one(const protocol::Source& source,
                               const std::vector<std::string>& selected);
   /// Warms the operator, the first time.
@@ -41,6 +44,8 @@ class Server {
   void load(const protocol::Open& open);
   /// After a case. A timed or skipped one reaches no block.
   BlockNews block_news(const Case& subject, const Verdict& verdict);
+  /// After a case.
+  KernelNews kernel_news();
   /// The reference holds until the next call.
   const Operator& operator_for(const std::string& name, const std::string& literal);
   const Operator& implemented(const std::string& name, const std::string& literal = {});
@@ -52,6 +57,8 @@ class Server {
   std::string modules_;
   std::unique_ptr<Device> device_;
   BlockCounting* counting_ = nullptr;  ///< The device, if it counts blocks.
+  LaunchRecording* recording_ = nullptr;  ///< The device, if it sees launches.
+  std::set<std::string> told_launched_;
   std::unique_ptr<Target> target_;
   std::optional<Bench> bench_;
   std::optional<Operator> specialised_;  ///< For `literal_`.

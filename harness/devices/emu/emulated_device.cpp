@@ -7,6 +7,7 @@
 
 #include "harness/devices/backend.hpp"
 #include "harness/devices/block_counting.hpp"
+#include "harness/devices/emu/reach_observer.hpp"
 #include "harness/devices/hip/runtime.hpp"
 #include "harness/emulator/block_counter.hpp"
 #include "harness/emulator/calls.hpp"
@@ -98,7 +99,7 @@ class EmulatedBuffer final : public HipBuffer {
   FaultLog& faults_;
 };
 
-class EmulatedDevice final : public Device, public BlockCounting {
+class EmulatedDevice final : public Device, public BlockCounting, public LaunchRecording {
  public:
   explicit EmulatedDevice(const emulator::Profile& profile)
       : profile_(profile),
@@ -151,6 +152,8 @@ class EmulatedDevice final : public Device, public BlockCounting {
                             .racy_kernels = conditions.racy_kernels};
     // Anyone notices a hang. The checker only saves the wait.
     if (conditions.scrutiny == Scrutiny::none) config.kept_checkers = {"endless"};
+    config.sampled |= depth_ == Depth::sample;
+    config.skips_launches = depth_ == Depth::none;
     emulator::configure(config);
     conditions_ = conditions;
     emulator::begin_call(stream(), conditions.concurrent);
@@ -173,6 +176,7 @@ class EmulatedDevice final : public Device, public BlockCounting {
     // Before waiting too: a fault clears these, and a launch that went wrong may be its cause.
     const std::string refusal = emulator::last_refusal();
     const std::vector<emulator::LaunchRecord> accepted = emulator::launches();
+    note(accepted);
     const hipError_t waited = hipDeviceSynchronize();
     faults_.collect();
     const auto wrapped = std::ranges::find_if(accepted, &emulator::LaunchRecord::wrapped);
@@ -225,7 +229,35 @@ class EmulatedDevice final : public Device, public BlockCounting {
   void forget_reached() override { counter_.value().forget(); }
   BlockNews take_news() override { return counter_.value().take_news(); }
 
+  [[nodiscard]] bool is_emulated() const override { return true; }
+
+  void start_recording(Depth depth) override {
+    depth_ = depth;
+    reach_.emplace();
+  }
+
+  LaunchLog stop_recording() override {
+    LaunchLog log{std::exchange(recorded_, {}), reach_.value().take()};
+    reach_.reset();
+    depth_ = Depth::whole;
+    return log;
+  }
+
+  std::set<std::string> take_loaded_kernels() override {
+    const std::vector<std::string> names = emulator::take_registered_kernels();
+    return {names.begin(), names.end()};
+  }
+
+  std::set<std::string> take_launched_kernels() override { return std::exchange(launched_, {}); }
+
  private:
+  void note(const std::vector<emulator::LaunchRecord>& launches) {
+    for (const emulator::LaunchRecord& launch : launches) {
+      launched_.insert(launch.kernel);
+      if (reach_) recorded_.push_back({launch.kernel, launch.block, launch.shared_bytes});
+    }
+  }
+
   std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label) {
     return std::make_unique<EmulatedBuffer>(size, label, stream_.get(), faults_);
   }
@@ -237,6 +269,11 @@ class EmulatedDevice final : public Device, public BlockCounting {
   emulator::WarningLog warnings_;
   Conditions conditions_;
   std::optional<emulator::BlockCounter> counter_;
+  std::set<std::string> launched_;
+  // While a call is recorded.
+  Depth depth_ = Depth::whole;
+  std::optional<ReachObserver> reach_;
+  std::vector<RecordedLaunch> recorded_;
   Stream stream_ = make_stream();
   Stream second_stream_ = make_stream();
 };

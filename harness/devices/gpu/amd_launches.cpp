@@ -14,70 +14,76 @@
 namespace wavecheck::devices::vendor {
 namespace {
 
-using Launches = std::vector<LaunchExtents>;
+struct Asked {
+  dim3 grid;
+  dim3 block;
+  std::size_t shared_bytes = 0;
+  const void* kernel = nullptr;  ///< Its stand-in on the host. A module's function has none.
+};
+using Launches = std::vector<Asked>;
 
 // Each of these has the parameters of some launch functions, and says what a call of one asks for.
 
-Launches of_kernel(const void*, dim3 grid, dim3 block, void**, std::size_t, hipStream_t) {
-  return {{grid, block}};
+Launches of_kernel(const void* kernel, dim3 grid, dim3 block, void**, std::size_t shared, hipStream_t) {
+  return {{grid, block, shared, kernel}};
 }
 
-Launches of_timed_kernel(const void*, dim3 grid, dim3 block, void**, std::size_t, hipStream_t,
+Launches of_timed_kernel(const void* kernel, dim3 grid, dim3 block, void**, std::size_t shared, hipStream_t,
                          hipEvent_t, hipEvent_t, int) {
-  return {{grid, block}};
+  return {{grid, block, shared, kernel}};
 }
 
-Launches of_cooperative_kernel(const void*, dim3 grid, dim3 block, void**, unsigned, hipStream_t) {
-  return {{grid, block}};
+Launches of_cooperative_kernel(const void* kernel, dim3 grid, dim3 block, void**, unsigned shared, hipStream_t) {
+  return {{grid, block, shared, kernel}};
 }
 
 Launches of_function(hipFunction_t, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                     unsigned block_x, unsigned block_y, unsigned block_z, unsigned, hipStream_t,
+                     unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared, hipStream_t,
                      void**, void**) {
-  return {{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}}};
+  return {{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared}};
 }
 
 Launches of_cooperative_function(hipFunction_t, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                 unsigned block_x, unsigned block_y, unsigned block_z, unsigned,
+                                 unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                                  hipStream_t, void**) {
-  return {{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}}};
+  return {{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared}};
 }
 
-Launches of_configured_kernel(const LaunchExtents* extents, const void*, void**) {
-  return extents == nullptr ? Launches{} : Launches{*extents};
+Launches of_configured_kernel(const LaunchExtents* extents, const void* kernel, void**) {
+  return extents == nullptr ? Launches{} : Launches{{extents->grid, extents->block, 0, kernel}};
 }
 
 Launches of_configured_function(const LaunchExtents* extents, hipFunction_t, void**, void**) {
-  return extents == nullptr ? Launches{} : Launches{*extents};
+  return extents == nullptr ? Launches{} : Launches{{extents->grid, extents->block}};
 }
 
 Launches of_kernels(const hipLaunchParams* list, int count, unsigned) {
   Launches launches;
   for (int i = 0; list != nullptr && i < count; ++i) {
-    launches.push_back({list[i].gridDim, list[i].blockDim});
+    launches.push_back({list[i].gridDim, list[i].blockDim, list[i].sharedMem, list[i].func});
   }
   return launches;
 }
 
 Launches of_functions(const FunctionLaunch* list, unsigned count, unsigned) {
   Launches launches;
-  for (unsigned i = 0; list != nullptr && i < count; ++i) launches.push_back(list[i].extents);
+  for (unsigned i = 0; list != nullptr && i < count; ++i) launches.push_back({list[i].extents.grid, list[i].extents.block, list[i].shared_bytes});
   return launches;
 }
 
 /// What hipConfigureCall has set up for the thread's calls of hipLaunchByPtr.
 thread_local Launches configured;
 
-Launches of_configuring(dim3 grid, dim3 block, std::size_t, hipStream_t) {
-  configured.push_back({grid, block});
+Launches of_configuring(dim3 grid, dim3 block, std::size_t shared, hipStream_t) {
+  configured.push_back({grid, block, shared});
   return {};
 }
 
-Launches of_last_configured(const void*) {
+Launches of_last_configured(const void* kernel) {
   if (configured.empty()) return {};
-  const LaunchExtents extents = configured.back();
+  const Asked last = configured.back();
   configured.pop_back();
-  return {extents};
+  return {{last.grid, last.block, last.shared_bytes, kernel}};
 }
 
 /// A symbol, as a template's argument.
@@ -94,8 +100,8 @@ struct Replacement {
 
   static hipError_t call(Arguments... arguments) {
     const hipError_t status = reinterpret_cast<decltype(&call)>(original)(arguments...);
-    for (const auto& [grid, block] : read(arguments...)) {
-      note_amd_launch({grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, status);
+    for (const auto& [grid, block, shared, kernel] : read(arguments...)) {
+      note_amd_launch({grid.x, grid.y, grid.z}, {kernel, {block.x, block.y, block.z}, shared}, status);
     }
     return status;
   }

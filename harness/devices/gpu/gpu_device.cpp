@@ -131,7 +131,7 @@ DeviceInfo select_gpu(int index) {
                                      properties.pciBusID, properties.pciDeviceID)};
 }
 
-class GpuDevice final : public Device {
+class GpuDevice final : public Device, public LaunchRecording {
  public:
   explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)) { watch_launches({}); }
 
@@ -221,6 +221,10 @@ class GpuDevice final : public Device {
     const Pool::Hoard hoard(gpu_.pool);
     work();
   }
+
+  [[nodiscard]] bool is_emulated() const override { return false; }
+  void start_recording(Depth /*depth*/) override {}
+  LaunchLog stop_recording() override { return {recorded_launches()}; }
 
  private:
   template <typename MakeReservation>

@@ -1,7 +1,10 @@
 #include "harness/devices/gpu/launch_watch.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <filesystem>
+#include <map>
 #include <mutex>
 #include <stdexcept>
 #include <utility>
@@ -18,6 +21,7 @@ struct Watch {
   const emulator::Profile* limits = nullptr;
   const emulator::RuntimeProfile* runtime = nullptr;
   WatchedLaunches launches;
+  std::map<const void*, std::string> names;  ///< Finding one may go through a million symbols.
 };
 
 Watch& the_watch() {
@@ -54,6 +58,7 @@ hipError_t push_call_configuration(dim3 grid, dim3 block, std::size_t shared_byt
     grid = dim3(verdict.grid.x, verdict.grid.y, verdict.grid.z);
   }
   watch.launches.accepted.push_back({request.grid.volume(), request.block.volume()});
+  watch.launches.kinds.push_back({__builtin_return_address(0), request.block, shared_bytes});
   ++configured_launches;
   return vendor::push_call_configuration(grid, block, shared_bytes, stream);
 }
@@ -65,6 +70,13 @@ hipError_t get_last_error() {
 
 hipError_t peek_at_last_error() {
   return unread_error == hipSuccess ? hipPeekAtLastError() : unread_error;
+}
+
+std::string place_of(const void* address) {
+  Dl_info found{};
+  if (address == nullptr || dladdr(address, &found) == 0) return {};
+  return fmt::format("{}+{:#x}", std::filesystem::path(found.dli_fname).filename().string(),
+                     static_cast<const char*>(address) - static_cast<const char*>(found.dli_fbase));
 }
 
 void redirect_runtime() {
@@ -108,14 +120,31 @@ WatchedLaunches watched_launches() {
   return watch.launches;
 }
 
-void note_amd_launch(emulator::Dim3 grid, emulator::Dim3 block, int status) {
+std::vector<RecordedLaunch> recorded_launches() {
+  Watch& watch = the_watch();
+  const std::scoped_lock lock(watch.mutex);
+  std::vector<RecordedLaunch> launches;
+  for (const LaunchKind& kind : watch.launches.kinds) {
+    const auto [name, is_new] = watch.names.try_emplace(kind.address);
+    if (is_new) name->second = place_of(kind.address);
+    launches.push_back({name->second, kind.block, kind.shared_bytes});
+  }
+  return launches;
+}
+
+void note_amd_launch(emulator::Dim3 grid, const LaunchKind& kind, int status) {
+  const emulator::Dim3 block = kind.block;
   Watch& watch = the_watch();
   const std::scoped_lock lock(watch.mutex);
   WatchedLaunches& launches = watch.launches;
   if (configured_launches > 0) {
     --configured_launches;
+    // One place may launch several kernels, through a pointer.
+    if (kind.address != nullptr && !launches.kinds.empty())
+      launches.kinds.back().address = kind.address;
   } else if (status == hipSuccess) {
     launches.accepted.push_back({grid.volume(), block.volume()});
+    launches.kinds.push_back(kind);
   }
   for (int axis = 0; axis < 3; ++axis) {
     const std::string excess = emulator::describe_excess(grid, block, axis);

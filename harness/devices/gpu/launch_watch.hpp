@@ -9,12 +9,22 @@
 #include <vector>
 
 #include "harness/devices/device.hpp"
+#include "harness/devices/launch_recording.hpp"
 #include "harness/emulator/dim3.hpp"
 
 namespace wavecheck::devices {
 
+/// What tells one launch from another, apart from its grid.
+struct LaunchKind {
+  /// The kernel's stand-in on the host, or else the host code that launched it. It may be null.
+  const void* address = nullptr;
+  emulator::Dim3 block;
+  std::size_t shared_bytes = 0;
+};
+
 struct WatchedLaunches {
   std::vector<LaunchShape> accepted;
+  std::vector<LaunchKind> kinds;  ///< Of those.
   std::string error_name;  ///< Of the first launch that the rules refuse. Empty if none was.
   std::string refusal;     ///< Why they refuse it.
   std::string wrap;        ///< The numbers of the first launch that was cut short.
@@ -28,6 +38,9 @@ void watch_launches(const Conditions& conditions);
 WatchedLaunches watched_launches();
 
 /// Tells the watch that ROCm has answered a launch with `status`, a hipError_t.
-void note_amd_launch(emulator::Dim3 grid, emulator::Dim3 block, int status);
+void note_amd_launch(emulator::Dim3 grid, const LaunchKind& kind, int status);
+
+/// The same launches, each named by its file and its place there, as in "libops.so+0x51c0".
+std::vector<RecordedLaunch> recorded_launches();
 
 }  // namespace wavecheck::devices

@@ -60,7 +60,9 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
   // Only a wrap leaves an accepted launch something to explain.
   const bool wrapped = !verdict.explanation.empty();
   device.launches.push_back(
-      {program.name, grid, block, Coverage::kPending, std::move(verdict.explanation), wrapped});
+      {program.name, grid, block, Coverage::kPending, std::move(verdict.explanation), wrapped, shared_bytes});
+  constexpr std::size_t kMostSkipped = 1000;
+  if (device.config.skips_launches && number < kMostSkipped) return hipSuccess;
   device.submit(
       stream, "a launch",
       [&device, number, sampled = device.config.sampled, dispatch = std::move(dispatch)]() mutable {
@@ -105,7 +107,7 @@ void __hipRegisterFunction(void** module, const void* host_function, char* /*dev
                            const char* name, unsigned /*thread_limit*/, void* /*thread_id*/,
                            void* /*block_id*/, void* /*block*/, void* /*grid*/,
                            int* /*wave_size*/) {
-  Locked()->registry.add_symbol(host_function, module_of(module), name);
+  Locked()->registry.add_kernel(host_function, module_of(module), name);
 }
 
 void __hipRegisterVar(void** module, void* host_variable, char* /*host_name*/, char* name,

@@ -8,6 +8,8 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "harness/emulator/lowering/device_module.hpp"
 
@@ -49,6 +51,14 @@ class Registry {
     symbols_.emplace(host_address, Symbol{&module, std::move(name)});
   }
 
+  void add_kernel(const void* host_address, DeviceModule& module, const std::string& name) {
+    add_symbol(host_address, module, name);
+    new_kernels_.push_back(name);
+  }
+
+  /// The mangled names of those that were added since the last call.
+  std::vector<std::string> take_new_kernels() { return std::exchange(new_kernels_, {}); }
+
   [[nodiscard]] Symbol* find(const void* host_address) {
     const auto found = symbols_.find(host_address);
     return found == symbols_.end() ? nullptr : &found->second;
@@ -62,6 +72,7 @@ class Registry {
   std::uint64_t added_ = 0;
   bool probes_ = false;
   std::unordered_multimap<const void*, Symbol> symbols_;
+  std::vector<std::string> new_kernels_;
 };
 
 }  // namespace wavecheck::emulator

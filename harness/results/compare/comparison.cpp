@@ -301,7 +301,11 @@ class Comparer {
     const Outcome outcome = entry.verdict.outcome;
     if (records.empty() || outcome == Outcome::skipped || !pairing_) return;
     const Sequel sequel = records.front().sequel;
-    if (sequel == Sequel::missing && pairing_->new_list_lacks(entry)) {
+    // Another build may have its thresholds elsewhere, and so other sought cases.
+    const bool may_be_missing =
+        pairing_->new_list_lacks(entry) ||
+        (entry.task.is_sought() && pairing_->why_unpaired(entry.task.lane).empty());
+    if (sequel == Sequel::missing && may_be_missing) {
       if (outcome == Outcome::failed) old_failures_.add(Fate::unlisted, plan, entry);
     } else if (sequel == Sequel::missing && is_superseded(plan, entry.task)) {
       if (outcome == Outcome::failed)

@@ -19,7 +19,7 @@ struct FailureGroup {
     unchanged,
     borderline,  ///< A cliff in one run alone, by no more than a clock's noise.
     worse,       ///< A regression: the same failure as before, but far more of it.
-    unlisted,    ///< Of the old run, in cases that the new run's release list lacks.
+    unlisted,    ///< Of the old run, in cases that the new run's release list or searches lack.
   };
   static bool is_regression(Fate fate) { return fate == Fate::added || fate == Fate::worse; }
 

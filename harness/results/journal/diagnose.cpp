@@ -51,7 +51,7 @@ Cause cause_from(const Plan& plan, const Entry& example, const Shrunk& shrunk, E
 
 void put_down_to(Finding& finding, const Plan& plan, const Entry& example) {
   ++finding.cases;
-  if (!example.task.seed) finding.files.push_back(example.task.origin(plan).file);
+  if (example.task.is_saved()) finding.files.push_back(example.task.origin(plan).file);
   const std::string& kind = example.verdict.kind;
   if (kind != finding.saved.kind) add_once(finding.other_kinds, kind);
 }

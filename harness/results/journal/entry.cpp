@@ -5,11 +5,13 @@
 namespace wavecheck {
 
 Origin Task::origin(const Plan& plan) const {
+  if (is_sought()) return {.token = token};
   if (!seed) return {.file = plan.saved.at(index).file};
   return {Seed{plan.lanes.at(lane).op, *seed, plan.cap, theme, narrowing}, index};
 }
 
 std::uint64_t Task::identity(const Plan& plan) const {
+  if (is_sought()) return hash_text(token);
   if (!seed) return plan.saved.at(index).hash;
   std::uint64_t bits = theme == Theme::none ? *seed : mix(*seed, static_cast<int>(theme));
   if (narrowing.is_set()) bits = mix(bits, hash_text(narrowing.suffix()));

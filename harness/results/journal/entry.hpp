@@ -13,18 +13,22 @@ namespace wavecheck {
 struct Task {
   std::uint64_t place = 0;  ///< In the order of the unsharded run, from 0.
   std::size_t lane = 0;
-  /// Of a generated case, its seed's bits. Absent for a saved one.
+  /// Of a generated case, its seed's bits. Absent for a saved or a sought one.
   std::optional<std::uint64_t> seed = std::nullopt;
-  /// Of a generated case, its index in the lane. Of a saved one, its index in the plan's.
+  /// Of a generated case, its index in the lane. Of a saved one, its index in the plan's. Of
+  /// a sought one, its index among its search's.
   std::uint64_t index = 0;
   Theme theme = Theme::none;  ///< Of its seed.
   Narrowing narrowing = {};   ///< Of its seed, if it is a stand-in. A Schedule gives none.
+  std::string token = {};  ///< Of a sought case: one that a search for thresholds gave.
 
+  [[nodiscard]] bool is_sought() const { return !token.empty(); }
+  [[nodiscard]] bool is_saved() const { return !seed && !is_sought(); }
   [[nodiscard]] Origin origin(const Plan& plan) const;
   /// The same for one case in any run, on any device and against any target.
   [[nodiscard]] std::uint64_t identity(const Plan& plan) const;
   /// Of a stand-in, the case whose place it took. Of any other, itself.
-  [[nodiscard]] Task as_scheduled() const { return {place, lane, seed, index, theme}; }
+  [[nodiscard]] Task as_scheduled() const { return {place, lane, seed, index, theme, {}, token}; }
 };
 
 struct Entry {

@@ -115,7 +115,7 @@ std::string why_not_compared(const Verdict& verdict, Yield yield) {
 
 /// Whether it is a saved case that must still run, and that the target no longer takes.
 bool is_declined_file(const Plan& plan, const Entry& entry) {
-  if (entry.task.seed || !plan.saved.at(entry.task.index).is_required) return false;
+  if (!entry.task.is_saved() || !plan.saved.at(entry.task.index).is_required) return false;
   const Verdict& verdict = entry.verdict;
   const PlannedCase& saved = plan.saved[entry.task.index];
   // Only some devices, and only some budgets, have room for a streamed case.

@@ -56,6 +56,8 @@ bool History::add(const Line& line) {
     examinations_.insert_or_assign(examined->place, *examined);
   if (const auto* ending = std::get_if<Ending>(&line)) ending_ = *ending;
   if (const auto* blocks = std::get_if<Blocks>(&line)) blocks_.add(*blocks);
+  if (const auto* searched = std::get_if<Searched>(&line)) take(*searched);
+  if (const auto* kernels = std::get_if<Kernels>(&line)) searches_.add(*kernels);
   return false;
 }
 
@@ -78,6 +80,7 @@ bool History::take(const Entry& entry) {
     return false;
   }
   unmet_.erase(place);
+  sought_.erase(place);
   done_[place / kPlacesPerPage].set(place % kPlacesPerPage);
   counts_.add(entry.verdict.outcome);
   warnings_.add(entry);
@@ -149,6 +152,13 @@ void History::take(const Opening& opening) {
   }
 }
 
+void History::take(const Searched& searched) {
+  searches_.add(plan_, searched);
+  for (const Task& task : searched.tasks(plan_)) {
+    if (!has(task.place)) sought_.emplace(task.place, task);
+  }
+}
+
 Examinations History::examinations(const std::vector<Symptom>& symptoms) const {
   Examinations found;
   for (const Symptom& symptom : symptoms) {
@@ -209,6 +219,7 @@ Report History::report() const {
   }
   for (std::size_t i = 0; i < plan_.waivers.size(); ++i) report.waivers.push_back(use_of(i));
   report.warnings = warnings_.causes(plan_, report_);
+  searches_.tell(plan_, report);
   if (plan_.coverage) {
     report.block_coverage = blocks_.coverage();
     report.block_coverage->least_percent = plan_.coverage_at_least;

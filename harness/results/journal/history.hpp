@@ -9,6 +9,7 @@
 #include "harness/results/journal/floor.hpp"
 #include "harness/results/journal/ledger.hpp"
 #include "harness/results/journal/line.hpp"
+#include "harness/results/journal/search_ledger.hpp"
 #include "harness/results/journal/warning_ledger.hpp"
 
 namespace wavecheck {
@@ -27,6 +28,10 @@ class History {
   /// and a resumed run tries them again.
   [[nodiscard]] const std::map<std::uint64_t, Entry>& unmet() const { return unmet_; }
 
+  /// The cases that searches have given, and that are still to be checked.
+  [[nodiscard]] const std::map<std::uint64_t, Task>& sought() const { return sought_; }
+
+  [[nodiscard]] const SearchLedger& searches() const { return searches_; }
   [[nodiscard]] const Ledger& ledger(std::size_t lane) const { return ledgers_[lane]; }
   [[nodiscard]] const BlockLedger& blocks() const { return blocks_; }
   /// Those of the examples of these symptoms.
@@ -56,6 +61,7 @@ class History {
 
   bool take(const Entry& entry);
   void take(const Opening& opening);
+  void take(const Searched& searched);
   /// Returns whether one that has not expired covers the entry.
   bool apply_waivers(const Entry& entry);
   /// Returns the properties in which one that has not expired lets the case go unchecked.
@@ -68,6 +74,8 @@ class History {
   std::vector<Ledger> ledgers_;
   std::vector<Floor> floors_;
   BlockLedger blocks_;
+  SearchLedger searches_;
+  std::map<std::uint64_t, Task> sought_;
   WarningLedger warnings_;
   Counts counts_;
   std::map<std::uint64_t, std::bitset<kPlacesPerPage>> done_;

@@ -25,11 +25,11 @@ void join(Symptom& into, Symptom more) {
   into.cases += more.cases;
   std::vector<Entry>& examples = into.examples;
   const auto order = [](const Entry& entry) {
-    return std::pair(!entry.task.seed, entry.task.place);
+    return std::pair(entry.task.is_saved(), entry.task.place);
   };
   for (Entry& entry : more.examples)
     examples.insert(std::ranges::upper_bound(examples, order(entry), {}, order), std::move(entry));
-  const auto saved = std::ranges::find_if(examples, [](const Entry& e) { return !e.task.seed; });
+  const auto saved = std::ranges::find_if(examples, [](const Entry& e) { return e.task.is_saved(); });
   if (saved - examples.begin() > kExamplesPerSymptom)
     examples.erase(examples.begin() + kExamplesPerSymptom, saved);
 }
@@ -56,7 +56,7 @@ Tally tally_of(const Capped<std::uint64_t>& reasons) {
 bool Ledger::add(const Plan& plan, const Entry& entry, bool is_waived) {
   const Verdict& verdict = entry.verdict;
   sums_.counts.add(verdict.outcome);
-  sums_.saved += entry.task.seed ? 0 : 1;
+  sums_.saved += entry.task.is_saved() ? 1 : 0;
   sums_.digest += mix(entry.task.identity(plan), static_cast<std::uint64_t>(verdict.outcome) +
                                                      hash_text(verdict.property + verdict.kind));
   if (!verdict.costs.empty()) {

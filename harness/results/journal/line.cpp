@@ -6,13 +6,14 @@
 #include <cmath>
 
 #include "harness/case/records.hpp"
+#include "harness/case/token.hpp"
 
 namespace wavecheck {
 namespace {
 
 /// The key of each kind of line, in the variant's order. A case's line is an array.
 constexpr std::array<const char*, std::variant_size_v<Line>> kKeys{
-    "", "opening", "build", "spent", "examined", "ending", "blocks"};
+    "", "opening", "build", "spent", "examined", "ending", "blocks", "searched", "kernels"};
 /// In the order of the outcomes. A property that did not run counts as skipped.
 constexpr std::string_view kLetters = "-pif";
 
@@ -39,7 +40,7 @@ struct Details {
 };
 
 std::string encode_entry(const Plan& plan, const Entry& entry) {
-  const auto& [place, lane, seed, index, theme, narrowing] = entry.task;
+  const auto& [place, lane, seed, index, theme, narrowing, token] = entry.task;
   const Verdict& verdict = entry.verdict;
   std::string letters(1, kLetters[static_cast<std::size_t>(verdict.outcome)]);
   for (const std::string& property : plan.known_properties)
@@ -49,7 +50,7 @@ std::string encode_entry(const Plan& plan, const Entry& entry) {
     if (field != std::remove_cvref_t<decltype(field)>{}) details[key] = Records::write(field);
   });
   return fmt::format(R"([{},{},{},"{}","{}",{},{}{}])", place, lane, index,
-                     seed ? Seed{"", *seed, {}, theme, narrowing}.tail() : "", letters,
+                     seed ? Seed{"", *seed, {}, theme, narrowing}.tail() : token, letters,
                      entry.traits, std::isfinite(verdict.bound_used) ? verdict.bound_used : 0,
                      details.empty() ? "" : "," + json_text(details));
 }
@@ -62,13 +63,16 @@ Outcome outcome_lettered(char letter) {
 
 Entry decode_entry(const Plan& plan, const Json& json) {
   Entry entry;
-  auto& [place, lane, seed, index, theme, narrowing] = entry.task;
+  auto& [place, lane, seed, index, theme, narrowing, token] = entry.task;
   Verdict& verdict = entry.verdict;
   std::size_t next = 0;
   json.at(next++).get_to(place);
   json.at(next++).get_to(lane);
   json.at(next++).get_to(index);
-  if (const auto tail = json.at(next++).get<std::string>(); !tail.empty()) {
+  if (const auto tail = json.at(next++).get<std::string>(); looks_like_token(tail)) {
+    decode_token(tail);  // It refuses a damaged one.
+    token = tail;
+  } else if (!tail.empty()) {
     const Seed parsed = parse_seed(fmt::format("op/{}/{}", kGeneratorVersion, tail));
     seed = parsed.bits;
     theme = parsed.theme;
@@ -82,7 +86,7 @@ Entry decode_entry(const Plan& plan, const Json& json) {
       if (json[next].contains(key)) Records::read(json[next][key], field);
     });
   }
-  if (lane >= plan.lanes.size() || (!seed && index >= plan.saved.size()) ||
+  if (lane >= plan.lanes.size() || (entry.task.is_saved() && index >= plan.saved.size()) ||
       letters.size() != 1 + plan.known_properties.size())
     throw UsageError("the case is not one of this run's");
   verdict.outcome = outcome_lettered(letters[0]);
@@ -117,6 +121,18 @@ auto decoded(const std::string& text, Decode decode) {
 }
 
 }  // namespace
+
+std::vector<Task> Searched::tasks(const Plan& plan) const {
+  constexpr std::uint64_t kFirstPlace = 1'000'000'000'000;
+  std::vector<Task> all;
+  for (const std::string& token : result.tokens) {
+    all.push_back({.place = kFirstPlace + number * kMostSoughtCases + all.size(),
+                   .lane = lane(plan),
+                   .index = all.size(),
+                   .token = token});
+  }
+  return all;
+}
 
 std::string encode_plan(const Plan& plan) {
   return json_text({{"format", kJournalFormat}, {"plan", Records::write(plan)}});

@@ -6,6 +6,7 @@
 
 #include "harness/base/fields.hpp"
 #include "harness/base/source_blocks.hpp"
+#include "harness/case/search_result.hpp"
 #include "harness/results/journal/entry.hpp"
 #include "harness/results/journal/examination.hpp"
 
@@ -49,8 +50,30 @@ struct Blocks {
   }
 };
 
+/// A search for thresholds has ended. Its cases are still to be checked.
+struct Searched {
+  std::uint64_t number = 0;  ///< In the unsharded run. The lanes take turns.
+  SearchResult result = {};
+
+  [[nodiscard]] std::size_t lane(const Plan& plan) const { return number % plan.lanes.size(); }
+  /// Their places come after those of any schedule.
+  [[nodiscard]] std::vector<Task> tasks(const Plan& plan) const;
+
+  static void fields(auto& self, auto&& field) {
+    field("number", self.number);
+    SearchResult::fields(self.result, field);
+  }
+};
+
+/// The kernels that emulated devices have loaded, or that cases have launched there.
+struct Kernels {
+  KernelNews news = {};
+
+  static void fields(auto& self, auto&& field) { KernelNews::fields(self.news, field); }
+};
+
 /// Any but the first, which is the plan. A later examination of a case replaces an earlier one.
-using Line = std::variant<Entry, Opening, Build, Spent, Examination, Ending, Blocks>;
+using Line = std::variant<Entry, Opening, Build, Spent, Examination, Ending, Blocks, Searched, Kernels>;
 
 // With no line break.
 std::string encode_plan(const Plan& plan);

@@ -63,6 +63,7 @@ std::vector<Setting> settings_of(const Plan& plan) {
           {"the number of shards", std::to_string(plan.shard.count)},
           {"--cases", text_of(plan.cases)},
           {"--model-cases", text_of(plan.model_cases)},
+          {"--searches", text_of(plan.searches)},
           {"--time", text_of(plan.time)},
           {"--max-extent", limit(plan.cap.extent)},
           {"--max-rank", limit(plan.cap.rank)},

@@ -25,9 +25,10 @@ struct Lane {
   /// It gets the release list's full-strength cases.
   bool has_full_cases = false;
   std::uint64_t model_cases = 0;  ///< They come on top of the plan's `cases`.
+  bool is_searched = false;  ///< It gets the plan's `searches`.
 
   bool operator==(const Lane&) const = default;
-  WAVECHECK_FIELDS(op, device, filling_bits, has_full_cases, model_cases)
+  WAVECHECK_FIELDS(op, device, filling_bits, has_full_cases, model_cases, is_searched)
 };
 
 /// What the floor asks of one lane.
@@ -110,11 +111,13 @@ struct Plan {
   /// Of every operator with a fixed signature, in the run or not. A comparison has no target to
   /// ask.
   std::map<std::string, OperatorNames> names = {};
+  /// For thresholds, in each lane. If absent, as many as the cases that `time` allows are due.
+  std::optional<std::uint64_t> searches = 0;
 
   WAVECHECK_FIELDS(setup, lanes, ops, properties, known_properties, tier, seed, cap, generator,
                    release_list, cases, model_cases, time, timing, saved, waivers, day, timeout,
                    warm_timeout, shrink_budget, shard, coverage, coverage_at_least, floor_rule,
-                   duties, finding_rules, names)
+                   duties, finding_rules, names, searches)
 
   /// What a case of that lane runs against.
   [[nodiscard]] Setup setup_of(std::size_t lane) const;

@@ -16,6 +16,10 @@ constexpr std::uint64_t kRoundsBeforeModels = 200;
 
 }  // namespace
 
+std::uint64_t search_seed(std::uint64_t run_seed, std::uint64_t round) {
+  return mix(mix(run_seed, hash_text("search")), round);
+}
+
 Schedule::Schedule(const Plan& plan) : plan_(plan) {
   for (std::size_t index = 0; index < plan.saved.size(); ++index) {
     for (const std::size_t lane : plan.saved[index].lanes)

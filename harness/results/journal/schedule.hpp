@@ -14,6 +14,12 @@ inline constexpr int kReleaseList = 2;
 /// For each operator: every oversized mark three times over, and five timed cases.
 inline constexpr std::uint64_t kReleaseCases = 500;
 
+/// A lane has a search for thresholds for every so many generated cases.
+inline constexpr std::uint64_t kCasesPerSearch = 200;
+
+/// The seed of each lane's search in that round.
+std::uint64_t search_seed(std::uint64_t run_seed, std::uint64_t round);
+
 class Schedule {
  public:
   /// `plan` must outlive it.

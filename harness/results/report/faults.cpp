@@ -75,8 +75,9 @@ std::string control_table(const FaultsReport& report) {
     const Hunt& hunt = control.hunt;
     std::string result = hunt.trouble.empty() ? "clean" : "NOT RUN";
     if (hunt.finding) result = "FAILED: " + hunt.finding->saved.kind;
+    const char* untimed = control.sought ? "search" : "quick";
     table.rows.push_back({control.op, control.device,
-                          fmt::format("{}{}{}", control.timed ? "perf" : "quick",
+                          fmt::format("{}{}{}", control.timed ? "perf" : untimed,
                                       control.runtime.empty() ? "" : ", ", control.runtime),
                           result, conventional_word(hunt, "FAILED", "clean"),
                           std::to_string(hunt.cases)});
@@ -207,6 +208,7 @@ std::string faults_json(const FaultsReport& report) {
                {"device", control.device},
                {"runtime", control.runtime},
                {"timed", control.timed},
+               {"sought", control.sought},
                {"clean", is_clean(control)}};
     entry.update(to_json(report.run, control.hunt));
     json["controls"].push_back(entry);

@@ -36,6 +36,7 @@ struct Control {
   bool timed = false;
   std::string device;
   Hunt hunt = {};
+  bool sought = false;  ///< Its cases are all those of a search for thresholds.
 };
 
 struct FaultsReport {

@@ -56,6 +56,7 @@ Json to_json(const Report& report, const Finding& finding) {
             {"message", finding.message},
             {"seed", origin.seed ? Json(origin.seed->text()) : Json()},
             {"index", origin.index ? Json(*origin.index) : Json()},
+            {"sought", origin.token.empty() ? Json() : Json(origin.token)},
             {"token", encode_token(saved)},
             {"replay", replay_command(report, finding)},
             {"case", to_json(saved.subject)},
@@ -134,7 +135,8 @@ std::string report_json(const Report& report) {
             {"results", Json::array()},
             {"findings", Json::array()},
             {"warnings", Records::write(report.warnings)},
-            {"waivers", Json::array()}};
+            {"waivers", Json::array()},
+            {"dispatch", Records::write(report.dispatch)}};
   json["summary"]["waived"] = report.waived_cases();
   for (const WaiverUse& use : report.waivers) {
     Json& waiver = json["waivers"].emplace_back(Records::write(use.waiver));

@@ -16,6 +16,7 @@
 #include "harness/case/seed.hpp"
 #include "harness/case/verdict.hpp"
 #include "harness/results/report/block_coverage.hpp"
+#include "harness/results/report/dispatch.hpp"
 #include "harness/results/waivers/waiver.hpp"
 
 namespace wavecheck {
@@ -111,14 +112,15 @@ struct Result {
   [[nodiscard]] bool was_compared() const { return compared > 0 || excused > 0; }
 };
 
-/// Where a case came from: a seed, with its index in the run, or else a file.
+/// Where a case came from: a seed, with its index in the run, or else a file or a search.
 struct Origin {
   std::optional<Seed> seed = std::nullopt;
   std::optional<std::uint64_t> index = std::nullopt;
   std::string file = {};
+  std::string token = {};  ///< Of a case that a search for thresholds gave.
 
-  /// The seed's text, or the file.
-  [[nodiscard]] std::string name() const { return seed ? seed->text() : file; }
+  /// What `replay` takes: the seed's text, the file or the token. Empty if there is none.
+  [[nodiscard]] std::string name() const { return seed ? seed->text() : file + token; }
 };
 
 /// Another way in which a finding's cause shows. Should it be a fault of its own, it still replays.
@@ -228,6 +230,7 @@ struct Report {
   std::uint64_t workers_killed = 0;  ///< From outside, as when memory runs out.
   std::optional<BlockCoverage> block_coverage = std::nullopt;  ///< If it was asked for.
   std::vector<WarningCause> warnings = {};                     ///< They do not bear on the status.
+  Dispatch dispatch = {};
 
   [[nodiscard]] Counts summary() const;
   [[nodiscard]] std::uint64_t waived_cases() const;

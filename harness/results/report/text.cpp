@@ -49,6 +49,22 @@ std::string coverage_text(const BlockCoverage& coverage) {
   return text;
 }
 
+/// The largest thresholds, and the kernels that never ran, unless the coverage names those.
+std::string dispatch_text(const Report& report) {
+  constexpr Room kRoom{.rows = 8, .cell_bytes = 48, .rest = ", which the reports have"};
+  constexpr std::size_t kLongestList = 200;
+  const Dispatch& dispatch = report.dispatch;
+  std::string text;
+  Table table = dispatch.table();
+  table.title = dispatch.headline();
+  if (dispatch.searches > 0) text = table.rows.empty() ? table.title + "\n" : on_terminal(table, kRoom);
+  if (!dispatch.unlaunched_kernels.empty() && !report.block_coverage) {
+    text += fmt::format("{}: {}\n", dispatch.unlaunched_headline(),
+                        printable(clipped(joined(dispatch.unlaunched_kernels, "; "), kLongestList)));
+  }
+  return text.empty() ? "" : "\n" + text;
+}
+
 std::string unchecked_text(const Report& report) {
   std::string text;
   std::size_t shown = 0;
@@ -93,7 +109,7 @@ std::string finding_text(const Report& report, const Finding& finding,
   if (!finding.gpu.empty()) lines.push_back("GPU: " + finding.gpu);
   add_list("also on", other_devices);
   lines.push_back("replay: " + replay_command(report, finding));
-  if (finding.origin.seed || !finding.origin.file.empty()) {
+  if (!finding.origin.name().empty()) {
     lines.push_back("as first found: " + origin_command(report, finding.origin, saved.setup));
   }
   for (const Variant& variant : finding.variants) {
@@ -228,6 +244,7 @@ std::string summary_text(const Report& report) {
     text += fmt::format("{} killed from outside, as when memory runs out, and replaced\n",
                         counted(report.workers_killed, "worker"));
   }
+  text += dispatch_text(report);
   if (report.block_coverage) text += coverage_text(*report.block_coverage);
   return text + "\n" + unchecked_text(report) + verdict_line(report) + "\n";
 }

@@ -16,6 +16,7 @@
 #include "harness/case/case_json.hpp"
 #include "harness/case/evidence.hpp"
 #include "harness/case/move.hpp"
+#include "harness/case/search_result.hpp"
 #include "harness/case/seed.hpp"
 #include "harness/case/traits.hpp"
 #include "harness/case/verdict.hpp"
@@ -68,7 +69,8 @@ struct CheckConventionally {
   std::string op;
   WAVECHECK_FIELDS(op)
 };
-/// Has the target compile what it compiles on first use. It is answered as a Check is.
+/// Has the target compile what it compiles on first use. It is answered as a Check is, where
+/// `launched_nothing` says that a search would have no launch to see.
 struct Warm {
   std::string op;
   WAVECHECK_FIELDS(op)
@@ -96,8 +98,17 @@ struct Witness {
 struct Describe {
   WAVECHECK_FIELDS()
 };
+/// Has the worker search for an operator's thresholds. The answer is a SearchResult. On an emulated
+/// device, the process is then fit for nothing but more searches: see Depth.
+struct Seek {
+  std::string op;
+  std::uint64_t seed = 0;
+  bool is_long = false;
+  bool files_probes = false;  ///< It files each case before it probes it, to place a crash.
+  WAVECHECK_FIELDS(op, seed, is_long, files_probes)
+};
 using Request = std::variant<Open, Resolve, Check, Shrink, CheckConventionally, Warm, Emit, Weigh,
-                             Witness, Describe>;
+                             Witness, Describe, Seek>;
 
 struct Entry {
   std::string name;
@@ -146,7 +157,8 @@ struct Checked {
   bool launched_nothing = false;
   /// Of a seed that was skipped for what the target declares: what makes it name its stand-in.
   std::optional<Narrowing> stand_in = std::nullopt;
-  WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing, stand_in)
+  KernelNews kernels = {};  ///< What this process has not yet told.
+  WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing, stand_in, kernels)
 };
 /// Answers any request that the worker could not carry out.
 struct Refusal {
@@ -155,7 +167,7 @@ struct Refusal {
   WAVECHECK_FIELDS(cause, message)
 };
 using Response = std::variant<Catalog, Case, Checked, std::vector<Move>, Refusal, std::string,
-                              double, Evidence, Build>;
+                              double, Evidence, Build, SearchResult>;
 
 std::string encode(const Request& request);
 std::string encode(const Response& response);

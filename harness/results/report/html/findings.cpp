@@ -36,7 +36,7 @@ std::string provenance(const Finding& finding) {
 
 /// What differs between twins.
 Html sighting(const Report& report, const Finding& finding) {
-  const bool has_origin = finding.origin.seed || !finding.origin.file.empty();
+  const bool has_origin = !finding.origin.name().empty();
   const std::string& file = finding.evidence.file;
   return fact("found", provenance(finding)) +
          fact("flaky", finding.flaky ? "It passed when it was run again. It may be a race." : "") +

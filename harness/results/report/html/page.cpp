@@ -127,6 +127,7 @@ Html body(const Report& report) {
   add("unchecked", "Not checked", unchecked_part(report));
   add("matrix", "Operators and properties", matrix_part(report, findings.ids));
   add("coverage", "Coverage", coverage_part(report));
+  add("thresholds", "Thresholds", thresholds_part(report));
   add("blocks", "Kernel blocks", blocks_part(report));
   add("timings", "Timings", timings_part(report));
   add("waivers", "Waivers", waivers_part(report));

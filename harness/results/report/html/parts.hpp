@@ -23,6 +23,7 @@ ListedFindings findings_part(const Report& report);
 Html warnings_part(const Report& report);
 Html matrix_part(const Report& report, const std::vector<std::string>& finding_ids);
 Html coverage_part(const Report& report);
+Html thresholds_part(const Report& report);
 Html blocks_part(const Report& report);
 Html timings_part(const Report& report);
 Html waivers_part(const Report& report);
