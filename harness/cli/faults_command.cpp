@@ -94,10 +94,10 @@ class Campaign {
     plan_controls();
     share_out(report_.controls, [&](Crew& crew, Control& control) {
       const std::size_t device = index_of_name("device", control.device, device_names());
-      control.hunt =
-          hunt(std::span(crew).subspan(device, 1),
-               {kControlTarget, control.op, control.runtime, control.timed, control.hunt.cases, control.sought},
-               /*conventionally=*/device == 0);
+      control.hunt = hunt(std::span(crew).subspan(device, 1),
+                          {kControlTarget, control.op, control.runtime, control.timed,
+                           control.hunt.cases, control.sought},
+                          /*conventionally=*/device == 0);
     });
     report_.run.seconds = Seconds(Clock::now() - start_).count();
     return std::move(report_);
@@ -129,11 +129,12 @@ class Campaign {
       for (const std::string& device : device_names()) {
         auto control = std::ranges::find_if(report_.controls, [&](const Control& known) {
           return known.op == fault.op && known.runtime == fault.runtime &&
-                 known.timed == fault.is_timed() && known.device == device && known.sought == fault.is_sought();
+                 known.timed == fault.is_timed() && known.device == device &&
+                 known.sought == fault.is_sought();
         });
         if (control == report_.controls.end()) {
-          control =
-              report_.controls.insert(control, {fault.op, fault.runtime, fault.is_timed(), device, {}, fault.is_sought()});
+          control = report_.controls.insert(
+              control, {fault.op, fault.runtime, fault.is_timed(), device, {}, fault.is_sought()});
         }
         control->hunt.cases = std::max(control->hunt.cases, hunt.cases);
       }
@@ -189,7 +190,8 @@ class Campaign {
   void try_sought(std::span<Worker> workers, const Quarry& quarry, Hunt& hunt) const {
     for (Worker& worker : workers) {
       hunt.cases = 0;
-      const SearchResult found = worker.search(quarry.op, search_seed(options_.seed, 0), Tier::quick);
+      const SearchResult found =
+          worker.search(quarry.op, search_seed(options_.seed, 0), Tier::quick);
       for (const std::string& token : found.tokens) {
         const Case subject = decode_token(token).subject;
         const Verdict verdict = worker.check(subject, {}).verdict;

@@ -88,9 +88,10 @@ std::uint64_t model_cases_for(const RunOptions& options, Timing timing, std::siz
 std::optional<std::uint64_t> searches_for(const RunOptions& options, const Plan& plan) {
   const bool has_room = !options.cap.is_set() && plan.timing != Timing::all;
   if (!has_room && options.searches.value_or(0) > 0) {
-    throw UsageError(options.cap.is_set()
-                         ? "a search goes to large extents, which --max-extent and --max-rank prevent"
-                         : "a search gives no timed cases, and only those are selected");
+    throw UsageError(
+        options.cap.is_set()
+            ? "a search goes to large extents, which --max-extent and --max-rank prevent"
+            : "a search gives no timed cases, and only those are selected");
   }
   if (!has_room) return 0;
   if (options.searches || !plan.cases) return options.searches;

@@ -35,7 +35,7 @@ class Roster {
  private:
   std::map<std::string, std::vector<std::string>> members_;  ///< By device.
   std::vector<std::map<std::string, Worker>> crews_;         ///< By job, then by member.
-  std::map<std::string, Worker> scouts_;  ///< By emulated device.
+  std::map<std::string, Worker> scouts_;                     ///< By emulated device.
   std::vector<DeviceRecord> devices_;
 };
 

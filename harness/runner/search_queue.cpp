@@ -33,7 +33,9 @@ void SearchQueue::make_due(std::uint64_t rounds) {
   const std::uint64_t end = std::min(rounds, plan_.searches.value_or(rounds)) * plan_.lanes.size();
   for (; next_number_ < end; next_number_ += plan_.shard.count) {
     const std::size_t lane = next_number_ % plan_.lanes.size();
-    const auto is_done = [&](const History& history) { return history.searches().has(next_number_); };
+    const auto is_done = [&](const History& history) {
+      return history.searches().has(next_number_);
+    };
     if (plan_.lanes[lane].is_searched && !left_out_.contains(lane) && !recorder_.read(is_done))
       due_.push_back(next_number_);
   }

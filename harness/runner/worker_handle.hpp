@@ -60,7 +60,9 @@ class Worker {
   /// if it hung. It is done once, and later calls give the same answer.
   std::optional<Seconds> warm(const std::string& op);
   /// Whether warming the operator has shown that a search would see no launch.
-  [[nodiscard]] bool launches_nothing(const std::string& op) const { return idle_ops_.contains(op); }
+  [[nodiscard]] bool launches_nothing(const std::string& op) const {
+    return idle_ops_.contains(op);
+  }
   /// If a probe crashes or hangs, the result has that case alone. See protocol::Seek.
   SearchResult search(const std::string& op, std::uint64_t seed, Tier tier);
   /// Adds to the timeout, for a target that may have to warm up again in each process.

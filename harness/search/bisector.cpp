@@ -13,7 +13,8 @@ bool is_rare(std::int64_t below) {
   constexpr std::int64_t kSmallExtent = 8;
   constexpr std::int64_t kLongestDrawn = 1 << 16;
   const auto is_power = [](std::uint64_t extent) { return std::has_single_bit(extent); };
-  return below > kLongestDrawn || (below > kSmallExtent && !is_power(below) && !is_power(below + 1));
+  return below > kLongestDrawn ||
+         (below > kSmallExtent && !is_power(below) && !is_power(below + 1));
 }
 
 /// Names a line of the lead's new blocks that the footprint reaches. Empty if it reaches none.

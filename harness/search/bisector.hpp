@@ -25,7 +25,7 @@ struct Crossing {
   Threshold threshold;
   std::size_t base = 0;
   std::int64_t size = 0;  ///< Of its upper side.
-  bool is_rare = false;  ///< The generator is unlikely to draw its sides.
+  bool is_rare = false;   ///< The generator is unlikely to draw its sides.
   std::vector<Case> sides = {};
   std::optional<Case> beyond = std::nullopt;  ///< Some way past it.
 };

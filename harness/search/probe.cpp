@@ -19,7 +19,8 @@ class ProbeTensors final : public Allocator {
       // Host code may well follow offsets and indices.
       if (!values_.contains(tensor.name) && !is_floating(tensor.dtype))
         values_[tensor.name] = make_input(subject, signature.tensor(tensor.name));
-      inputs_[tensor.name] = values_.contains(tensor.name) ? filled(tensor) : blank(tensor, is_read);
+      inputs_[tensor.name] =
+          values_.contains(tensor.name) ? filled(tensor) : blank(tensor, is_read);
     }
   }
 

@@ -23,10 +23,10 @@ struct Budget {
   std::int64_t most_size;      ///< Of a case.
   std::int64_t most_ordinary;  ///< Up to this size, a case gets every property and checker.
   std::uint64_t draws;
-  std::size_t drawn_bases;  ///< Kept cases that are swept, beside the two thin ones.
-  double ratio;             ///< Between two rungs.
-  double code_ratio;        ///< The same where kernels must run to show their blocks.
-  std::uint64_t sweeping;   ///< Probes.
+  std::size_t drawn_bases;        ///< Kept cases that are swept, beside the two thin ones.
+  double ratio;                   ///< Between two rungs.
+  double code_ratio;              ///< The same where kernels must run to show their blocks.
+  std::uint64_t sweeping;         ///< Probes.
   std::array<int, 3> bisections;  ///< For each kind of change. One serves every dtype.
   int variations;
   // For checking, in elements: the sides of thresholds that the generator would miss, and all else.
@@ -98,8 +98,8 @@ class Search {
       }
       Bisector bisector(*space_);
       for (const Change change : {Change::kernels, Change::shape, Change::code}) {
-        result_.unbisected +=
-            bisector.follow(leads_, change, budget_.bisections.at(static_cast<std::size_t>(change)));
+        result_.unbisected += bisector.follow(
+            leads_, change, budget_.bisections.at(static_cast<std::size_t>(change)));
       }
       seek_alignments(bases[std::min<std::size_t>(1, bases.size() - 1)], bisector);
       choose_cases(bisector.crossings());
@@ -182,7 +182,8 @@ class Search {
     return bases;
   }
 
-  /// A target that tunes itself for each new size has no thresholds to find, and each probe is dear.
+  /// A target that tunes itself for each new size has no thresholds to find, and each probe is
+  /// dear.
   bool is_steady(const Case& base) {
     constexpr int kTries = 3;
     int changes = 0;
@@ -279,7 +280,8 @@ class Search {
   void seek_alignments(const Case& subject, Bisector& bisector) {
     const std::vector<Case> typed = space_->in_each_dtype(subject);
     for (const Alignment& alignment : alignments_of(*space_, subject))
-      bisector.step_through(add_family(typed, depth_, alignment.name, alignment.set), alignment.most);
+      bisector.step_through(add_family(typed, depth_, alignment.name, alignment.set),
+                            alignment.most);
   }
 
   /// Adds all the cases or none. Returns which.
@@ -332,7 +334,7 @@ class Search {
   std::vector<Case> drawn_;
   Corpus corpus_;
   std::vector<Case> variations_;  ///< Those that reached something new.
-  std::vector<Case> suspects_;  ///< Rungs at which a sample of the blocks went wrong.
+  std::vector<Case> suspects_;    ///< Rungs at which a sample of the blocks went wrong.
   std::deque<Family> families_;
   std::vector<Lead> leads_;
 };

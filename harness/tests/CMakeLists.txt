@@ -18,6 +18,7 @@ if(WAVECHECK_OWN_DEVICES)
   add_test_program(case_tests FOLDERS base case LIBRARIES wavecheck_generate)
   add_test_program(results_tests FOLDERS results results/*
     LIBRARIES wavecheck_results wavecheck_generate)
+  add_test_program(search_tests FOLDERS search LIBRARIES wavecheck_search)
   add_subdirectory(devices)
   add_subdirectory(emulator)
   add_subdirectory(fuzz)

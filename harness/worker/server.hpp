@@ -56,7 +56,7 @@ class Server {
   StepBoard& board_;
   std::string modules_;
   std::unique_ptr<Device> device_;
-  BlockCounting* counting_ = nullptr;  ///< The device, if it counts blocks.
+  BlockCounting* counting_ = nullptr;     ///< The device, if it counts blocks.
   LaunchRecording* recording_ = nullptr;  ///< The device, if it sees launches.
   std::set<std::string> told_launched_;
   std::unique_ptr<Target> target_;

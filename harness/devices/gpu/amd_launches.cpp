@@ -24,28 +24,30 @@ using Launches = std::vector<Asked>;
 
 // Each of these has the parameters of some launch functions, and says what a call of one asks for.
 
-Launches of_kernel(const void* kernel, dim3 grid, dim3 block, void**, std::size_t shared, hipStream_t) {
+Launches of_kernel(const void* kernel, dim3 grid, dim3 block, void**, std::size_t shared,
+                   hipStream_t) {
   return {{grid, block, shared, kernel}};
 }
 
-Launches of_timed_kernel(const void* kernel, dim3 grid, dim3 block, void**, std::size_t shared, hipStream_t,
-                         hipEvent_t, hipEvent_t, int) {
+Launches of_timed_kernel(const void* kernel, dim3 grid, dim3 block, void**, std::size_t shared,
+                         hipStream_t, hipEvent_t, hipEvent_t, int) {
   return {{grid, block, shared, kernel}};
 }
 
-Launches of_cooperative_kernel(const void* kernel, dim3 grid, dim3 block, void**, unsigned shared, hipStream_t) {
+Launches of_cooperative_kernel(const void* kernel, dim3 grid, dim3 block, void**, unsigned shared,
+                               hipStream_t) {
   return {{grid, block, shared, kernel}};
 }
 
 Launches of_function(hipFunction_t, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                     unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared, hipStream_t,
-                     void**, void**) {
+                     unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                     hipStream_t, void**, void**) {
   return {{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared}};
 }
 
 Launches of_cooperative_function(hipFunction_t, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                 unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
-                                 hipStream_t, void**) {
+                                 unsigned block_x, unsigned block_y, unsigned block_z,
+                                 unsigned shared, hipStream_t, void**) {
   return {{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared}};
 }
 
@@ -67,7 +69,8 @@ Launches of_kernels(const hipLaunchParams* list, int count, unsigned) {
 
 Launches of_functions(const FunctionLaunch* list, unsigned count, unsigned) {
   Launches launches;
-  for (unsigned i = 0; list != nullptr && i < count; ++i) launches.push_back({list[i].extents.grid, list[i].extents.block, list[i].shared_bytes});
+  for (unsigned i = 0; list != nullptr && i < count; ++i)
+    launches.push_back({list[i].extents.grid, list[i].extents.block, list[i].shared_bytes});
   return launches;
 }
 
@@ -101,7 +104,8 @@ struct Replacement {
   static hipError_t call(Arguments... arguments) {
     const hipError_t status = reinterpret_cast<decltype(&call)>(original)(arguments...);
     for (const auto& [grid, block, shared, kernel] : read(arguments...)) {
-      note_amd_launch({grid.x, grid.y, grid.z}, {kernel, {block.x, block.y, block.z}, shared}, status);
+      note_amd_launch({grid.x, grid.y, grid.z}, {kernel, {block.x, block.y, block.z}, shared},
+                      status);
     }
     return status;
   }

@@ -25,9 +25,9 @@ struct LaunchKind {
 struct WatchedLaunches {
   std::vector<LaunchShape> accepted;
   std::vector<LaunchKind> kinds;  ///< Of those.
-  std::string error_name;  ///< Of the first launch that the rules refuse. Empty if none was.
-  std::string refusal;     ///< Why they refuse it.
-  std::string wrap;        ///< The numbers of the first launch that was cut short.
+  std::string error_name;         ///< Of the first launch that the rules refuse. Empty if none was.
+  std::string refusal;            ///< Why they refuse it.
+  std::string wrap;               ///< The numbers of the first launch that was cut short.
 };
 
 /// Forgets earlier launches. Throws std::invalid_argument if `conditions` name an unknown target or

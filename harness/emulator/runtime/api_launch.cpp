@@ -59,8 +59,8 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
   const std::size_t number = device.launches.size();
   // Only a wrap leaves an accepted launch something to explain.
   const bool wrapped = !verdict.explanation.empty();
-  device.launches.push_back(
-      {program.name, grid, block, Coverage::kPending, std::move(verdict.explanation), wrapped, shared_bytes});
+  device.launches.push_back({program.name, grid, block, Coverage::kPending,
+                             std::move(verdict.explanation), wrapped, shared_bytes});
   constexpr std::size_t kMostSkipped = 1000;
   if (device.config.skips_launches && number < kMostSkipped) return hipSuccess;
   device.submit(

@@ -30,7 +30,8 @@ constexpr std::array<FailureSection, 7> kFailureSections{{
     {Fate::fixed, "Fixed findings", "FIXED"},
     {Fate::unchanged, "Unchanged findings", "SAME"},
     {Fate::borderline, "Cliffs in one run alone, within the clock's noise", "NOISE"},
-    {Fate::unlisted, "Old findings in cases that the new run's release list or searches lack", "UNCHECKED"},
+    {Fate::unlisted, "Old findings in cases that the new run's release list or searches lack",
+     "UNCHECKED"},
 }};
 
 std::string duration(double seconds) {

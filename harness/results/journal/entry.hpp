@@ -20,7 +20,7 @@ struct Task {
   std::uint64_t index = 0;
   Theme theme = Theme::none;  ///< Of its seed.
   Narrowing narrowing = {};   ///< Of its seed, if it is a stand-in. A Schedule gives none.
-  std::string token = {};  ///< Of a sought case: one that a search for thresholds gave.
+  std::string token = {};     ///< Of a sought case: one that a search for thresholds gave.
 
   [[nodiscard]] bool is_sought() const { return !token.empty(); }
   [[nodiscard]] bool is_saved() const { return !seed && !is_sought(); }

@@ -29,7 +29,8 @@ void join(Symptom& into, Symptom more) {
   };
   for (Entry& entry : more.examples)
     examples.insert(std::ranges::upper_bound(examples, order(entry), {}, order), std::move(entry));
-  const auto saved = std::ranges::find_if(examples, [](const Entry& e) { return e.task.is_saved(); });
+  const auto saved =
+      std::ranges::find_if(examples, [](const Entry& e) { return e.task.is_saved(); });
   if (saved - examples.begin() > kExamplesPerSymptom)
     examples.erase(examples.begin() + kExamplesPerSymptom, saved);
 }

@@ -73,7 +73,8 @@ struct Kernels {
 };
 
 /// Any but the first, which is the plan. A later examination of a case replaces an earlier one.
-using Line = std::variant<Entry, Opening, Build, Spent, Examination, Ending, Blocks, Searched, Kernels>;
+using Line =
+    std::variant<Entry, Opening, Build, Spent, Examination, Ending, Blocks, Searched, Kernels>;
 
 // With no line break.
 std::string encode_plan(const Plan& plan);

@@ -25,7 +25,7 @@ struct Lane {
   /// It gets the release list's full-strength cases.
   bool has_full_cases = false;
   std::uint64_t model_cases = 0;  ///< They come on top of the plan's `cases`.
-  bool is_searched = false;  ///< It gets the plan's `searches`.
+  bool is_searched = false;       ///< It gets the plan's `searches`.
 
   bool operator==(const Lane&) const = default;
   WAVECHECK_FIELDS(op, device, filling_bits, has_full_cases, model_cases, is_searched)

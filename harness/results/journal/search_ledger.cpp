@@ -29,7 +29,9 @@ void SearchLedger::add(const Plan& plan, const Searched& line) {
         sightings_[{lane, found.along, found.change, found.before, found.after, found.dtype}];
     const Sighting sighting{line.number, found};
     Sighting& known = places.try_emplace(found.below, sighting).first->second;
-    const auto rank = [](const Sighting& s) { return std::pair(!s.threshold.is_checked, s.number); };
+    const auto rank = [](const Sighting& s) {
+      return std::pair(!s.threshold.is_checked, s.number);
+    };
     if (rank(sighting) < rank(known)) known = sighting;
     if (places.size() > kMostPlacesOfAChange) places.erase(places.begin());
   }
@@ -69,8 +71,15 @@ void SearchLedger::tell(const Plan& plan, Report& report) const {
           listed.try_emplace({-below, op, found.along, found.above, found.change});
       ListedThreshold& row = entry->second;
       if (is_new) {
-        row = {op, found.along, below, found.above, found.change, found.before, found.after,
-               command(found.below_token), command(found.above_token)};
+        row = {op,
+               found.along,
+               below,
+               found.above,
+               found.change,
+               found.before,
+               found.after,
+               command(found.below_token),
+               command(found.above_token)};
       }
       add_once(row.dtypes, found.dtype);
       add_once(row.devices, plan.lanes[lane].device);

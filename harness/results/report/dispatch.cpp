@@ -9,9 +9,11 @@ namespace wavecheck {
 
 std::string Dispatch::headline() const {
   if (searches == 0) return {};
-  std::string text = fmt::format("{} found by {}, and {} added", counted(thresholds.size(), "threshold"),
-                                 counted(probes, "probe"), counted(cases, "case"));
-  if (unbisected > 0) text += fmt::format("; {} not bisected", counted(unbisected, "lesser change"));
+  std::string text =
+      fmt::format("{} found by {}, and {} added", counted(thresholds.size(), "threshold"),
+                  counted(probes, "probe"), counted(cases, "case"));
+  if (unbisected > 0)
+    text += fmt::format("; {} not bisected", counted(unbisected, "lesser change"));
   return text;
 }
 

@@ -33,8 +33,8 @@ struct ListedThreshold {
 struct Dispatch {
   std::uint64_t searches = 0;
   std::uint64_t probes = 0;
-  std::uint64_t cases = 0;       ///< That the searches gave.
-  std::uint64_t unbisected = 0;  ///< See SearchResult.
+  std::uint64_t cases = 0;                       ///< That the searches gave.
+  std::uint64_t unbisected = 0;                  ///< See SearchResult.
   std::vector<ListedThreshold> thresholds = {};  ///< The largest first.
   std::uint64_t loaded_kernels = 0;              ///< On emulated devices.
   std::vector<std::string> unlaunched_kernels = {};

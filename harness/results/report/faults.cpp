@@ -204,12 +204,8 @@ std::string faults_json(const FaultsReport& report) {
     json["faults"].push_back(entry);
   }
   for (const Control& control : report.controls) {
-    Json entry{{"op", control.op},
-               {"device", control.device},
-               {"runtime", control.runtime},
-               {"timed", control.timed},
-               {"sought", control.sought},
-               {"clean", is_clean(control)}};
+    Json entry{{"op", control.op},       {"device", control.device}, {"runtime", control.runtime},
+               {"timed", control.timed}, {"sought", control.sought}, {"clean", is_clean(control)}};
     entry.update(to_json(report.run, control.hunt));
     json["controls"].push_back(entry);
   }

@@ -142,8 +142,9 @@ std::string skips_section(const Report& report) {
 
 std::string thresholds_section(const Report& report) {
   const Dispatch& dispatch = report.dispatch;
-  std::string text = section("Thresholds", {"Operator", "Along", "Between", "Dtypes", "Before", "After"},
-                             dispatch.table().rows);
+  std::string text =
+      section("Thresholds", {"Operator", "Along", "Between", "Dtypes", "Before", "After"},
+              dispatch.table().rows);
   if (dispatch.searches > 0) text += fmt::format("\nThe search: {}.\n", dispatch.headline());
   if (!dispatch.unlaunched_kernels.empty() && !report.block_coverage) {
     text += fmt::format("\nKernels: {}: {}\n", dispatch.unlaunched_headline(),
@@ -193,7 +194,8 @@ std::string run_section(const Report& report) {
 std::string summary_markdown(const Report& report) {
   return opening(report) + findings_section(report) + warnings_section(report) +
          unchecked_section(report) + waivers_section(report) + operators_section(report) +
-         skips_section(report) + thresholds_section(report) + coverage_section(report) + run_section(report);
+         skips_section(report) + thresholds_section(report) + coverage_section(report) +
+         run_section(report);
 }
 
 }  // namespace wavecheck

@@ -57,10 +57,12 @@ std::string dispatch_text(const Report& report) {
   std::string text;
   Table table = dispatch.table();
   table.title = dispatch.headline();
-  if (dispatch.searches > 0) text = table.rows.empty() ? table.title + "\n" : on_terminal(table, kRoom);
+  if (dispatch.searches > 0)
+    text = table.rows.empty() ? table.title + "\n" : on_terminal(table, kRoom);
   if (!dispatch.unlaunched_kernels.empty() && !report.block_coverage) {
-    text += fmt::format("{}: {}\n", dispatch.unlaunched_headline(),
-                        printable(clipped(joined(dispatch.unlaunched_kernels, "; "), kLongestList)));
+    text +=
+        fmt::format("{}: {}\n", dispatch.unlaunched_headline(),
+                    printable(clipped(joined(dispatch.unlaunched_kernels, "; "), kLongestList)));
   }
   return text.empty() ? "" : "\n" + text;
 }

@@ -60,6 +60,8 @@ TEST_F(LaunchWatch, StartsAfreshAndRecordsWhatItLetsThrough) {
   launch(3, 64);
   EXPECT_EQ(watched_launches().refusal, "");
   EXPECT_THAT(watched_launches().accepted, ElementsAre(FieldsAre(3, 64, true)));
+  EXPECT_THAT(recorded_launches(),
+              ElementsAre(FieldsAre(HasSubstr("probe.so+0x"), emulator::Dim3{64, 1, 1}, 0)));
 }
 
 TEST_F(LaunchWatch, RejectsUnknownNames) {

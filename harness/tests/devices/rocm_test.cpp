@@ -5,6 +5,7 @@
 
 #include "harness/base/errors.hpp"
 #include "harness/devices/backend.hpp"
+#include "harness/devices/launch_recording.hpp"
 #include "harness/tests/devices/stand_in_rocm.hpp"
 
 namespace wavecheck::devices {
@@ -76,6 +77,15 @@ TEST_P(RocmLaunch, TheLargestGridPassesAndIsLaunchedOnce) {
   EXPECT_EQ(launch(GetParam(), {kBlocks, 2}, 255), hipSuccess);
   EXPECT_THAT(device->finish(0), ElementsAre(FieldsAre(2 * kBlocks, 255, true)));
   EXPECT_EQ(stand_in::take_launches(), 1);
+}
+
+TEST_P(RocmLaunch, ItsBlockIsRecordedOnce) {
+  auto& recording = dynamic_cast<LaunchRecording&>(*device);
+  recording.start_recording(Depth::whole);
+  EXPECT_EQ(launch(GetParam(), 5, {32, 4}), hipSuccess);
+  finish();
+  EXPECT_THAT(recording.stop_recording().launches,
+              ElementsAre(FieldsAre(testing::_, emulator::Dim3{32, 4, 1}, 0)));
 }
 
 INSTANTIATE_TEST_SUITE_P(EachWay, RocmLaunch,

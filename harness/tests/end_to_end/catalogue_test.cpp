@@ -36,7 +36,9 @@ TEST_F(Catalogue, EveryFaultIsCaughtEarlyAndEveryControlIsClean) {
     EXPECT_THAT(ended.out, HasSubstr(fault["name"].get<std::string>()));
     EXPECT_TRUE(std::ranges::any_of(report["controls"], [&](const auto& control) {
       return control["op"] == fault["op"] && control["device"] == fault["device"] &&
-             control["runtime"] == fault["runtime"] && control["cases"] >= fault["cases"] &&
+             control["runtime"] == fault["runtime"] &&
+             control["sought"] == (fault["kind"] == "threshold") &&
+             (control["sought"] == true || control["cases"] >= fault["cases"]) &&
              control["timed"] == (fault["property"] == "perf");
     }));
   }

@@ -79,6 +79,22 @@ def test_coverage_is_of_the_extensions_own_source(ran):
     assert "double_each<float>" not in coverage["unlaunched_kernels"]
 
 
+def test_a_fault_at_a_threshold_is_found_and_probes_spoil_no_case(ran, shared_shop, monkeypatch):
+    if "TORCH_EXTENSIONS_DIR" not in os.environ:
+        monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(shared_shop.folder))
+    assert ran.findings_of("in_two_parts") == []
+    words = ["--op=in_two_parts", "--searches=1", "--shrink-budget=0", "--property=reference"]
+    sought = shared_shop.run(TARGET, *words, device=DEVICE, cases=0)
+    dispatch = sought.report["dispatch"]
+    [threshold] = dispatch["thresholds"]
+    assert (threshold["along"], threshold["below"], threshold["above"]) == ("n", 6999, 7000)
+    assert sorted(threshold["checked_dtypes"]) == ["bf16", "fp16", "fp32"]
+    assert sought.result("in_two_parts")["failed"] == 3
+    assert {finding["case"]["dims"]["n"] for finding in sought.findings} == {7000}
+    assert "add_rows<float>" in dispatch["unlaunched_kernels"]
+    assert "add_each<float>" not in dispatch["unlaunched_kernels"]
+
+
 def test_a_compile_error_shows_the_message(shop, monkeypatch):
     monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(shop.folder))
     shop.write("broken.cpp", "int one() {\n  return undeclared;\n}\n")

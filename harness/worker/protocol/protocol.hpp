@@ -158,7 +158,8 @@ struct Checked {
   /// Of a seed that was skipped for what the target declares: what makes it name its stand-in.
   std::optional<Narrowing> stand_in = std::nullopt;
   KernelNews kernels = {};  ///< What this process has not yet told.
-  WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing, stand_in, kernels)
+  WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing, stand_in,
+                   kernels)
 };
 /// Answers any request that the worker could not carry out.
 struct Refusal {

@@ -39,7 +39,7 @@ class Harness:
         """Cases a second, start-up included. Each job gets `cases`."""
         what = ["--target", "torch", "--op", "roll", "--property", "reference", "--no-fixtures"]
         how = ["--device", device, "--jobs", jobs, "--cases", self.cases * jobs, "--shard", "1/1"]
-        how += ["--model-cases", 0]  # The peers have none.
+        how += ["--model-cases", 0, "--searches", 0]  # The peers have none.
         with TemporaryDirectory() as out:
             return self.cases * jobs / self._seconds("run", *what, *how, *more, "--out", out)
 
