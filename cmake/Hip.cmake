@@ -18,7 +18,7 @@ set(_wavecheck_objects_dir "${PROJECT_BINARY_DIR}/hip")
 set(_wavecheck_placeholder "${_wavecheck_objects_dir}/placeholder.h")
 file(CONFIGURE OUTPUT "${_wavecheck_placeholder}"
      CONTENT [[asm(".pushsection .hip_fatbin,\"a\",@progbits\n.popsection");]])
-set(_wavecheck_host_side --cuda-host-only -include "${_wavecheck_placeholder}"
+set(_wavecheck_host_side --cuda-host-only -gline-tables-only -include "${_wavecheck_placeholder}"
     -Xclang -fcuda-include-gpubinary -Xclang "${_wavecheck_placeholder}")
 # IR as -O2 would see it, but not optimised: the passes would remove the faults we look for.
 set(_wavecheck_device_side --cuda-device-only -emit-llvm
@@ -129,10 +129,10 @@ function(_wavecheck_hip_object out flavor source)
   set(inputs ${arg_DEPENDS})
   set(precompiled_flags "")
   if(variant STREQUAL "host")
-    set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 ${host} ${short_paths}
+    set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 -g1 ${host} ${short_paths}
         -D__HIP_PLATFORM_AMD__ ${WAVECHECK_HIP_HEADER_FLAGS})
   elseif(source MATCHES "\\.cpp$")
-    set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 ${host} ${short_paths}
+    set(compile "${CMAKE_CXX_COMPILER}" ${common} -c -O2 -g1 ${host} ${short_paths}
         ${WAVECHECK_CUDA_HEADER_FLAGS})
   elseif(flavor STREQUAL "cuda")
     list(JOIN host , host)

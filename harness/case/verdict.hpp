@@ -28,6 +28,13 @@ inline const std::vector<std::string>& enum_names(Outcome /*outcome*/) {
 
 inline constexpr const char* kConventional = "conventional";
 
+/// Whether a property is about how the target is called, and not about the case. A fault there
+/// fails every case alike, so these run after all others, and what they lack says nothing of the
+/// rest.
+inline bool is_of_the_caller(const std::string& property) {
+  return property == "capture" || property == "devices";
+}
+
 inline constexpr const char* kNoPropertyApplies = "no selected property applies";
 
 /// Code that is wrong on paper, and harmless on the device that ran it.

@@ -75,6 +75,10 @@ void check_declarations(const Operator& op, const Support& support) {
   const Signature& signature = op.signature;
   if (support.rounds_once && support.rounds_each_step)
     throw UsageError(signature.name + " cannot declare both rounds_once and rounds_each_step");
+  if (support.capturable && support.default_stream) {
+    throw UsageError(signature.name +
+                     " declares both capturable and default_stream, which no graph can capture");
+  }
   if (support.propagates_nan && !op.has_measured_bound) {
     throw UsageError("propagates_nan is for operators with the default error bound, and " +
                      signature.name + " has its own");

@@ -135,7 +135,8 @@ Reply Execution::call_as_declared(bool against_fakes) {
     return bench_.target.call({subject_, pass_, arguments_, *this, stream, &signature_,
                                result_poison(round_), against_fakes});
   };
-  if (support.sees_updates && subject_.strength == Strength::ordinary) {
+  if (support.sees_updates && subject_.strength == Strength::ordinary &&
+      !bench_.device.is_capturing()) {
     const auto own = exchange_floating_inputs(arguments_, {});
     if (const Reply first = call(); first.status != 0) return first;
     bench_.device.synchronize();
@@ -190,6 +191,21 @@ bool Execution::call_against_fakes() {
 Cost Execution::measure() {
   bench_.device.begin(conditions_);
   return bench_.device.measure([this] { return start(); });
+}
+
+void Execution::capture() {
+  reply_ = {};
+  next_placement_ = arguments_.size();
+  bench_.device.begin(conditions_);
+  graph_ = bench_.device.capture([this] { return (reply_ = call_as_declared(false)).status; });
+}
+
+Execution& Execution::replay() {
+  downloaded_.clear();
+  for (const Placement& placement : placements_) placement.refill();
+  bench_.device.begin(conditions_);
+  launches_ = bench_.device.finish(graph_());
+  return *this;
 }
 
 std::optional<std::string> Execution::call_for_refusal() {

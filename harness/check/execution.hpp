@@ -44,6 +44,11 @@ class Execution : private Allocator {
   Execution& call();
   /// The same, for its cost alone. It may be repeated, and then reuses the memory of its results.
   Cost measure();
+  /// Makes the call into a graph, on a device that `captures`. It reuses the memory of results.
+  void capture();
+  /// Places the inputs again and launches the graph. Since the capture, the inputs' values and the
+  /// case's lengths may have been changed in place.
+  Execution& replay();
   /// For inputs outside the contract: the text of the exception that the target raised, if it did.
   /// Throws Failure if it raised one and wrote to an input all the same.
   std::optional<std::string> call_for_refusal();
@@ -90,6 +95,7 @@ class Execution : private Allocator {
   Reply reply_;
   HostTensors downloaded_;
   std::vector<LaunchShape> launches_;
+  Device::Graph graph_;
 };
 
 }  // namespace wavecheck

@@ -119,6 +119,11 @@ void Placement::fill(std::size_t offset, std::span<std::byte> bytes) const {
   });
 }
 
+void Placement::refill() const {
+  for (const ByteRange& piece : pieces_of(ranges_, size_of(view_.dtype)))
+    view_.buffer->write(piece.offset, first_contents(piece));
+}
+
 void Placement::verify(bool even_if_writable) const {
   const std::vector<ByteRange> pieces =
       pieces_of(on_demand_ ? view_.buffer->written() : ranges_, size_of(view_.dtype));

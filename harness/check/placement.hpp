@@ -47,6 +47,9 @@ class Placement {
 
   [[nodiscard]] const DeviceTensor& tensor() const { return view_; }
 
+  /// Gives it its first contents again, as they are now. Not for a sampled one.
+  void refill() const;
+
   /// Throws Failure if anything but the elements of a writable tensor has changed.
   void verify(bool even_if_writable = false) const;
 

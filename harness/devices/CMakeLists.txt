@@ -43,13 +43,15 @@ endfunction()
 add_backend(cpu "" cpu/cpu_device.cpp)
 
 if(WAVECHECK_EMULATOR)
-  add_backend(emu emu-gfx942 emu/emulated_device.cpp hip/runtime.cpp)
+  add_backend(emu emu-gfx942 emu/emulated_device.cpp hip/call_site.cpp hip/capture.cpp hip/runtime.cpp)
+  target_link_libraries(device-emu PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 # All of a GPU back end but its device, so that tests reach it where there is no GPU to open.
 function(add_gpu_parts name vendor)
   set(sources gpu/${vendor}.cpp gpu/busy_stream.cpp gpu/launch_watch.cpp gpu/pool.cpp
-    gpu/redirect.cpp gpu/reservation.cpp gpu/turn.cpp hip/runtime.cpp)
+    gpu/redirect.cpp gpu/reservation.cpp gpu/turn.cpp hip/runtime.cpp
+    gpu/capture_watch.cpp hip/call_site.cpp hip/capture.cpp)
   if(vendor STREQUAL "amd")
     list(APPEND sources gpu/amd_launches.cpp)
   endif()

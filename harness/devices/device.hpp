@@ -1,5 +1,6 @@
 // Where a target runs. Each back end (emu, cuda, amd) implements this interface in a shared library
-// of its own, so the harness links no GPU runtime. A process opens one device.
+// of its own, so the harness links no GPU runtime. A process opens one device, and may ask it
+// for a second.
 #pragma once
 
 #include <cstddef>
@@ -61,6 +62,8 @@ struct DeviceInfo {
   bool shares_host_memory = false;  ///< The host may use its addresses, once it has drained.
   /// Of a GPU. Unlike its index, it is the same in processes that see different sets of them.
   std::string bus_address = {};
+  int ordinal = 0;        ///< What the runtime calls it.
+  bool captures = false;  ///< It has graphs.
 };
 
 /// How much a device looks for, beyond the errors that a runtime returns.
@@ -121,7 +124,8 @@ class Device {
   /// The stream (a hipStream_t) that the call begun last is to launch on. Not the null stream.
   [[nodiscard]] virtual void* stream() const = 0;
 
-  /// Starts a call of a target, and forgets the errors and launches of the one before.
+  /// Starts a call of a target, and forgets the errors and launches of the one before. The device
+  /// becomes the current one.
   virtual void begin(const Conditions& conditions) = 0;
 
   /// During a call, on a device that shares the host's memory: waits for the call's stream.
@@ -147,6 +151,22 @@ class Device {
   /// Runs `work` while no other process of this user is in a `take_turn` on the same hardware.
   /// `work` must not take a turn itself.
   virtual void take_turn(const std::function<void()>& work) { work(); }
+
+  /// Another device of the same kind, which lives as long as this one. Null if the back end has no
+  /// current device. Throws Unsupported, with the reason, if the machine has no other.
+  virtual Device* second_device() { return nullptr; }
+  /// For the calling thread, as hipSetDevice does.
+  virtual void make_current() {}
+  [[nodiscard]] virtual bool is_current() const { return true; }
+
+  /// Launches a graph on the stream, between `begin` and `finish`. Returns a hipError_t.
+  using Graph = std::function<int()>;
+  /// On a device that `captures`: makes a graph of the work that `call` queues on the stream, and
+  /// runs none of it. `call` returns a hipError_t. It comes after `begin`, and throws Failure, of
+  /// kind uncapturable, if the call fails or does what a capture forbids.
+  virtual Graph capture(const std::function<int()>& /*call*/) { return {}; }
+  /// During such a call. Buffers can still be made, filled and read, and that is not captured.
+  [[nodiscard]] virtual bool is_capturing() const { return false; }
 
   /// False once a fault has left the device unusable in this process.
   [[nodiscard]] virtual bool healthy() const = 0;

@@ -7,6 +7,7 @@
 #include "harness/emulator/calls.hpp"
 #include "harness/emulator/lowering/globals.hpp"
 #include "harness/emulator/runtime/api.hpp"
+#include "harness/emulator/runtime/graphs.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -41,6 +42,7 @@ void reset() {
   device->fault_kind = "reset";
   const OutsideCall outside;
   device->streams.run_all();
+  abandon_captures();
   device->fault_kind.reset();
   device->diagnostic.reset();
   device->refusal.clear();

@@ -9,7 +9,7 @@ namespace wavecheck::pytorch {
 
 /// What a harness does in the device's place. Any of them may throw.
 struct Harness {
-  void* (*allocate)(std::size_t size);
+  void* (*allocate)(std::size_t size);  ///< On the current device.
   void (*release)(void* data);
   /// An ATen operator is about to work on the host, on tensors of up to this size.
   void (*before_host_work)(const char* op, std::size_t bytes);
@@ -28,18 +28,23 @@ const char* wavecheck_torch_install(const char* target);
 /// Without a harness, tensors are plain allocations of the emulator's.
 void wavecheck_torch_attach(const wavecheck::pytorch::Harness* harness);
 
+// An `index` is a device's, and a negative one stands for the current device.
+
+/// Makes a device current, and returns the one that was. It returns -1 if there is no such device.
+int wavecheck_torch_exchange_device(int index);
+
 /// The calling thread's current stream. A hipStream_t is its own id among PyTorch's streams.
-void* wavecheck_torch_stream();
-void wavecheck_torch_set_stream(void* stream);
-void* wavecheck_torch_pool_stream(int priority);
+void* wavecheck_torch_stream(int index);
+void wavecheck_torch_set_stream(void* stream, int index);
+void* wavecheck_torch_pool_stream(int priority, int index);
 
 /// A c10::Allocator, over the next two.
 void* wavecheck_torch_allocator();
 void* wavecheck_torch_allocate(std::size_t size);
 void wavecheck_torch_free(void* data);
 /// Of live tensors, now or at the most since the peak was reset.
-std::size_t wavecheck_torch_allocated_bytes(bool at_peak);
-void wavecheck_torch_reset_peak();
+std::size_t wavecheck_torch_allocated_bytes(bool at_peak, int index);
+void wavecheck_torch_reset_peak(int index);
 
 /// A JSON object with the names of `torch.cuda.get_device_properties`.
 const char* wavecheck_torch_properties();

@@ -2,6 +2,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <mutex>
@@ -13,7 +14,8 @@ namespace {
 
 class Generator final : public c10::GeneratorImpl {
  public:
-  Generator() : GeneratorImpl(the_device(), c10::DispatchKeySet(c10::DispatchKey::CUDA)) {}
+  explicit Generator(c10::Device device)
+      : GeneratorImpl(device, c10::DispatchKeySet(c10::DispatchKey::CUDA)) {}
 
   void set_current_seed(std::uint64_t seed) override { state_ = {seed, 0}; }
   void set_offset(std::uint64_t offset) override { state_.offset = offset; }
@@ -42,7 +44,7 @@ class Generator final : public c10::GeneratorImpl {
   };
 
   [[nodiscard]] GeneratorImpl* clone_impl() const override {
-    auto* copy = new Generator;  // NOLINT(*-owning-memory)
+    auto* copy = new Generator(device());  // NOLINT(*-owning-memory)
     copy->state_ = state_;
     return copy;
   }
@@ -52,13 +54,15 @@ class Generator final : public c10::GeneratorImpl {
 
 }  // namespace
 
-at::Generator new_generator() {
-  return at::make_generator<Generator>();
+at::Generator new_generator(int ordinal) {
+  return at::make_generator<Generator>(cuda_device(ordinal));
 }
 
-const at::Generator& default_generator() {
-  static const auto* const generator = new at::Generator(new_generator());  // NOLINT(*-memory)
-  return *generator;
+const at::Generator& default_generator(int ordinal) {
+  using Generators = std::array<at::Generator, emulator::kDeviceCount>;
+  // NOLINTNEXTLINE(*-owning-memory)
+  static const auto* const generators = new Generators{new_generator(0), new_generator(1)};
+  return generators->at(ordinal);
 }
 
 at::Generator draw_from(const at::Generator& generator) {

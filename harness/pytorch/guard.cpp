@@ -1,4 +1,6 @@
 // Devices, streams and events, as c10 asks for them.
+#include <c10/core/Event.h>
+
 #include <array>
 #include <mutex>
 #include <utility>
@@ -9,10 +11,14 @@
 namespace wavecheck::pytorch {
 namespace {
 
-thread_local hipStream_t current = nullptr;
+using emulator::kDeviceCount;
+using emulator::OnDevice;
 
-c10::Stream wrapped(void* stream) {
-  return c10::Stream(c10::Stream::UNSAFE, the_device(), reinterpret_cast<c10::StreamId>(stream));
+thread_local std::array<hipStream_t, kDeviceCount> current = {};
+
+c10::Stream wrapped(void* stream, c10::Device device) {
+  return c10::Stream(c10::Stream::UNSAFE, cuda_device(checked_ordinal(device.index())),
+                     reinterpret_cast<c10::StreamId>(stream));
 }
 
 hipStream_t unwrapped(const c10::Stream& stream) {
@@ -22,37 +28,41 @@ hipStream_t unwrapped(const c10::Stream& stream) {
 class Guard final : public c10::impl::DeviceGuardImplInterface {
  public:
   [[nodiscard]] c10::DeviceType type() const override { return c10::DeviceType::CUDA; }
-  [[nodiscard]] c10::DeviceIndex deviceCount() const noexcept override { return 1; }
-  [[nodiscard]] c10::Device getDevice() const override { return the_device(); }
-  void setDevice(c10::Device device) const override { require_the_device(device); }
-  void uncheckedSetDevice(c10::Device /*device*/) const noexcept override {}
+  [[nodiscard]] c10::DeviceIndex deviceCount() const noexcept override { return kDeviceCount; }
+  [[nodiscard]] c10::Device getDevice() const override { return cuda_device(); }
+  void setDevice(c10::Device device) const override {
+    emulator::current_ordinal() = checked_ordinal(device.index());
+  }
+  void uncheckedSetDevice(c10::Device device) const noexcept override {
+    wavecheck_torch_exchange_device(device.index());
+  }
   [[nodiscard]] c10::Device exchangeDevice(c10::Device device) const override {
-    require_the_device(device);
-    return the_device();
+    return cuda_device(wavecheck_torch_exchange_device(checked_ordinal(device.index())));
   }
 
-  [[nodiscard]] c10::Stream getStream(c10::Device /*device*/) const noexcept override {
-    return wrapped(current);
+  [[nodiscard]] c10::Stream getStream(c10::Device device) const noexcept override {
+    return wrapped(wavecheck_torch_stream(device.index()), device);
   }
-  [[nodiscard]] c10::Stream getDefaultStream(c10::Device /*device*/) const override {
-    return wrapped(nullptr);
+  [[nodiscard]] c10::Stream getDefaultStream(c10::Device device) const override {
+    return wrapped(nullptr, device);
   }
   [[nodiscard]] c10::Stream getNewStream(c10::Device device, int priority) const override {
-    require_the_device(device);
-    return wrapped(wavecheck_torch_pool_stream(priority));
+    return wrapped(wavecheck_torch_pool_stream(priority, device.index()), device);
   }
   [[nodiscard]] c10::Stream getStreamFromGlobalPool(c10::Device device,
                                                     bool is_urgent) const override {
     return getNewStream(device, is_urgent ? -1 : 0);
   }
   [[nodiscard]] c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
-    return wrapped(std::exchange(current, unwrapped(stream)));
+    return wrapped(std::exchange(current.at(stream.device_index()), unwrapped(stream)),
+                   stream.device());
   }
   [[nodiscard]] bool queryStream(const c10::Stream& stream) const override {
     synchronizeStream(stream);
     return true;
   }
   void synchronizeStream(const c10::Stream& stream) const override {
+    const OnDevice on(stream.device_index());
     require(hipStreamSynchronize(unwrapped(stream)));
   }
   void synchronizeDevice(c10::DeviceIndex /*index*/) const override {
@@ -63,11 +73,13 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
               c10::EventFlag flag) const override {
     const unsigned flags =
         flag == c10::EventFlag::PYTORCH_DEFAULT ? hipEventDisableTiming : hipEventDefault;
+    const OnDevice on(stream.device_index());
     if (*event == nullptr)
       require(hipEventCreateWithFlags(reinterpret_cast<hipEvent_t*>(event), flags));
     require(hipEventRecord(static_cast<hipEvent_t>(*event), unwrapped(stream)));
   }
   void block(void* event, const c10::Stream& stream) const override {
+    const OnDevice on(stream.device_index());
     if (event != nullptr)
       require(hipStreamWaitEvent(unwrapped(stream), static_cast<hipEvent_t>(event), 0));
   }
@@ -97,12 +109,20 @@ void require(hipError_t status) {
   TORCH_CHECK(false, "HIP error: ", hipGetErrorString(status));
 }
 
-void require_the_device(c10::Device device) {
-  if (device.index() > 0) require(hipErrorInvalidDevice);
+int checked_ordinal(int index) {
+  if (index >= kDeviceCount) require(hipErrorInvalidDevice);
+  return index < 0 ? emulator::current_ordinal() : index;
 }
 
 hipStream_t current_stream() {
-  return current;
+  return current.at(emulator::current_ordinal());
+}
+
+void wait_for_device(int waiting, int awaited) {
+  const auto& guard = device_guard();
+  c10::Event event(at::kCUDA);
+  event.record(guard.getStream(cuda_device(awaited)));
+  event.block(guard.getStream(cuda_device(waiting)));
 }
 
 const c10::impl::DeviceGuardImplInterface& device_guard() {
@@ -112,25 +132,34 @@ const c10::impl::DeviceGuardImplInterface& device_guard() {
 
 }  // namespace wavecheck::pytorch
 
-void* wavecheck_torch_stream() {
-  return wavecheck::pytorch::current;
+int wavecheck_torch_exchange_device(int index) {
+  int& current = wavecheck::emulator::current_ordinal();
+  if (index >= wavecheck::emulator::kDeviceCount) return -1;
+  return index < 0 ? current : std::exchange(current, index);
 }
 
-void wavecheck_torch_set_stream(void* stream) {
-  wavecheck::pytorch::current = static_cast<hipStream_t>(stream);
+void* wavecheck_torch_stream(int index) {
+  return wavecheck::pytorch::current.at(wavecheck::pytorch::checked_ordinal(index));
 }
 
-void* wavecheck_torch_pool_stream(int priority) {
+void wavecheck_torch_set_stream(void* stream, int index) {
+  wavecheck::pytorch::current.at(wavecheck::pytorch::checked_ordinal(index)) =
+      static_cast<hipStream_t>(stream);
+}
+
+void* wavecheck_torch_pool_stream(int priority, int index) {
+  const int ordinal = wavecheck::pytorch::checked_ordinal(index);
+  const wavecheck::emulator::OnDevice on(ordinal);
   constexpr std::size_t kStreams = 32;  // As in each of PyTorch's pools.
   struct Pool {
     std::array<hipStream_t, kStreams> streams = {};
     std::size_t taken = 0;
   };
   static std::mutex mutex;
-  static std::array<Pool, 2> pools;
+  static std::array<std::array<Pool, 2>, wavecheck::emulator::kDeviceCount> pools;
   const std::scoped_lock lock(mutex);
   const bool is_urgent = priority < 0;
-  Pool& pool = pools.at(is_urgent ? 1 : 0);
+  Pool& pool = pools.at(ordinal).at(is_urgent ? 1 : 0);
   hipStream_t& stream = pool.streams.at(pool.taken++ % kStreams);
   if (stream == nullptr) {
     wavecheck::pytorch::require(

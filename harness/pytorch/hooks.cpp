@@ -23,29 +23,30 @@ struct Hooks final : at::CUDAHooksInterface {
   bool hasPrimaryContext(c10::DeviceIndex /*index*/) const { return true; }
   std::string showConfig() const { return "  - wavecheck's emulated ROCm device\n"; }
 
-  int getNumGPUs() const { return 1; }
-  c10::DeviceIndex deviceCount() const { return 1; }
-  c10::DeviceIndex current_device() const { return 0; }
-  c10::DeviceIndex getCurrentDevice() const { return 0; }
-  void setCurrentDevice(c10::DeviceIndex index) const { require_the_device({at::kCUDA, index}); }
+  int getNumGPUs() const { return emulator::kDeviceCount; }
+  c10::DeviceIndex deviceCount() const { return emulator::kDeviceCount; }
+  c10::DeviceIndex current_device() const { return cuda_device().index(); }
+  c10::DeviceIndex getCurrentDevice() const { return cuda_device().index(); }
+  void setCurrentDevice(c10::DeviceIndex index) const { exchangeDevice(index); }
   c10::DeviceIndex exchangeDevice(c10::DeviceIndex index) const {
-    setCurrentDevice(index);
-    return 0;
+    return device_guard().exchangeDevice({at::kCUDA, index}).index();
   }
   c10::DeviceIndex maybeExchangeDevice(c10::DeviceIndex index) const {
     return exchangeDevice(index);
   }
   void deviceSynchronize(c10::DeviceIndex /*index*/) const { require(hipDeviceSynchronize()); }
 
-  c10::Device getDeviceFromPtr(void* /*data*/) const { return the_device(); }
+  c10::Device getDeviceFromPtr(void* data) const { return cuda_device(emulator::ordinal_of(data)); }
   bool isPinnedPtr(const void* data) const { return is_pinned(data); }
   c10::Allocator* getPinnedMemoryAllocator() const { return &pinned_allocator(); }
   c10::Allocator* getCUDADeviceAllocator() const { return &device_allocator(); }
 
-  const at::Generator& getDefaultGenerator(c10::DeviceIndex /*index*/) const {
-    return default_generator();
+  const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const {
+    return default_generator(checked_ordinal(index));
   }
-  at::Generator getNewGenerator(c10::DeviceIndex /*index*/) const { return new_generator(); }
+  at::Generator getNewGenerator(c10::DeviceIndex index) const {
+    return new_generator(checked_ordinal(index));
+  }
 };
 // NOLINTEND(modernize-use-override, readability-identifier-naming, *-static, *-nodiscard)
 

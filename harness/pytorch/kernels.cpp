@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/emulator/calls.hpp"
+#include "harness/emulator/capture.hpp"
 #include "harness/pytorch/api.hpp"
 #include "harness/pytorch/device.hpp"
 #include "harness/pytorch/fallback.hpp"
@@ -21,6 +21,7 @@ namespace {
 
 using c10::DispatchKey;
 using c10::OperatorHandle;
+using emulator::OnDevice;
 using torch::jit::Stack;
 
 c10::ArrayRef<c10::IValue> arguments_of(const OperatorHandle& op, const Stack* stack) {
@@ -34,13 +35,13 @@ void give(const OperatorHandle& op, Stack* stack, c10::IValue result) {
 
 /// Its options are a dtype, a layout, a device and whether to pin.
 c10::ScalarType checked_dtype(c10::ArrayRef<c10::IValue> options) {
-  if (options[2].isDevice()) require_the_device(options[2].toDevice());
   TORCH_CHECK(options[3].isNone() || !options[3].toBool(), "Only dense CPU tensors can be pinned");
   return c10::dtype_or_default(options[0].toOptional<c10::ScalarType>());
 }
 
 void empty(const OperatorHandle& op, Stack* stack) {
   const auto given = arguments_of(op, stack);
+  const OnDevice on(ordinal_for(given));
   give(op, stack,
        at::Tensor(at::detail::empty_generic(
            given[0].toDimVector(), &device_allocator(), c10::DispatchKeySet(DispatchKey::CUDA),
@@ -49,6 +50,7 @@ void empty(const OperatorHandle& op, Stack* stack) {
 
 void empty_strided(const OperatorHandle& op, Stack* stack) {
   const auto given = arguments_of(op, stack);
+  const OnDevice on(ordinal_for(given));
   give(op, stack,
        at::Tensor(at::detail::empty_strided_generic(
            given[0].toDimVector(), given[1].toDimVector(), &device_allocator(),
@@ -63,7 +65,7 @@ bool is_plain_block(const at::Tensor& tensor) {
 // A plain copy or fill is the runtime's, as on a GPU. So what is unset stays unset, and a sampled
 // tensor need not be touched.
 
-void copy(const OperatorHandle& op, Stack* stack) {
+void queue_copy(const OperatorHandle& op, Stack* stack) {
   const auto given = arguments_of(op, stack);
   const at::Tensor to = given[0].toTensor();
   const at::Tensor from = given[1].toTensor();
@@ -75,14 +77,26 @@ void copy(const OperatorHandle& op, Stack* stack) {
     give(op, stack, to);
     return;
   }
-  const bool waits = to.device() != from.device() && !given[2].toBool();
+  const bool waits = to.is_cuda() != from.is_cuda() && !given[2].toBool();
   run_on_host(op, stack);
   if (waits) require(hipStreamSynchronize(current_stream()));
+}
+
+/// Between two devices, it is ordered with the current streams of both.
+void copy(const OperatorHandle& op, Stack* stack) {
+  const auto given = arguments_of(op, stack);
+  const int to = ordinal_for(given);
+  const int from = given[1].toTensor().is_cuda() ? ordinal_for(given.slice(1)) : to;
+  const OnDevice on(to);
+  if (to != from) wait_for_device(to, from);
+  queue_copy(op, stack);
+  if (to != from) wait_for_device(from, to);
 }
 
 void zero(const OperatorHandle& op, Stack* stack) {
   const at::Tensor& self = stack->back().toTensor();
   if (is_plain_block(self)) {
+    const OnDevice on(ordinal_for(stack->back()));
     require(hipMemsetAsync(self.data_ptr(), 0, self.nbytes(), current_stream()));
   } else {
     run_on_host(op, stack);
@@ -108,6 +122,7 @@ void softmax_backward(const OperatorHandle& op, Stack* stack) {
 }
 
 void set_nothing(const OperatorHandle& /*op*/, Stack* stack) {
+  const OnDevice on(ordinal_for(stack->back()));
   c10::TensorImpl& self = *stack->back().toTensor().unsafeGetTensorImpl();
   self.set_storage_keep_dtype({c10::Storage::use_byte_size_t(), 0, &device_allocator(), true});
   self.set_sizes_and_strides(c10::IntArrayRef{0}, c10::IntArrayRef{1}, 0);
@@ -125,9 +140,20 @@ void as_on_any_device(const OperatorHandle& op, Stack* stack) {
 
 /// The same, but it copies a storage that has to grow.
 void after_the_stream(const OperatorHandle& op, Stack* stack) {
-  require(
-      static_cast<hipError_t>(emulator::begin_host_work(current_stream(), op.schema().name(), {})));
+  const auto given = arguments_of(op, stack);
+  const OnDevice on(ordinal_for(given));
+  if (!emulator::is_capturing(current_stream())) {
+    require(static_cast<hipError_t>(
+        emulator::begin_host_work(current_stream(), op.schema().name(), {})));
+    as_on_any_device(op, stack);
+    return;
+  }
+  const c10::Storage storage =
+      given[1].isStorage() ? given[1].toStorage() : given[0].toTensor().storage();
+  const void* before = storage.data();
   as_on_any_device(op, stack);
+  if (before != nullptr && storage.data() != before)
+    wavecheck_torch_refuse("the emulated device cannot capture the growth of a tensor's storage");
 }
 
 template <DispatchKey Key>
@@ -141,7 +167,7 @@ void refuse(const OperatorHandle& op, Stack* /*stack*/) {
 }
 
 void give_default_generator(const OperatorHandle& op, Stack* stack) {
-  give(op, stack, default_generator());
+  give(op, stack, default_generator(checked_ordinal(static_cast<int>(stack->back().toInt()))));
 }
 
 template <c10::BoxedKernel::BoxedKernelFunction* Kernel>
@@ -231,7 +257,7 @@ void register_kernels() {
          bool) { return static_cast<std::int64_t>(at::SDPBackend::math); });
 
   static auto* const own = library(torch::Library::DEF, "wavecheck_device", std::nullopt);
-  own->def("default_generator() -> Generator", boxed<give_default_generator>());
+  own->def("default_generator(int index) -> Generator", boxed<give_default_generator>());
 }
 
 }  // namespace wavecheck::pytorch

@@ -1,9 +1,12 @@
 // Device memory and pinned memory. Nothing is cached, so each tensor has bounds of its own.
 #include <algorithm>
+#include <array>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <utility>
 
-#include "harness/emulator/calls.hpp"
+#include "harness/emulator/capture.hpp"
 #include "harness/pytorch/api.hpp"
 #include "harness/pytorch/device.hpp"
 
@@ -11,6 +14,7 @@ namespace wavecheck::pytorch {
 namespace {
 
 void* allocate_plainly(std::size_t size) {
+  const emulator::OutsideCall outside;  // PyTorch's own allocator works during a capture.
   void* data = nullptr;
   const hipError_t status = hipMalloc(&data, size);
   if (status != hipSuccess) static_cast<void>(hipGetLastError());
@@ -63,31 +67,58 @@ class Ledger {
   std::size_t peak_ = 0;
 };
 
+/// What is allocated during a capture lasts as long as its tensor or the graph does.
+class GraphMemory {
+ public:
+  void add(void* data, void (*release)(void*)) {
+    const std::shared_ptr<void> block(data, release);
+    emulator::keep_with_graph(current_stream(), block);
+    const std::scoped_lock lock(mutex_);
+    blocks_[data] = block;
+  }
+  /// Null for any other memory.
+  std::shared_ptr<void> take(const void* data) {
+    const std::scoped_lock lock(mutex_);
+    const auto entry = blocks_.extract(data);
+    return entry ? entry.mapped() : nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, std::shared_ptr<void>> blocks_;
+};
+
 // NOLINTBEGIN(*-owning-memory, cert-err58-cpp): tensors outlive statics.
-Ledger& on_device = *new Ledger;
+auto& on_devices = *new std::array<Ledger, emulator::kDeviceCount>;
 Ledger& pinned = *new Ledger;
+GraphMemory& graph_memory = *new GraphMemory;
 // NOLINTEND(*-owning-memory, cert-err58-cpp)
 
 void* allocate_pinned(std::size_t size) {
+  if (size == 0) return nullptr;
   void* data = nullptr;
-  require(hipHostMalloc(&data, size, 0));
-  if (data != nullptr) pinned.add(data, size);
+  {
+    const emulator::OutsideCall outside;
+    require(hipHostMalloc(&data, size, 0));
+  }
+  pinned.add(data, size);
+  if (emulator::is_capturing(current_stream())) graph_memory.add(data, release_plainly);
   return data;
 }
 
 void free_pinned(void* data) {
   pinned.remove(data);
-  release_plainly(data);
+  if (!graph_memory.take(data)) release_plainly(data);
 }
 
 class Allocator final : public c10::Allocator {
  public:
-  Allocator(c10::Device device, void* (*take)(std::size_t), c10::DeleterFnPtr give_back)
-      : device_(device), take_(take), give_back_(give_back) {}
+  Allocator(c10::DeviceType type, void* (*take)(std::size_t), c10::DeleterFnPtr give_back)
+      : type_(type), take_(take), give_back_(give_back) {}
 
   c10::DataPtr allocate(std::size_t size) override {
     void* data = take_(size);
-    return {data, data, give_back_, device_};
+    return {data, data, give_back_, type_ == at::kCUDA ? cuda_device() : c10::Device(type_)};
   }
   [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return give_back_; }
   void copy_data(void* to, const void* from, std::size_t size) const override {
@@ -95,7 +126,7 @@ class Allocator final : public c10::Allocator {
   }
 
  private:
-  c10::Device device_;
+  c10::DeviceType type_;
   void* (*take_)(std::size_t);
   c10::DeleterFnPtr give_back_;
 };
@@ -105,7 +136,7 @@ class Allocator final : public c10::Allocator {
 // NOLINTBEGIN(*-owning-memory)
 c10::Allocator& device_allocator() {
   static auto* const allocator =
-      new Allocator(the_device(), wavecheck_torch_allocate, wavecheck_torch_free);
+      new Allocator(at::kCUDA, wavecheck_torch_allocate, wavecheck_torch_free);
   return *allocator;
 }
 
@@ -135,23 +166,28 @@ void* wavecheck_torch_allocator() {
 
 void* wavecheck_torch_allocate(std::size_t size) {
   if (size == 0) return nullptr;
-  void* data = wavecheck::pytorch::harness.allocate(size);
-  wavecheck::pytorch::on_device.add(data, size);
+  using namespace wavecheck;           // NOLINT(google-build-using-namespace)
+  using namespace wavecheck::pytorch;  // NOLINT(google-build-using-namespace)
+  void* data = harness.allocate(size);
+  on_devices.at(emulator::current_ordinal()).add(data, size);
+  if (emulator::is_capturing(current_stream())) graph_memory.add(data, harness.release);
   return data;
 }
 
 void wavecheck_torch_free(void* data) {
   if (data == nullptr) return;
-  wavecheck::pytorch::on_device.remove(data);
-  wavecheck::pytorch::harness.release(data);
+  using namespace wavecheck::pytorch;  // NOLINT(google-build-using-namespace)
+  for (Ledger& ledger : on_devices) ledger.remove(data);
+  if (!graph_memory.take(data)) harness.release(data);
 }
 
-std::size_t wavecheck_torch_allocated_bytes(bool at_peak) {
-  return wavecheck::pytorch::on_device.bytes(at_peak);
+std::size_t wavecheck_torch_allocated_bytes(bool at_peak, int index) {
+  return wavecheck::pytorch::on_devices.at(wavecheck::pytorch::checked_ordinal(index))
+      .bytes(at_peak);
 }
 
-void wavecheck_torch_reset_peak() {
-  wavecheck::pytorch::on_device.reset_peak();
+void wavecheck_torch_reset_peak(int index) {
+  wavecheck::pytorch::on_devices.at(wavecheck::pytorch::checked_ordinal(index)).reset_peak();
 }
 
 void wavecheck_torch_refuse(const char* reason) {

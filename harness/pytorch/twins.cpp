@@ -55,6 +55,10 @@ c10::Storage Twins::host_storage(const c10::Storage& device) {
   }
   // NOLINTNEXTLINE(*-const-cast): asking for mutable data would copy a lazily cloned storage.
   c10::DataPtr data(const_cast<void*>(device.data()), c10::DeviceType::CPU);
+  if (contents_ != Contents::kShared) {
+    data = c10::GetCPUAllocator()->allocate(device.nbytes());
+    std::fill_n(static_cast<char*>(data.get()), device.nbytes(), 0);
+  }
   c10::Storage host(c10::Storage::use_byte_size_t(), device.nbytes(), std::move(data),
                     c10::GetCPUAllocator(), device.resizable());
   storages_.push_back({device, host});
@@ -62,8 +66,9 @@ c10::Storage Twins::host_storage(const c10::Storage& device) {
 }
 
 c10::DataPtr Twins::upload(const c10::Storage& host) const {
-  if (host.data() == nullptr) return {nullptr, the_device()};
+  if (host.data() == nullptr) return {nullptr, cuda_device()};
   c10::DataPtr data = device_allocator().allocate(host.nbytes());
+  if (contents_ != Contents::kShared) return data;
   before_host_work(op_, host.nbytes());
   const std::array accesses = {HostAccess{data.get(), host.nbytes(), true}};
   require(static_cast<hipError_t>(emulator::begin_host_work(current_stream(), op_, accesses)));
@@ -92,25 +97,35 @@ at::Tensor Twins::on_host(const at::Tensor& tensor, bool is_written) {
   const at::Tensor host = tensor.is_cuda()
                               ? like(tensor, host_storage(tensor.storage()), c10::DispatchKey::CPU)
                               : tensor;
+  if (contents_ == Contents::kOnes && tensor.is_cuda()) host.fill_(1);
   tensors_.push_back({tensor, host, is_written});
   return host;
 }
 
-void Twins::take_turn() const {
+std::vector<HostAccess> Twins::accesses() const {
   std::vector<HostAccess> accesses;
+  for (const Tensors& each : tensors_) {
+    if (each.device.is_cuda()) add_accesses(accesses, each.host, each.is_written);
+  }
+  return accesses;
+}
+
+void Twins::take_turn() const {
   std::size_t most_bytes = 0;
   for (const Tensors& each : tensors_) {
     if (!each.device.is_cuda()) continue;
     most_bytes = std::max({most_bytes, each.host.nbytes(), each.host.storage().nbytes()});
-    add_accesses(accesses, each.host, each.is_written);
   }
   before_host_work(op_, most_bytes);
-  require(static_cast<hipError_t>(emulator::begin_host_work(current_stream(), op_, accesses)));
+  require(static_cast<hipError_t>(emulator::begin_host_work(current_stream(), op_, accesses())));
 }
 
 void Twins::carry_back() {
   for (const Storages& each : storages_) {
-    if (each.host.data() == each.device.data()) continue;
+    const bool is_same = contents_ == Contents::kShared
+                             ? each.host.data() == each.device.data()
+                             : each.host.nbytes() == each.device.nbytes();
+    if (is_same) continue;
     each.device.set_data_ptr_noswap(upload(each.host));
     each.device.set_nbytes(each.host.nbytes());
   }

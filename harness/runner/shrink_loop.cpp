@@ -38,7 +38,10 @@ class Search {
         continue;
       Outcome outcome = attempt(move.result).outcome;
       // The move may leave the property nothing to check, as a dense tensor does for `layout`.
-      if (outcome == Outcome::skipped) outcome = worker_.check(move.result, {}).verdict.outcome;
+      if (outcome == Outcome::skipped) {
+        const Verdict whole = worker_.check(move.result, {}).verdict;
+        outcome = is_of_the_caller(whole.property) ? Outcome::passed : whole.outcome;
+      }
       if (outcome == Outcome::passed)
         best_.cures.push_back({move.condition, move.is_particular, aspect_of(move, best_.subject)});
     }

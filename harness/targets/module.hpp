@@ -52,7 +52,7 @@ class Call {
   virtual void output_in_place(const char* name, const char* input) = 0;
   /// Poisoned scratch memory that lives until the call's work is done.
   virtual void* workspace(std::size_t bytes) = 0;
-  /// The hipStream_t to launch on.
+  /// The hipStream_t to launch on. Its device, which has the tensors, is the current one.
   [[nodiscard]] virtual void* stream() const = 0;
 
  protected:
@@ -84,6 +84,7 @@ struct Binding {
   bool finite_inputs = false;
   bool propagates_nan = false;
   bool sees_updates = false;
+  bool capturable = false;
 };
 
 /// Hidden, so that two modules in one process keep their own lists.

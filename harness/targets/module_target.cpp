@@ -33,6 +33,8 @@ Support support_of(const module::Binding& binding) {
                   .finite_inputs = binding.finite_inputs,
                   .propagates_nan = binding.propagates_nan,
                   .sees_updates = binding.sees_updates,
+                  .current_device_only = true,
+                  .capturable = binding.capturable,
                   .owes_gradient = binding.backward != nullptr};
   for (const std::string& entry : split_names(binding.layouts)) {
     const std::size_t sign = entry.find('=');

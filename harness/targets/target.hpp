@@ -73,6 +73,8 @@ struct Support {
   bool finite_inputs = false;
   bool propagates_nan = false;
   bool sees_updates = false;
+  bool current_device_only = false;
+  bool capturable = false;
   bool owes_gradient = false;  ///< If not, it may give gradients, and those are checked.
   bool is_own = false;         ///< The target declared the operator too.
   bool consumes_gradient = false;
@@ -80,7 +82,7 @@ struct Support {
   // Not `sees_updates`: Python makes both calls itself, since they need the same tensor objects.
   WAVECHECK_FIELDS(options, dtypes, bit_exact, rounds_each_step, forms, validates, layouts,
                    default_stream, flushes_subnormals, rounds_once, finite_inputs, propagates_nan,
-                   owes_gradient, is_own, consumes_gradient)
+                   current_device_only, capturable, owes_gradient, is_own, consumes_gradient)
 };
 
 struct Request {
@@ -90,8 +92,9 @@ struct Request {
   Allocator& allocator;
   void* stream;
   const Signature* signature = nullptr;
-  std::byte poison{};          ///< For memory that the target allocates by other means.
-  bool against_fakes = false;  ///< Throw Failure if a fake is wrong. No results are wanted.
+  std::byte poison{};               ///< For memory that the target allocates by other means.
+  bool against_fakes = false;       ///< Throw Failure if a fake is wrong. No results are wanted.
+  Device* second_device = nullptr;  ///< If set, the tensors and the stream are its own.
 };
 
 struct Reply {

@@ -78,6 +78,8 @@ struct Declaration {
   bool default_stream = false;
   bool flushes_subnormals = false;
   bool consumes_gradient = false;
+  bool current_device_only = false;
+  bool capturable = false;
 
   bool random = false;  ///< Part of the contract.
 };
@@ -98,6 +100,8 @@ struct Support {
   bool default_stream = false;
   bool flushes_subnormals = false;
   bool consumes_gradient = false;
+  bool current_device_only = false;
+  bool capturable = false;
 };
 
 namespace detail {
@@ -115,7 +119,9 @@ Literal with_support(const Declared& op, Named<Literal> fields) {
                                {"validates", op.validates},
                                {"default_stream", op.default_stream},
                                {"flushes_subnormals", op.flushes_subnormals},
-                               {"consumes_gradient", op.consumes_gradient}});
+                               {"consumes_gradient", op.consumes_gradient},
+                               {"current_device_only", op.current_device_only},
+                               {"capturable", op.capturable}});
   return fields;
 }
 

@@ -10,7 +10,7 @@ __attribute__((visibility("default"), used)) inline hipStream_t* wavecheck_curre
 
 namespace wavecheck::library {
 
-/// What to launch on. Outside wavecheck it is the null stream.
+/// What to launch on. Its device is the current one. Outside wavecheck it is the null stream.
 inline hipStream_t stream() {
   return wavecheck_current_stream == nullptr ? nullptr : *wavecheck_current_stream;
 }

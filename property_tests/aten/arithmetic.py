@@ -9,7 +9,7 @@ from wavecheck.signature import Attribute, Dim
 
 ALL_BUT_BIAS = (
     *("launch", "memory", "reference", "gradient", "repeat", "layout", "batch"),
-    *("finite-difference", "laws", "fake", "perf"),
+    *("finite-difference", "laws", "fake", "devices", "perf"),
 )
 """`bias` takes errors to be independent. One statistic in a half type tilts its whole row."""
 

@@ -11,7 +11,7 @@ from wavecheck.bounds import Error, Reference
 
 _ROUNDINGS = 4
 """Of the step, the index, their product and the sum. PyTorch does each in the storage type."""
-_UNBIASED = ("launch", "memory", "reference", "repeat", "layout", "fake")
+_UNBIASED = ("launch", "memory", "reference", "repeat", "layout", "fake", "devices")
 """All elements share one rounded step, so their errors lean one way by right."""
 
 

@@ -49,7 +49,8 @@ inline module::Tensor allocate_result(module::Call& call, const module::Tensor& 
                      source.rank, source.sizes.data(), strides);
 }
 
-/// Binds an operator whose two directions are one function. All of ours are bit-exact.
+/// Binds an operator whose two directions are one function. All of ours are bit-exact and
+/// capturable.
 template <hipError_t (*Run)(module::Call&, kernels::Direction)>
 module::Binding bind(const char* op, const char* options, const char* dtypes) {
   module::Binding binding;
@@ -63,6 +64,7 @@ module::Binding bind(const char* op, const char* options, const char* dtypes) {
   binding.options = options;
   binding.dtypes = dtypes;
   binding.bit_exact = true;
+  binding.capturable = true;
   return binding;
 }
 

@@ -16,6 +16,10 @@ int run_index_put(module::Call& call) {
     if (call.has_input(name.c_str())) arguments.indices[axis] = tensor_of(call.input(name.c_str()));
   }
   call.output_in_place("y", "dst");
+  // A graph cannot wait for the range check.
+  hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
+  if (const hipError_t status = hipStreamIsCapturing(stream_of(call), &capture)) return status;
+  arguments.trust_indices = capture != hipStreamCaptureStatusNone;
 
   kernels::IndexPutWorkspace workspace;
   workspace.bytes = kernels::index_put_workspace_bytes(arguments);
@@ -28,6 +32,7 @@ module::Binding bind_index_put() {
   binding.op = "index_put_accumulate";
   binding.forward = run_index_put;
   binding.bit_exact = true;
+  binding.capturable = true;
   return binding;
 }
 

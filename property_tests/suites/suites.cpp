@@ -46,10 +46,12 @@ void register_suites() {
   for (const protocol::Entry& op : worker.catalog().operators) {
     for (const protocol::Entry& property : worker.catalog().properties) {
       if (!contains(op.properties, property.name)) continue;
-      // No test may depend on a clock, so costs come from the emulator's counts.
+      // No test may depend on a clock, so costs come from the emulator's counts. It also has the
+      // second device that a machine may lack.
+      const bool needs_emulator = property.is_timed || property.name == "devices";
       const RunOptions options{.ops = {op.name},
-                               .devices = property.is_timed ? std::vector<std::string>{"emu:gfx942"}
-                                                            : std::vector<std::string>{},
+                               .devices = needs_emulator ? std::vector<std::string>{"emu:gfx942"}
+                                                         : std::vector<std::string>{},
                                .properties = {property.name},
                                .seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
                                .cases = property.is_timed ? 1 : kCases,

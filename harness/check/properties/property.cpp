@@ -21,6 +21,7 @@ bool applies(const Property& property, Pass pass, const Trial& trial) {
   const bool is_timed = subject.strength == Strength::timed;
   if (is_timed || property.needs == Property::Needs::timing)
     return is_timed && property.needs == Property::Needs::timing;
+  if (is_of_the_caller(property.name)) return subject.strength == Strength::ordinary;
   // opcheck copies whole storages, and that of a sparse tensor is gigabytes.
   if (property.needs == Property::Needs::fakes)
     return trial.support().has_fakes && subject.strength == Strength::ordinary;
@@ -37,6 +38,12 @@ bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) 
   } catch (const TooDear&) {
     throw;
   } catch (const Unsupported& reason) {
+    if (is_of_the_caller(property.name) && verdict.outcome != Outcome::skipped) {
+      // A case keeps one reason, and any other matters more.
+      if (verdict.left_out.empty()) verdict.left_out_because = reason.what();
+      if (verdict.left_out.empty()) verdict.left_out = {property.name};
+      return true;
+    }
     verdict.message = verdict.left_out_because = reason.what();
     add_once(verdict.left_out, property.name);
     return pass == Pass::backward || verdict.outcome != Outcome::skipped;
@@ -106,7 +113,7 @@ Verdict run_properties(const Bench& bench, const Operator& op, const Case& subje
   bool going = true;
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     for (const Property& property : properties()) {
-      if (!going || !is_due(property, pass)) continue;
+      if (!going || is_of_the_caller(property.name) || !is_due(property, pass)) continue;
       announce(property.name, pass);
       Verdict handed_over = verdict;
       going = apply(property, pass, trial, verdict);
@@ -120,6 +127,16 @@ Verdict run_properties(const Bench& bench, const Operator& op, const Case& subje
         announce(owner.name, pass);
         if (!apply(owner, pass, trial, handed_over)) verdict = handed_over;
       }
+    }
+  }
+  // Their faults depend little on the case, so unless they are asked for a share of cases will do.
+  constexpr std::uint32_t kOneIn = 4;
+  going = going && (!selected.empty() || subject.data_seed % kOneIn == 0);
+  for (const Property& property : properties()) {
+    for (const Pass pass : {Pass::forward, Pass::backward}) {
+      if (!going || !is_of_the_caller(property.name) || !is_due(property, pass)) continue;
+      announce(property.name, pass);
+      going = apply(property, pass, trial, verdict);
     }
   }
   if (verdict.outcome == Outcome::skipped && verdict.message.empty())

@@ -8,11 +8,14 @@
 #include "harness/devices/backend.hpp"
 #include "harness/devices/block_counting.hpp"
 #include "harness/devices/emu/reach_observer.hpp"
+#include "harness/devices/hip/capture.hpp"
 #include "harness/devices/hip/runtime.hpp"
 #include "harness/emulator/block_counter.hpp"
 #include "harness/emulator/calls.hpp"
+#include "harness/emulator/capture.hpp"
 #include "harness/emulator/cost/cost_model.hpp"
 #include "harness/emulator/emulator.hpp"
+#include "harness/emulator/ordinals.hpp"
 #include "harness/emulator/profile.hpp"
 #include "harness/emulator/warning_log.hpp"
 
@@ -57,6 +60,7 @@ class EmulatedBuffer final : public HipBuffer {
  public:
   EmulatedBuffer(std::size_t size, const std::string& label, hipStream_t stream, FaultLog& faults)
       : HipBuffer(size), stream_(stream), faults_(faults) {
+    const emulator::OutsideCall outside;
     if (hipMalloc(&data_, size) != hipSuccess) {
       static_cast<void>(hipGetLastError());
       throw out_of_memory(size, label);
@@ -101,7 +105,8 @@ class EmulatedBuffer final : public HipBuffer {
 
 class EmulatedDevice final : public Device, public BlockCounting, public LaunchRecording {
  public:
-  explicit EmulatedDevice(const emulator::Profile& profile)
+  /// Of the current device. Both keep their faults in the first's log, since either may meet one.
+  explicit EmulatedDevice(const emulator::Profile& profile, FaultLog* first_log = nullptr)
       : profile_(profile),
         target_(profile.name),
         info_{.product = fmt::format("{} (emulated)", profile.product),
@@ -112,8 +117,12 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
               .runs_samples = true,
               .models_cost = true,
               .filling_bits = kFillingBits,
-              .shares_host_memory = true} {
-    begin({});
+              .shares_host_memory = true,
+              .ordinal = emulator::current_ordinal(),
+              .captures = true},
+        faults_(first_log != nullptr ? *first_log : own_log_) {
+    // The second may be asked for in the middle of a call.
+    if (first_log == nullptr) begin({});
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -142,6 +151,7 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
   }
 
   void begin(const Conditions& conditions) override {
+    make_current();
     emulator::reset();
     faults_.take();
     emulator::Config config{.target = target_,
@@ -154,6 +164,11 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
     if (conditions.scrutiny == Scrutiny::none) config.kept_checkers = {"endless"};
     config.sampled |= depth_ == Depth::sample;
     config.skips_launches = depth_ == Depth::none;
+    // The other checkers have seen the case on the first device.
+    if (info_.ordinal != 0) {
+      config.only_bounds = true;
+      config.kept_checkers = {"endless", "stream"};
+    }
     emulator::configure(config);
     conditions_ = conditions;
     emulator::begin_call(stream(), conditions.concurrent);
@@ -224,6 +239,24 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
     return {model.estimate().seconds(), model.estimate().summary()};
   }
 
+  Device* second_device() override {
+    if (!second_) {
+      const emulator::OnDevice on(1);
+      second_ = std::make_unique<EmulatedDevice>(profile_, &faults_);
+    }
+    return second_.get();
+  }
+  void make_current() override { emulator::current_ordinal() = info_.ordinal; }
+  [[nodiscard]] bool is_current() const override {
+    return emulator::current_ordinal() == info_.ordinal;
+  }
+
+  Graph capture(const std::function<int()>& call) override {
+    const Raised capturing(is_capturing_);
+    return capture_stream(static_cast<hipStream_t>(stream()), call, emulator::take_capture_breach);
+  }
+  [[nodiscard]] bool is_capturing() const override { return is_capturing_; }
+
   [[nodiscard]] bool has_kernels() const override { return emulator::has_device_code(); }
   void start_counting() override { counter_.emplace(); }
   void forget_reached() override { counter_.value().forget(); }
@@ -259,13 +292,15 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
   }
 
   std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label) {
+    const emulator::OnDevice on(info_.ordinal);
     return std::make_unique<EmulatedBuffer>(size, label, stream_.get(), faults_);
   }
 
   emulator::Profile profile_;
   std::string target_;
   DeviceInfo info_;
-  FaultLog faults_;
+  FaultLog own_log_;
+  FaultLog& faults_;
   emulator::WarningLog warnings_;
   Conditions conditions_;
   std::optional<emulator::BlockCounter> counter_;
@@ -276,6 +311,8 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
   std::vector<RecordedLaunch> recorded_;
   Stream stream_ = make_stream();
   Stream second_stream_ = make_stream();
+  bool is_capturing_ = false;
+  std::unique_ptr<EmulatedDevice> second_;
 };
 
 }  // namespace

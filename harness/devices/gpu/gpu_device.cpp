@@ -2,16 +2,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "harness/devices/backend.hpp"
 #include "harness/devices/gpu/busy_stream.hpp"
+#include "harness/devices/gpu/capture_watch.hpp"
 #include "harness/devices/gpu/launch_watch.hpp"
 #include "harness/devices/gpu/pool.hpp"
 #include "harness/devices/gpu/reservation.hpp"
 #include "harness/devices/gpu/turn.hpp"
 #include "harness/devices/gpu/vendor.hpp"
+#include "harness/devices/hip/capture.hpp"
 #include "harness/devices/hip/runtime.hpp"
 
 namespace wavecheck::devices {
@@ -39,6 +42,41 @@ Event make_event() {
   return Event(event);
 }
 
+int current_gpu() {
+  int index = 0;
+  static_cast<void>(hipGetDevice(&index));
+  return index;
+}
+
+/// Makes a GPU current for as long as it lives.
+class OnGpu {
+ public:
+  explicit OnGpu(int index) { static_cast<void>(hipSetDevice(index)); }
+  OnGpu(const OnGpu&) = delete;
+  OnGpu& operator=(const OnGpu&) = delete;
+  ~OnGpu() { static_cast<void>(hipSetDevice(before_)); }
+
+ private:
+  int before_ = current_gpu();
+};
+
+/// While it lives the thread may allocate, and wait for other streams, in spite of a capture.
+class BesideCapture {
+ public:
+  explicit BesideCapture(bool is_capturing) : is_capturing_(is_capturing) { exchange(); }
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+  ~BesideCapture() { exchange(); }
+
+ private:
+  void exchange() {
+    if (is_capturing_) static_cast<void>(hipThreadExchangeStreamCaptureMode(&mode_));
+  }
+
+  bool is_capturing_;
+  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
+};
+
 /// Whether the device still works. A fault in a kernel ends its use in this process, and shows in
 /// whichever call next waits for it.
 class Health {
@@ -53,6 +91,8 @@ class Health {
         fmt::format("a kernel faulted ({}): {}", hipGetErrorName(error), hipGetErrorString(error)));
   }
 
+  void give_up() { faulted_ = true; }
+
   /// Also notices a fault in a call that was never finished.
   [[nodiscard]] bool good() const { return !faulted_ && hipDeviceSynchronize() == hipSuccess; }
 
@@ -66,6 +106,7 @@ struct Gpu {
   Pool pool;
   BusyStream stream;
   Conditions conditions;
+  bool is_capturing = false;
 };
 
 /// Its memory is a pool's block or a reservation.
@@ -83,6 +124,10 @@ class GpuBuffer final : public HipBuffer {
   [[nodiscard]] std::byte* data() const override { return memory_.get(); }
 
   void fill(std::size_t offset, std::size_t size, std::byte byte) override {
+    if (gpu_.is_capturing) {
+      HipBuffer::fill(offset, size, byte);
+      return;
+    }
     check(hipMemsetAsync(data() + offset, std::to_integer<int>(byte), size, gpu_.stream.get()),
           "fill memory");
     was_filled_ = true;
@@ -100,14 +145,16 @@ class GpuBuffer final : public HipBuffer {
  private:
   void copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) const override {
     BusyStream& stream = gpu_.stream;
+    const BesideCapture beside(gpu_.is_capturing);
     if (stash_ != nullptr || was_filled_) stream.drain();
-    check(copy_and_wait(to, from, size, kind,
-                        stream.is_withholding() ? stream.bypass() : stream.get()),
+    check(copy_and_wait(
+              to, from, size, kind,
+              stream.is_withholding() || gpu_.is_capturing ? stream.bypass() : stream.get()),
           "copy to or from the device");
   }
 
   void check(hipError_t error, std::string_view action) const {
-    if (error != hipSuccess) gpu_.health.wait_for_kernels();
+    if (error != hipSuccess && !gpu_.is_capturing) gpu_.health.wait_for_kernels();
     require(error, action);
   }
 
@@ -128,16 +175,21 @@ DeviceInfo select_gpu(int index) {
           .wave_size = properties.warpSize,
           .filling_bits = kFillingBits,
           .bus_address = fmt::format("{:04x}:{:02x}:{:02x}", properties.pciDomainID,
-                                     properties.pciBusID, properties.pciDeviceID)};
+                                     properties.pciBusID, properties.pciDeviceID),
+          .ordinal = index,
+          .captures = true};
 }
 
 class GpuDevice final : public Device, public LaunchRecording {
  public:
-  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)) { watch_launches({}); }
+  explicit GpuDevice(int index) : index_(index), info_(select_gpu(index)) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] void* stream() const override { return gpu_.stream.get(); }
-  [[nodiscard]] bool healthy() const override { return gpu_.health.good(); }
+  [[nodiscard]] bool healthy() const override {
+    const OnGpu on(index_);
+    return gpu_.health.good() && (!second_ || second_->healthy());
+  }
 
   [[nodiscard]] std::size_t free_bytes() const override {
     std::size_t free = 0;
@@ -147,9 +199,10 @@ class GpuDevice final : public Device, public LaunchRecording {
   }
 
   std::unique_ptr<Buffer> allocate(std::size_t size, const std::string& label) override {
+    const BesideCapture beside(gpu_.is_capturing);
     Pool::Block block = gpu_.pool.take(size);
     if (block == nullptr && size > 0) {
-      gpu_.health.wait_for_kernels();
+      if (!gpu_.is_capturing) gpu_.health.wait_for_kernels();
       throw out_of_memory(size, label);
     }
     return std::make_unique<GpuBuffer>(std::move(block), size, std::min(size, kMostWithheldBytes),
@@ -168,6 +221,7 @@ class GpuDevice final : public Device, public LaunchRecording {
   }
 
   void begin(const Conditions& conditions) override {
+    make_current();
     watch_launches(conditions);
     gpu_.conditions = conditions;
     static_cast<void>(hipGetLastError());
@@ -226,7 +280,52 @@ class GpuDevice final : public Device, public LaunchRecording {
   void start_recording(Depth /*depth*/) override {}
   LaunchLog stop_recording() override { return {recorded_launches()}; }
 
+  Device* second_device() override {
+    if (!second_ && why_alone_.empty()) open_second_device();
+    if (!second_) throw Unsupported(why_alone_);
+    return second_.get();
+  }
+  void make_current() override { static_cast<void>(hipSetDevice(index_)); }
+  [[nodiscard]] bool is_current() const override { return current_gpu() == index_; }
+
+  Graph capture(const std::function<int()>& call) override {
+    gpu_.stream.drain();
+    gpu_.health.wait_for_kernels();
+    const Pool::Hoard hoard(gpu_.pool);  // A hipFree would end the capture.
+    const Raised capturing(gpu_.is_capturing);
+    try {
+      return capture_stream(gpu_.stream.get(), call, take_capture_breach);
+    } catch (...) {
+      // ROCm 6 leaves a stream invalidated after such a capture has ended.
+      hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+      static_cast<void>(hipStreamIsCapturing(gpu_.stream.get(), &status));
+      if (status != hipStreamCaptureStatusNone) gpu_.health.give_up();
+      throw;
+    }
+  }
+  [[nodiscard]] bool is_capturing() const override { return gpu_.is_capturing; }
+
  private:
+  /// The next one that is the same product, since a target may have code for no other.
+  void open_second_device() {
+    int count = 0;
+    static_cast<void>(hipGetDeviceCount(&count));
+    why_alone_ = count < 2 ? "only one GPU is visible" : "no other GPU is of the same kind";
+    for (int step = 1; step < count && !second_; ++step) {
+      const int other = (index_ + step) % count;
+      hipDeviceProp_t properties{};
+      if (hipGetDeviceProperties(&properties, other) != hipSuccess ||
+          info_.product != std::data(properties.name))
+        continue;
+      try {
+        const OnGpu on(other);
+        second_ = std::make_unique<GpuDevice>(other);
+      } catch (const Unavailable& cause) {
+        why_alone_ = fmt::format("on the second GPU: {}", cause.what());
+      }
+    }
+  }
+
   template <typename MakeReservation>
   std::unique_ptr<Buffer> reserve(std::size_t size, const std::string& label,
                                   MakeReservation make) {
@@ -245,11 +344,15 @@ class GpuDevice final : public Device, public LaunchRecording {
   DeviceInfo info_;
   int fills_ = kScratchFills;
   Gpu gpu_;
+  std::unique_ptr<GpuDevice> second_;
+  std::string why_alone_;
 };
 
 }  // namespace
 }  // namespace wavecheck::devices
 
 wavecheck::Device* wavecheck_open_device(const char* /*target*/, int index) {
-  return new wavecheck::devices::GpuDevice(index);
+  auto device = std::make_unique<wavecheck::devices::GpuDevice>(index);
+  wavecheck::devices::watch_launches({});
+  return device.release();
 }

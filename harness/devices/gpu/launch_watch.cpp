@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "harness/devices/gpu/capture_watch.hpp"
 #include "harness/devices/gpu/redirect.hpp"
 #include "harness/devices/gpu/vendor.hpp"
 #include "harness/emulator/launch_rules.hpp"
@@ -87,6 +88,7 @@ void redirect_runtime() {
       {{symbols.push_call_configuration, reinterpret_cast<void*>(&push_call_configuration)},
        {symbols.get_last_error, reinterpret_cast<void*>(&get_last_error)},
        {symbols.peek_at_last_error, reinterpret_cast<void*>(&peek_at_last_error)}});
+  for (const Redirection& each : capture_functions()) redirections.push_back(each);
   redirect(redirections);
 }
 

@@ -54,6 +54,11 @@ hipError_t stream_call(hipStream_t handle, const Body& body) {
   });
 }
 
+/// Whether the emulator has such a device.
+inline bool is_ordinal(int ordinal) {
+  return ordinal >= 0 && ordinal < kDeviceCount;
+}
+
 /// Stores the answer to a query.
 template <typename T, typename Value>
 hipError_t answer(T* slot, const Value& value) {

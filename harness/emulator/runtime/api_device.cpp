@@ -1,4 +1,4 @@
-// Queries about the one device, whose structs and enumerators differ between releases of HIP. So an
+// Queries about the devices, whose structs and enumerators differ between releases of HIP. So an
 // extension, which may have newer headers than the emulator, links a copy that was compiled for
 // those. From HIP 6 on, macros rename hipGetDeviceProperties, and with it the definition here.
 #include <hip/hip_version.h>
@@ -30,7 +30,7 @@ std::size_t total_bytes() {
 template <typename Body>
 hipError_t properties_call(int ordinal, const Body& body) {
   return api_call([&](Machine& device) {
-    if (ordinal != 0) return hipErrorInvalidDevice;
+    if (!is_ordinal(ordinal)) return hipErrorInvalidDevice;
     const Profile& profile = device.profile();
     static const std::size_t kTotalBytes = total_bytes();
     hipDeviceProp_t properties{};
@@ -104,15 +104,17 @@ hipError_t hipInit(unsigned flags) {
 }
 
 hipError_t hipGetDeviceCount(int* count) {
-  return api_call([&](Machine&) { return answer(count, 1); });
+  return api_call([&](Machine&) { return answer(count, kDeviceCount); });
 }
 
 hipError_t hipGetDevice(int* ordinal) {
-  return api_call([&](Machine&) { return answer(ordinal, 0); });
+  return api_call([&](Machine&) { return answer(ordinal, current_ordinal()); });
 }
 
 hipError_t hipSetDevice(int ordinal) {
-  return api_call([&](Machine&) { return ordinal == 0 ? hipSuccess : hipErrorInvalidDevice; });
+  return api_call([&](Machine&) {
+    return is_ordinal(ordinal) ? answer(&current_ordinal(), ordinal) : hipErrorInvalidDevice;
+  });
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int ordinal) {
@@ -129,7 +131,7 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
 
 hipError_t hipDeviceCanAccessPeer(int* can_access, int ordinal, int peer) {
   return api_call([&](Machine&) {
-    return ordinal == 0 && peer == 0 ? answer(can_access, 0) : hipErrorInvalidDevice;
+    return is_ordinal(ordinal) && is_ordinal(peer) ? answer(can_access, 0) : hipErrorInvalidDevice;
   });
 }
 

@@ -9,7 +9,8 @@ namespace wavecheck::emulator {
 hipError_t fault_status(const Machine& device) {
   if (!device.fault_kind) return hipSuccess;
   const std::string& kind = *device.fault_kind;
-  if (kind == "out-of-bounds" || kind == "use-after-free" || kind == "index-overflow") {
+  if (kind == "out-of-bounds" || kind == "use-after-free" || kind == "index-overflow" ||
+      kind == "wrong-device") {
     return hipErrorIllegalAddress;
   }
   if (kind == "unsupported-instruction") return hipErrorNotSupported;
@@ -32,7 +33,7 @@ struct ErrorText {
 };
 
 /// The errors that the emulator returns.
-constexpr std::array<ErrorText, 16> kErrors = {{
+constexpr std::array<ErrorText, 24> kErrors = {{
     {hipSuccess, "hipSuccess", "no error"},
     {hipErrorInvalidValue, "hipErrorInvalidValue", "invalid argument"},
     {hipErrorOutOfMemory, "hipErrorOutOfMemory", "out of memory"},
@@ -45,11 +46,27 @@ constexpr std::array<ErrorText, 16> kErrors = {{
     {hipErrorInvalidDevice, "hipErrorInvalidDevice", "invalid device ordinal"},
     {hipErrorNoBinaryForGpu, "hipErrorNoBinaryForGpu", "no kernel image for this device"},
     {hipErrorInvalidHandle, "hipErrorInvalidHandle", "invalid resource handle"},
+    {hipErrorIllegalState, "hipErrorIllegalState",
+     "the operation cannot be performed in the present state"},
     {hipErrorNotReady, "hipErrorNotReady", "device not ready"},
     {hipErrorIllegalAddress, "hipErrorIllegalAddress", "an illegal memory access was encountered"},
     {hipErrorContextIsDestroyed, "hipErrorContextIsDestroyed", "context is destroyed"},
     {hipErrorLaunchFailure, "hipErrorLaunchFailure", "unspecified launch failure"},
     {hipErrorNotSupported, "hipErrorNotSupported", "operation not supported"},
+    {hipErrorStreamCaptureUnsupported, "hipErrorStreamCaptureUnsupported",
+     "operation not permitted when stream is capturing"},
+    {hipErrorStreamCaptureInvalidated, "hipErrorStreamCaptureInvalidated",
+     "operation failed due to a previous error during capture"},
+    {hipErrorStreamCaptureMerge, "hipErrorStreamCaptureMerge",
+     "operation would merge two captures"},
+    {hipErrorStreamCaptureUnmatched, "hipErrorStreamCaptureUnmatched",
+     "the capture began in another stream"},
+    {hipErrorStreamCaptureUnjoined, "hipErrorStreamCaptureUnjoined",
+     "capturing stream has unjoined work"},
+    {hipErrorStreamCaptureImplicit, "hipErrorStreamCaptureImplicit",
+     "operation would make the null stream depend on a capturing stream"},
+    {hipErrorStreamCaptureWrongThread, "hipErrorStreamCaptureWrongThread",
+     "the capture began in another thread"},
 }};
 
 ErrorText text_of(hipError_t code) {

@@ -6,6 +6,7 @@
 
 #include "harness/emulator/launch_rules.hpp"
 #include "harness/emulator/runtime/api.hpp"
+#include "harness/emulator/runtime/graphs.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -33,6 +34,20 @@ void require_same_generation(Registry::Symbol& kernel, const Profile& device) {
 }
 
 hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 grid, Dim3 block,
+                  void** arguments, std::size_t shared_bytes);
+
+/// The same launch again, with the values that its arguments had.
+GraphNode launch_node(const void* function, Dim3 grid, const Dispatch& dispatch) {
+  return [=, values = dispatch.arguments](Stream& stream) mutable {
+    std::vector<void*> arguments;
+    for (const auto& parameter : dispatch.program->parameters)
+      arguments.push_back(values.data() + parameter.offset);
+    return launch(machine(), stream, function, grid, dispatch.block, arguments.data(),
+                  dispatch.dynamic_shared_bytes);
+  };
+}
+
+hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 grid, Dim3 block,
                   void** arguments, std::size_t shared_bytes) {
   Registry::Symbol* kernel = device.registry.find(function);
   if (kernel == nullptr) return hipErrorInvalidDeviceFunction;
@@ -56,6 +71,7 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
                     .arguments = {},
                     .schedule_seed = device.config.schedule_seed};
   pack_arguments(dispatch, arguments);
+  if (is_captured(stream)) return add_to_graph(stream, launch_node(function, grid, dispatch));
   const std::size_t number = device.launches.size();
   // Only a wrap leaves an accepted launch something to explain.
   const bool wrapped = !verdict.explanation.empty();

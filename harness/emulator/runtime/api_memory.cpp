@@ -1,8 +1,11 @@
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "harness/base/host_memory.hpp"
+#include "harness/emulator/capture.hpp"
 #include "harness/emulator/runtime/api.hpp"
+#include "harness/emulator/runtime/graphs.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -11,9 +14,13 @@ hipError_t allocate(void** pointer, std::size_t size, Owner owner, bool managed 
   return api_call([&](Machine& device) {
     if (pointer == nullptr) return hipErrorInvalidValue;
     *pointer = nullptr;
+    const char* function = owner == Owner::kPinnedHost ? "hipHostMalloc" : "hipMalloc";
+    if (const hipError_t refusal = check_capture(function, CaptureRule::kUnlessRelaxed))
+      return refusal;
     if (size == 0) return hipSuccess;
     Allocation* allocation = device.memory.allocate(size, owner);
     if (allocation == nullptr) return hipErrorOutOfMemory;
+    if (current_ordinal() != 0) device.on_second_device.insert(allocation->serial);
     for (Observer* observer : device.observers.all()) observer->on_allocate(*allocation);
     allocation->host_can_read = managed || owner == Owner::kPinnedHost;
     return answer(pointer, allocation->data);
@@ -43,6 +50,9 @@ hipError_t copy_rows(void* to, std::size_t to_pitch, const void* from, std::size
 template <typename Element>
 hipError_t fill(void* to, Element value, std::size_t count, hipStream_t stream, bool wait) {
   return stream_call(stream, [&](Machine& device, Stream& queue) {
+    if (const hipError_t refusal =
+            wait ? check_capture("hipMemset", CaptureRule::kNeverImplicit) : hipSuccess)
+      return refusal;
     const hipError_t status = submit_fill(device, queue, to, value, sizeof value, count);
     if (status != hipSuccess || !wait) return status;
     const Allocation* target = device.memory.find(to);
@@ -92,7 +102,11 @@ hipError_t hipMallocManaged(void** pointer, size_t size, unsigned /*flags*/) {
 }
 
 hipError_t hipMallocAsync(void** pointer, size_t size, hipStream_t stream) {
-  return stream_call(stream, [&](Machine&, Stream&) { return hipMalloc(pointer, size); });
+  return stream_call(stream, [&](Machine&, const Stream& queue) {
+    const OnDevice on(queue.ordinal);
+    const OutsideCall even_in_capture;
+    return hipMalloc(pointer, size);
+  });
 }
 
 hipError_t hipHostMalloc(void** pointer, size_t size, unsigned /*flags*/) {
@@ -110,6 +124,8 @@ hipError_t hipHostGetDevicePointer(void** pointer, void* host, unsigned /*flags*
 /// The memory is released even if the work that it waited for has faulted.
 hipError_t hipFree(void* pointer) {
   return api_call([&](Machine& device) {
+    if (const hipError_t refusal = check_capture("hipFree", CaptureRule::kUnlessRelaxed))
+      return refusal;
     if (pointer == nullptr) return hipSuccess;
     device.streams.run_all();
     Allocation* allocation = device.allocation_at(pointer);
@@ -128,6 +144,13 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
     if (pointer == nullptr) return hipSuccess;
     const Allocation* allocation = device.allocation_at(pointer);
     if (allocation == nullptr || allocation->owner != Owner::kDevice) return hipErrorInvalidValue;
+    if (is_captured(queue)) {
+      keep_with_graph(stream, std::shared_ptr<void>(pointer, [](void* data) {
+                        const OutsideCall outside;
+                        static_cast<void>(hipFree(data));
+                      }));
+      return hipSuccess;
+    }
     // Straight to the stream, so that a stopped device frees it too.
     device.streams.submit(queue, [&device, pointer, serial = allocation->serial] {
       Allocation* current = device.allocation_at(pointer);
@@ -156,6 +179,16 @@ hipError_t hipMemcpyWithStream(void* to, const void* from, size_t size, hipMemcp
 
 hipError_t hipMemcpyAsync(void* to, const void* from, size_t size, hipMemcpyKind /*kind*/,
                           hipStream_t stream) {
+  return copy(to, from, size, stream, false);
+}
+
+hipError_t hipMemcpyPeer(void* to, int /*to_device*/, const void* from, int /*from_device*/,
+                         size_t size) {
+  return copy(to, from, size, nullptr, true);
+}
+
+hipError_t hipMemcpyPeerAsync(void* to, int /*to_device*/, const void* from, int /*from_device*/,
+                              size_t size, hipStream_t stream) {
   return copy(to, from, size, stream, false);
 }
 

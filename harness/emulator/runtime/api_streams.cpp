@@ -1,8 +1,10 @@
 // Streams and events. Asking whether work is done runs it, so that a loop that polls will end.
+#include <array>
 #include <chrono>
 #include <memory>
 
 #include "harness/emulator/runtime/api.hpp"
+#include "harness/emulator/runtime/graphs.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -18,6 +20,33 @@ hipError_t event_call(hipEvent_t handle, const Body& body) {
   });
 }
 
+hipError_t wait_for_stream(const char* function, hipStream_t stream) {
+  return stream_call(stream, [&](Machine& device, Stream& queue) {
+    const auto rule = is_captured(queue) ? CaptureRule::kNever : CaptureRule::kUnlessRelaxed;
+    if (const hipError_t refusal = check_capture(function, rule)) return refusal;
+    device.streams.run(queue);
+    return fault_status(device);
+  });
+}
+
+hipError_t wait_for_event(const char* function, hipEvent_t event) {
+  return event_call(event, [&](Machine& device, const StreamEvent& awaited) {
+    const auto rule = is_captured(awaited) ? CaptureRule::kNever : CaptureRule::kUnlessRelaxed;
+    if (const hipError_t refusal = check_capture(function, rule)) return refusal;
+    if (awaited.capture == 0) device.streams.run(Mark(awaited.mark));
+    return fault_status(device);
+  });
+}
+
+hipError_t submit_host_function(Stream& stream, hipHostFn_t function, void* data) {
+  if (is_captured(stream)) {
+    return add_to_graph(stream,
+                        [=](Stream& later) { return submit_host_function(later, function, data); });
+  }
+  machine().submit(stream, "a host function", [=] { function(data); });
+  return hipSuccess;
+}
+
 }  // namespace
 
 Stream* find_stream(Machine& device, hipStream_t handle) {
@@ -26,8 +55,10 @@ Stream* find_stream(Machine& device, hipStream_t handle) {
   const auto number = reinterpret_cast<std::uintptr_t>(handle);
   if (number < kPerThread) return &device.streams.null();
   if (number > kPerThread) return device.streams.find(handle);
-  thread_local Stream& own = device.streams.create(true);
-  return &own;
+  thread_local std::array<Stream*, kDeviceCount> own = {};
+  Stream*& stream = own.at(current_ordinal());
+  if (stream == nullptr) stream = &device.streams.create(true);
+  return stream;
 }
 
 extern "C" {
@@ -69,45 +100,38 @@ hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
                      [&](Machine&, Stream& queue) { return answer(priority, queue.priority); });
 }
 
-int hipGetStreamDeviceId(hipStream_t /*stream*/) {
-  return 0;
+int hipGetStreamDeviceId(hipStream_t stream) {
+  const Locked device;
+  const Stream* found = find_stream(machine(), stream);
+  return found == nullptr ? -1 : found->ordinal;
 }
 
-// There are no graphs, so no stream is ever being captured.
-
-hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t* ordinal) {
   return stream_call(stream,
-                     [&](Machine&, Stream&) { return answer(status, hipStreamCaptureStatusNone); });
-}
-
-hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* status,
-                                   unsigned long long* /*id*/) {  // NOLINT(*-runtime-int)
-  return hipStreamIsCapturing(stream, status);
+                     [&](Machine&, Stream& queue) { return answer(ordinal, queue.ordinal); });
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  return stream_call(stream, [](Machine& device, Stream& queue) {
-    device.streams.run(queue);
-    return fault_status(device);
-  });
+  return wait_for_stream("hipStreamSynchronize", stream);
 }
 
 hipError_t hipStreamQuery(hipStream_t stream) {
-  return hipStreamSynchronize(stream);
+  return wait_for_stream("hipStreamQuery", stream);
 }
 
+/// It waits for both devices.
 hipError_t hipDeviceSynchronize() {
   return api_call([](Machine& device) {
+    if (const hipError_t refusal = check_capture("hipDeviceSynchronize", CaptureRule::kNever))
+      return refusal;
     device.streams.run_all();
     return fault_status(device);
   });
 }
 
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
-  return stream_call(stream, [&](Machine& device, Stream& queue) {
-    if (function == nullptr) return hipErrorInvalidValue;
-    device.submit(queue, "a host function", [=] { function(data); });
-    return hipSuccess;
+  return stream_call(stream, [&](Machine&, Stream& queue) {
+    return function == nullptr ? hipErrorInvalidValue : submit_host_function(queue, function, data);
   });
 }
 
@@ -115,6 +139,7 @@ hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
   return api_call([&](Machine& device) {
     if (event == nullptr) return hipErrorInvalidValue;
     auto created = std::make_unique<StreamEvent>();
+    created->ordinal = current_ordinal();
     created->timed = (flags & hipEventDisableTiming) == 0;
     *event = reinterpret_cast<hipEvent_t>(created.get());
     device.events.emplace(*event, std::move(created));
@@ -135,6 +160,9 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   return event_call(event, [&](Machine&, StreamEvent& recorded) {
     return stream_call(stream, [&](Machine& device, Stream& queue) {
+      if (is_captured(queue)) return record_in_capture(recorded, queue);
+      if (recorded.ordinal != queue.ordinal) return hipErrorInvalidHandle;
+      recorded.capture = 0;
       recorded.reached = std::make_shared<Clock::time_point>();
       device.submit(queue, "an event", [reached = recorded.reached] { *reached = Clock::now(); });
       recorded.mark = queue.end();
@@ -146,21 +174,19 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
   return event_call(event, [&](Machine&, const StreamEvent& awaited) {
     return stream_call(stream, [&](Machine& device, Stream& queue) {
-      device.streams.submit(queue, {}, awaited.mark);
+      if (is_captured(awaited)) return wait_in_capture(queue, awaited);
+      if (awaited.capture == 0) device.streams.submit(queue, {}, awaited.mark);
       return hipSuccess;
     });
   });
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  return event_call(event, [](Machine& device, const StreamEvent& awaited) {
-    device.streams.run(Mark(awaited.mark));
-    return fault_status(device);
-  });
+  return wait_for_event("hipEventSynchronize", event);
 }
 
 hipError_t hipEventQuery(hipEvent_t event) {
-  return hipEventSynchronize(event);
+  return wait_for_event("hipEventQuery", event);
 }
 
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {

@@ -4,6 +4,7 @@
 
 #include "harness/base/names.hpp"
 #include "harness/emulator/element_map.hpp"
+#include "harness/emulator/runtime/reach.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -66,19 +67,23 @@ void Machine::fail(Diagnostic failure) {
 }
 
 void Machine::submit(Stream& stream, std::string_view name, std::function<void()> work) {
-  streams.submit(stream, name, [this, work = std::move(work)](const Work& told) {
-    if (fault_kind) return;
-    try {
-      for (Observer* observer : observers.all()) observer->on_work_begin(told);
-      work();
-    } catch (const Fault& fault) {
-      fail(fault.diagnostic());
-    }
-  });
+  streams.submit(stream, name,
+                 [this, on = stream.ordinal, work = std::move(work)](const Work& told) {
+                   if (fault_kind) return;
+                   std::optional<ReachChecker> reach;
+                   if (on != 0 || !on_second_device.empty()) reach.emplace(*this, on);
+                   try {
+                     for (Observer* observer : observers.all()) observer->on_work_begin(told);
+                     work();
+                   } catch (const Fault& fault) {
+                     fail(fault.diagnostic());
+                   }
+                 });
 }
 
 void Machine::free(Allocation& allocation) {
   for (Observer* observer : observers.all()) observer->on_free(allocation);
+  on_second_device.erase(allocation.serial);
   memory.free(allocation);
 }
 

@@ -1,4 +1,4 @@
-// The process's one emulated device.
+// The process's emulated devices, which share all but their streams and the reach of their kernels.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Machine {
   const RuntimeProfile* runtime = &runtime_profiles().front();
 
   GlobalMemory memory;
+  std::set<std::uint64_t> on_second_device;  ///< The serials of its live allocations.
   Registry registry;
   Streams streams;
   std::map<const void*, std::unique_ptr<StreamEvent>> events;  ///< By their handles.
@@ -61,6 +63,10 @@ struct Machine {
   void run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record);
 
   void free(Allocation& allocation);
+
+  [[nodiscard]] int ordinal_of(const Allocation& allocation) const {
+    return on_second_device.contains(allocation.serial) ? 1 : 0;
+  }
 
   /// The live allocation that starts at `pointer`, or null.
   [[nodiscard]] Allocation* allocation_at(const void* pointer) const;

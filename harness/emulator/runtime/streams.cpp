@@ -5,9 +5,18 @@
 
 namespace wavecheck::emulator {
 
+Streams::Streams() {
+  for (int ordinal = 0; ordinal < kDeviceCount; ++ordinal) {
+    const OnDevice on(ordinal);
+    nulls_.at(ordinal) = &create(true);
+    null().is_null = true;
+  }
+}
+
 Stream& Streams::create(bool blocking) {
   Stream& stream = *all_.emplace_back(std::make_shared<Stream>());
   stream.number = created_++;
+  stream.ordinal = current_ordinal();
   stream.blocking = blocking;
   return stream;
 }
@@ -29,8 +38,8 @@ void Streams::submit(Stream& stream, std::function<void()> work, Mark after) {
   if (after.stream) task.after.push_back(std::move(after));
   // The null stream waits for every blocking stream, and they wait for it.
   for (const auto& other : all_) {
-    const bool one_is_null = (&stream == null_.get()) != (other == null_);
-    if (one_is_null && stream.blocking && other->blocking) {
+    const bool one_is_null = stream.is_null != other->is_null;
+    if (one_is_null && stream.ordinal == other->ordinal && stream.blocking && other->blocking) {
       task.after.push_back(other->end());
     }
   }
@@ -75,7 +84,7 @@ void Streams::run(const Mark& mark) {
 }
 
 void Streams::run(Stream& stream) {
-  if (&stream == null_.get()) submit(stream, {});
+  if (stream.is_null) submit(stream, {});
   run(stream.end());
 }
 

@@ -2,6 +2,7 @@
 // depends on, so work on the wrong stream is reliably late.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -10,6 +11,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/emulator/ordinals.hpp"
 #include "harness/emulator/work.hpp"
 
 namespace wavecheck::emulator {
@@ -30,7 +32,9 @@ struct Stream : std::enable_shared_from_this<Stream> {
   };
 
   std::uint64_t number = 0;
-  bool blocking = true;  ///< It is ordered with the null stream.
+  int ordinal = 0;  ///< Of its device.
+  bool is_null = false;
+  bool blocking = true;  ///< It is ordered with its device's null stream.
   bool destroyed = false;
   int priority = 0;
   std::deque<Task> tasks;
@@ -45,6 +49,9 @@ struct StreamEvent {
   using Clock = std::chrono::steady_clock;
 
   Mark mark;
+  int ordinal = 0;
+  std::uint64_t capture =
+      0;  ///< In which it was last recorded. `mark` then counts a graph's nodes.
   bool timed = true;
   /// Shared with the work that sets it, which may outlive the event or be replaced in it.
   std::shared_ptr<Clock::time_point> reached;
@@ -52,10 +59,12 @@ struct StreamEvent {
 
 class Streams {
  public:
-  Streams() : null_(create(true).shared_from_this()) {}
+  Streams();
 
-  [[nodiscard]] Stream& null() { return *null_; }
+  // Of the current device.
+  [[nodiscard]] Stream& null() { return *nulls_.at(current_ordinal()); }
   Stream& create(bool blocking);
+
   /// Work that it still holds runs when the device is next waited for.
   void destroy(Stream& stream);
   /// Null if `handle` is not the address of a live stream.
@@ -78,6 +87,7 @@ class Streams {
   Stream* end_call();
   void step_outside_call() { ++steps_outside_; }
   void step_back() { --steps_outside_; }
+  [[nodiscard]] bool is_outside_call() const { return steps_outside_ > 0; }
 
  private:
   struct Call {
@@ -95,7 +105,7 @@ class Streams {
   std::uint64_t submitted_ = 0;
   std::vector<std::shared_ptr<Stream>> all_;  ///< In the order of creation, which replays.
   std::uint64_t created_ = 0;
-  std::shared_ptr<Stream> null_;
+  std::array<Stream*, kDeviceCount> nulls_ = {};
 };
 
 }  // namespace wavecheck::emulator

@@ -1,9 +1,14 @@
 // Copies and fills that the host asks for.
 #include <cstring>
+#include <exception>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/emulator/calls.hpp"
+#include "harness/emulator/capture.hpp"
 #include "harness/emulator/runtime/api.hpp"
+#include "harness/emulator/runtime/graphs.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -97,14 +102,52 @@ void run_copy(const Machine& device, Side to, Side from, std::size_t size, bool 
               });
 }
 
+/// Shows the checkers what the host is about to do.
+void show_access(const Machine& device, const Side& side, const HostAccess& access) {
+  if (side.allocation(device) == nullptr || !side.holds(device, access.size)) return;
+  const AccessKind kind = access.writes ? AccessKind::kWrite : AccessKind::kRead;
+  static_cast<void>(side.open(device, kind, 0, access.size));
+}
+
+struct HostWork {
+  std::string_view name;
+  std::vector<std::pair<Side, HostAccess>> accesses;
+  std::function<void()> run;
+};
+
+hipError_t submit_host_work(Stream& stream, const std::shared_ptr<const HostWork>& work) {
+  if (is_captured(stream))
+    return add_to_graph(stream, [work](Stream& later) { return submit_host_work(later, work); });
+  machine().submit(stream, work->name, [work] {
+    for (const auto& [side, access] : work->accesses) show_access(machine(), side, access);
+    try {
+      work->run();
+    } catch (const std::exception& error) {
+      const std::string text = error.what();
+      throw Fault({.kind = "trap",
+                   .what = text.substr(0, text.find('\n')),
+                   .kernel = std::string(work->name)});
+    }
+  });
+  return hipSuccess;
+}
+
 }  // namespace
 
 hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* from,
                        std::size_t size, bool will_wait, std::string_view name) {
+  if (const hipError_t refusal =
+          will_wait ? check_capture("hipMemcpy", CaptureRule::kNeverImplicit) : hipSuccess)
+    return refusal;
   if (size == 0) return hipSuccess;
   const Side target(device, to);
   const Side source(device, from);
   if (!target.holds(device, size) || !source.holds(device, size)) return hipErrorInvalidValue;
+  if (is_captured(stream)) {
+    return add_to_graph(stream, [=, &device](Stream& later) {
+      return submit_copy(device, later, to, from, size, /*will_wait=*/false, name);
+    });
+  }
 
   if (!source.on_device() && target.on_device() && !will_wait) {
     const auto* bytes = static_cast<const std::byte*>(from);
@@ -139,16 +182,21 @@ int begin_host_work(void* stream, std::string_view name, std::span<const HostAcc
   Stream* queue = find_stream(device, static_cast<hipStream_t>(stream));
   if (queue == nullptr) return hipErrorContextIsDestroyed;
   device.submit(*queue, name, [&] {
-    for (const HostAccess& access : accesses) {
-      const Side side(device, access.data);
-      if (side.allocation(device) == nullptr || !side.holds(device, access.size)) continue;
-      const AccessKind kind = access.writes ? AccessKind::kWrite : AccessKind::kRead;
-      static_cast<void>(side.open(device, kind, 0, access.size));
-    }
+    for (const HostAccess& access : accesses) show_access(device, {device, access.data}, access);
   });
   const OutsideCall outside;
   device.streams.run(queue->end());
   return fault_status(device);
+}
+
+int capture_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses,
+                      std::function<void()> work) {
+  return stream_call(static_cast<hipStream_t>(stream), [&](Machine& device, Stream& queue) {
+    HostWork held{name, {}, std::move(work)};
+    for (const HostAccess& access : accesses)
+      held.accesses.emplace_back(Side(device, access.data), access);
+    return submit_host_work(queue, std::make_shared<const HostWork>(std::move(held)));
+  });
 }
 
 hipError_t submit_fill(Machine& device, Stream& stream, void* to, std::uint32_t value,
@@ -159,6 +207,11 @@ hipError_t submit_fill(Machine& device, Stream& stream, void* to, std::uint32_t 
   if (__builtin_mul_overflow(count, element_size, &size) || !target.on_device() ||
       !target.holds(device, size)) {
     return hipErrorInvalidValue;
+  }
+  if (is_captured(stream)) {
+    return add_to_graph(stream, [=, &device](Stream& later) {
+      return submit_fill(device, later, to, value, element_size, count);
+    });
   }
   device.submit(stream, "a fill", [=, &device, sampled = device.config.sampled] {
     write_parts(target.allocation(device), size, sampled,

@@ -133,6 +133,11 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
         return {"error": "exception", "message": errors.describe(error)}, {}
 
 
+def _call_elsewhere(fields: Fields, tensors: Tensors) -> Answer:
+    with device.moved_to(fields["index"]):
+        return _call(fields, tensors)
+
+
 def _reference_failed(of: Pass, error: Exception, what: str = "the reference") -> Exception:
     if isinstance(error, NotImplementedError | Unsupported):
         return Unsupported(f"{what} declines the case: {error}".partition("\n")[0])
@@ -236,6 +241,7 @@ _HANDLERS: dict[str, Callable[[Fields, Tensors], Answer]] = {
     "load": _load,
     "provenance": _provenance,
     "call": _call,
+    "call elsewhere": _call_elsewhere,
     "estimate": _estimate,
     "prepare": _prepare,
     "judge": _judge,

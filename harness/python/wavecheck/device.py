@@ -1,6 +1,8 @@
 """The device that this process is bound to."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -29,9 +31,20 @@ _bound: list[Device] = []
 
 
 def current_device() -> Device | None:
-    """The device that targets run on, or None outside a worker."""
+    """The device that a target's tensors are on, or None outside a worker."""
     return _bound[0] if _bound else None
 
 
 def bind(device: Device) -> None:
     _bound[:] = [device]
+
+
+@contextmanager
+def moved_to(index: int) -> Iterator[None]:
+    """For a call whose tensors are on another device of the same kind."""
+    own = _bound[0]
+    bind(replace(own, index=index))
+    try:
+        yield
+    finally:
+        bind(own)

@@ -38,12 +38,14 @@ def prepare(device: Device) -> None:
 
 
 @cache
-def _stream(handle: int) -> torch.cuda.Stream:
-    return torch.cuda.ExternalStream(handle)
+def _stream(handle: int, index: int) -> torch.cuda.Stream:
+    return torch.cuda.ExternalStream(handle, index) if handle else torch.cuda.default_stream(index)
 
 
 def use_stream(handle: int) -> None:
+    """Makes it the current stream of its device, and leaves the current device as it is."""
     device = current_device()
     if device is not None and device.backend != "cpu":
-        torch.cuda.set_stream(_stream(handle) if handle else torch.cuda.default_stream())
+        with torch.cuda.device(device.index):
+            torch.cuda.set_stream(_stream(handle, device.index))
     current_stream.value = handle

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import re
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from wavecheck.device import current_device
 from wavecheck.errors import UsageError
 from wavecheck.misspellings import check_strays
 from wavecheck.spellings import SPELLINGS
+from wavecheck.support import Support, support_of, supports
 
 _LABEL = re.compile(rb"wavecheck: built for ([\w:]+) and PyTorch ([!-~]+)\0")
 """From cmake/package/AddTarget.cmake."""
@@ -33,6 +35,12 @@ def _callable(op: Any) -> Callable[..., Any]:
 
     call.__wrapped__ = op  # type: ignore[attr-defined]
     return call
+
+
+def _on_current_device(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Whoever hands a library its stream also makes the stream's device current."""
+    declared = asdict(support_of(function) or Support())
+    return supports(**declared | {"current_device_only": True})(function)
 
 
 def _registered() -> set[str]:
@@ -95,4 +103,6 @@ def functions(path: Path) -> list[tuple[str, Callable[..., Any]]]:
             f"{', '.join(added) or 'none'}; it needs one of {', '.join(SPELLINGS)} "
             "(see docs/how-to/extending.md)"
         )
+    if hasattr(library, "wavecheck_current_stream"):
+        return [(name, _on_current_device(function)) for name, function in found]
     return found

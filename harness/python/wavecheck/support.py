@@ -30,6 +30,8 @@ class Support:
     propagates_nan: bool = False
     sees_updates: bool = False
     consumes_gradient: bool = False
+    current_device_only: bool = False
+    capturable: bool = False
 
 
 def supports(
@@ -48,6 +50,8 @@ def supports(
     propagates_nan: bool = False,
     sees_updates: bool = False,
     consumes_gradient: bool = False,
+    current_device_only: bool = False,
+    capturable: bool = False,
 ) -> Callable[[Function], Function]:
     """Narrows or tightens the contract that a function is held to.
 
@@ -66,6 +70,8 @@ def supports(
     propagates_nan: where a NaN input makes the reference NaN, so must its result be.
     sees_updates: it may be called again on the same tensors after they were changed in place.
     consumes_gradient: its backward pass may overwrite the upstream gradients.
+    current_device_only: its tensors are always on the current device, so it needs no guard.
+    capturable: a graph may capture its call, and replay it on other values and lengths.
     """
     if rounds_once and rounds_each_step:
         raise UsageError("a function cannot declare both rounds_once and rounds_each_step")
@@ -90,6 +96,8 @@ def supports(
         propagates_nan=propagates_nan,
         sees_updates=sees_updates,
         consumes_gradient=consumes_gradient,
+        current_device_only=current_device_only,
+        capturable=capturable,
     )
 
     def declare(function: Function) -> Function:

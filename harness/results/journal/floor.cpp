@@ -82,7 +82,8 @@ Yield yield_of(const Verdict& verdict, const std::string& property, bool is_waiv
   if (property.empty() && verdict.outcome == Outcome::inconclusive) return Yield::nothing_due;
   const bool was_skipped =
       verdict.outcome == Outcome::skipped && verdict.message != kNoPropertyApplies;
-  return was_skipped || !verdict.left_out.empty() ? Yield::refused : Yield::nothing_due;
+  const bool was_declined = !std::ranges::all_of(verdict.left_out, is_of_the_caller);
+  return was_skipped || was_declined ? Yield::refused : Yield::nothing_due;
 }
 
 Yield yield_of(const Duty& duty, const Entry& entry, Pass pass, bool is_waived) {

@@ -16,10 +16,10 @@ namespace wavecheck {
 namespace {
 
 /// The kinds of fault that can leave every value right on a GPU, or that need another chip.
-constexpr std::array kEmulatorKinds{"race",           "uninitialised",      "out-of-bounds read",
-                                    "wave size",      "grid limit",         "stream",
-                                    "int32 overflow", "alignment",          "performance",
-                                    "use after free", "out-of-bounds write"};
+constexpr std::array kEmulatorKinds{"race",           "uninitialised",       "out-of-bounds read",
+                                    "wave size",      "grid limit",          "stream",
+                                    "int32 overflow", "alignment",           "performance",
+                                    "use after free", "out-of-bounds write", "device"};
 
 bool is_caught(const FaultResult& result) {
   return result.hunt.finding.has_value();

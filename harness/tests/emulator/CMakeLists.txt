@@ -55,6 +55,8 @@ if(WAVECHECK_EMULATOR)
   wavecheck_add_emulator_suite(blocks emu-gfx942
     KERNELS counted_kernels.hip TESTS block_counter_test.cpp)
 
+  wavecheck_add_emulator_suite(graphs emu-gfx942 KERNELS portable_kernels.hip TESTS graphs_test.cpp)
+
   # The tests of a family of chips are in suites whose names begin with the family's.
   file(GLOB tests CONFIGURE_DEPENDS instructions/*_test.cpp)
   set(flavors emu-gfx942 emu-gfx1100 emu-gfx1201)

@@ -60,7 +60,7 @@ TEST_F(Errors, WrongCalls) {
   EXPECT_EQ(hipFree(&on_host), hipErrorInvalidValue);
   EXPECT_EQ(hipMemset(small.data(), 0, 5), hipErrorInvalidValue);
   EXPECT_EQ(hipMemcpy(&on_host, small.data() + 1, 4, hipMemcpyDeviceToHost), hipErrorInvalidValue);
-  EXPECT_EQ(hipSetDevice(1), hipErrorInvalidDevice);
+  EXPECT_EQ(hipSetDevice(2), hipErrorInvalidDevice);
   EXPECT_EQ(hipLaunchKernel(&on_host, 1, 1, nullptr, 0, nullptr), hipErrorInvalidDeviceFunction);
   EXPECT_STREQ(hipGetErrorName(hipGetLastError()), "hipErrorInvalidDeviceFunction");
   EXPECT_THROW(configure(with_runtime("rocm5")), std::invalid_argument);

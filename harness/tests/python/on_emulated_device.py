@@ -16,7 +16,7 @@ import torch  # noqa: E402
 
 def test_the_device_is_described():
     assert torch.cuda.is_available()
-    assert torch.cuda.device_count() == 1
+    assert torch.cuda.device_count() == 2
     assert torch.version.hip >= "6.4"
     assert torch.version.cuda is None
     properties = torch.cuda.get_device_properties(0)
@@ -33,9 +33,73 @@ def test_devices_do_not_mix():
     with pytest.raises(RuntimeError, match="same device"):
         x + torch.ones(3)
     with pytest.raises(RuntimeError, match="invalid device ordinal"):
-        torch.ones(1, device="cuda:1")
+        torch.ones(1, device="cuda:2")
     with pytest.raises(TypeError, match="numpy"):
         x.numpy()
+
+
+def test_the_second_device_has_its_own_tensors_streams_and_generator():
+    x = torch.arange(3.0, device="cuda:1")
+    assert ((x + x).device.index, torch.cuda.current_device()) == (1, 0)
+    with pytest.raises(RuntimeError, match="same device"):
+        x + x.to("cuda:0")
+    assert (x.to("cuda:0") * 2).to(x.device).tolist() == [0, 2, 4]
+    side, state = torch.cuda.Stream(1), torch.cuda.get_rng_state(0)
+    with torch.cuda.stream(side):
+        assert torch.rand(1, device="cuda").device == side.device == x.device
+        assert torch.cuda.current_stream(0).cuda_stream == 0
+    assert (torch.cuda.current_device(), torch.cuda.current_stream(1).cuda_stream) == (0, 0)
+    assert torch.equal(torch.cuda.get_rng_state(0), state)
+
+
+def test_a_graph_replays_atens_operators_on_new_values():
+    def step(x, index):
+        x.add_(1)
+        picked = x[index // (index[:1] + 1)] * torch.arange(2, device="cuda")
+        return picked, torch.rand(1, device="cuda")
+
+    x, index = torch.zeros(4, device="cuda"), torch.tensor([0, 1], device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        assert torch.cuda.is_current_stream_capturing()
+        picked, drawn = step(x, index)
+    assert x.tolist() == [0, 0, 0, 0]
+    x.copy_(torch.tensor([0.0, 10, 20, 30]))
+    index.copy_(torch.tensor([0, 3]))
+    graph.replay()
+    first = drawn.item()
+    assert picked.tolist() == [0, 31]
+    graph.replay()
+    assert (picked.tolist(), drawn.item() != first) == ([0, 32], True)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda x: x[0].item(),
+        lambda x: x.cpu(),
+        lambda x: x[x > 0],
+        lambda x: x.new_tensor([1]),
+        lambda x: torch.cuda.synchronize(),
+    ],
+)
+def test_a_graph_cannot_wait(read):
+    x = torch.ones(2, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        graph.capture_begin()
+        with pytest.raises(RuntimeError, match="not permitted when stream is capturing"):
+            read(x)
+        with pytest.raises(RuntimeError, match="previous error during capture"):
+            graph.capture_end()
+
+
+def test_a_graphed_module_gives_the_plain_ones_gradients():
+    module = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.LayerNorm(4)).cuda()
+    sample, x = (torch.randn(3, 4, device="cuda", requires_grad=True) for _ in range(2))
+    graphed = torch.cuda.make_graphed_callables(copy.deepcopy(module), (sample,))
+    gradients = [torch.autograd.grad((f(x) ** 3).sum(), x) for f in (graphed, module)]
+    torch.testing.assert_close(*gradients)
 
 
 def test_an_operator_for_the_cpu_alone_is_refused():

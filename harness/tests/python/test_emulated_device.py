@@ -44,13 +44,15 @@ TARGET = """
         return declare(function)
 
     SIDE = torch.cuda.Stream()
+    SIDES = [SIDE, torch.cuda.Stream(1)]
 
     @doubles
     def joined(x):
-        SIDE.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(SIDE):
+        own, side = torch.cuda.current_stream(x.device), SIDES[x.device.index]
+        side.wait_stream(own)
+        with torch.cuda.stream(side):
             y = x + x
-        torch.cuda.current_stream().wait_stream(SIDE)
+        own.wait_stream(side)
         return y
 
     @doubles

@@ -16,7 +16,7 @@ from wavecheck.extension.rocm import Rocm
 
 TARGET = Path(__file__).parent / "extension/target.py"
 DEVICE = "emu:gfx1100"
-PROPERTIES = ("launch", "memory", "reference")
+PROPERTIES = ("launch", "memory", "reference", "capture", "devices")
 BUILD = Path(PROGRAM).resolve().parents[1]
 
 
@@ -45,6 +45,8 @@ def test_right_kernels_pass(ran, op):
         ("short", "unwritten"),
         ("unset", "uninitialised"),
         ("null_stream", "wrong-stream"),
+        ("unguarded", "wrong-device"),
+        ("waits", "uncapturable"),
         ("roll", "launch-error"),
     ],
 )
@@ -69,6 +71,12 @@ def test_the_report_names_the_headers_that_the_source_was_built_with(ran):
     header = (Rocm.of(BUILD).include / "hip/hip_version.h").read_text()
     numbers = re.findall(r"define HIP_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", header)
     assert versions["HIP headers of extensions"] == ".".join(numbers)
+
+
+def test_a_wait_during_capture_is_named_by_its_line(ran):
+    lines = (TARGET.parent / "module.cc").read_text().splitlines()
+    named = re.search(r" at module\.cc:(\d+) ", ran.findings_of("waits")[0]["message"])
+    assert "hipStreamSynchronize" in lines[int(named[1]) - 1]
 
 
 def test_coverage_is_of_the_extensions_own_source(ran):

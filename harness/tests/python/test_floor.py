@@ -190,7 +190,8 @@ ON_THE_EMULATOR = """
             "x[rows, n]: const -> y[rows, n]", reference=lambda x: 2 * x, name=name, batch="rows",
             dtypes=["fp32"], dims={"n": wavecheck.Dim(least=least)},
         )
-        return wavecheck.supports(layouts="contiguous", default_stream=True)(declare(function))
+        terms = {"default_stream": True, "current_device_only": True}
+        return wavecheck.supports(layouts="contiguous", **terms)(declare(function))
 
     on_host = doubles("on_host", lambda x: 2 * x)
     exotic = doubles("exotic", lambda x: launch(x.clone(), exotic=x.numel() > 100))

@@ -165,7 +165,7 @@ CALLER = """
     library = ctypes.CDLL(wavecheck.load("copy", "copy.hip", is_python_module=False))
     library.launch.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_long, ctypes.c_long]
 
-    @wavecheck.supports(default_stream=True)
+    @wavecheck.supports(default_stream=True, current_device_only=True)
     @wavecheck.operator(
         "x[n]: const -> y[n]",
         reference=lambda x: x.clone(),

@@ -52,7 +52,8 @@ class PythonTarget final : public Target {
   void load(const Json& fields) {
     Json loaded;
     // Tables that it makes as it is imported may go to kernels later.
-    track(std::byte{0xff}, Strength::timed, {}, [&] { loaded = ask("load", fields).fields; });
+    track(device_, std::byte{0xff}, Strength::timed, {},
+          [&] { loaded = ask("load", fields).fields; });
     compiles_ = loaded.at("compiles");
     for (const Json& declaration : loaded.at("declared"))
       register_operator(declared_operator(declaration));
@@ -67,21 +68,26 @@ class PythonTarget final : public Target {
   [[nodiscard]] bool compiles() const override { return compiles_; }
 
   Reply call(const Request& request) override {
+    Device& device = request.second_device != nullptr ? *request.second_device : device_;
+    at::Device place = torch_device_;
+    if (&device != &device_) place.set_index(static_cast<at::DeviceIndex>(device.info().ordinal));
     TorchTensors inputs;
     for (const auto& [name, view] : request.inputs)
-      inputs[name] = lend(view, request.subject.tensor(name).layout.offset, torch_device_);
+      inputs[name] = lend(view, request.subject.tensor(name).layout.offset, place);
     Json fields = pass_fields(*request.signature, request.subject, request.pass);
     fields["stream"] = reinterpret_cast<std::uintptr_t>(request.stream);
     fields["against_fakes"] = request.against_fakes;
+    if (&device != &device_) fields["index"] = device.info().ordinal;
 
     Reply reply;
     Answer<TorchTensors> answer;  // The results must be alive when the allocations close.
     const Allocations allocations =
-        track(request.poison, request.subject.strength, reply.results, [&] {
-          answer = ask_torch("call", std::move(fields), inputs);
+        track(device, request.poison, request.subject.strength, reply.results, [&] {
+          answer =
+              ask_torch(&device == &device_ ? "call" : "call elsewhere", std::move(fields), inputs);
           reply.met_fakes = answer.fields.value("met_fakes", false);
           for (const auto& [name, tensor] : answer.tensors)
-            reply.results[name] = take(name, tensor, request.inputs);
+            reply.results[name] = take(name, tensor, request.inputs, place);
         });
     reply.verify = [allocations] { allocations.verify(); };
     return reply;
@@ -89,9 +95,9 @@ class PythonTarget final : public Target {
 
  private:
   /// `work` fills in `results`.
-  Allocations track(std::byte poison, Strength strength, const DeviceTensors& results,
-                    const std::function<void()>& work) {
-    Allocations allocations(poison, strength);
+  static Allocations track(Device& device, std::byte poison, Strength strength,
+                           const DeviceTensors& results, const std::function<void()>& work) {
+    Allocations allocations(device, poison, strength);
     std::exception_ptr error;
     try {
       work();
@@ -109,15 +115,16 @@ class PythonTarget final : public Target {
     return allocations;
   }
 
-  DeviceTensor take(const std::string& name, at::Tensor tensor, const DeviceTensors& inputs) {
+  DeviceTensor take(const std::string& name, at::Tensor tensor, const DeviceTensors& inputs,
+                    at::Device home) {
     const std::optional<DType> dtype = references::dtype_for(tensor.scalar_type());
     if (!dtype)
       throw Failure("dtype", name,
                     fmt::format("{} is {}", name, c10::toString(tensor.scalar_type())));
-    if (tensor.device() != torch_device_) {
+    if (tensor.device() != home) {
       throw Failure("device", name,
                     fmt::format("{} is on {}, and the inputs are on {}", name,
-                                tensor.device().str(), torch_device_.str()));
+                                tensor.device().str(), home.str()));
     }
     std::optional<TensorPlace> place = tensor.numel() == 0
                                            ? TensorPlace{device_.allocate(0, name)}

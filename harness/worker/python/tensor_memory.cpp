@@ -9,6 +9,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "harness/base/configured.hpp"
 #include "harness/base/errors.hpp"
@@ -66,12 +67,14 @@ struct GuardedBlock {
 };
 
 struct Allocations::Record {
+  Device* device = nullptr;
   std::byte poison{};
   Strength strength = Strength::ordinary;
   std::map<const void*, GuardedBlock> guarded = {};  ///< Live, or freed and held.
   std::size_t held_bytes = 0;
   std::string refusal = {};
   std::string damage = {};
+  std::vector<std::shared_ptr<Buffer>> in_graph = {};  ///< What a capture may have used.
 };
 
 namespace {
@@ -92,7 +95,7 @@ State& state() {
 thread_local bool tracking = false;
 
 GuardedBlock make_block(Device& device, std::size_t size, const Allocations::Record* record) {
-  if (record == nullptr || record->strength == Strength::timed)
+  if (record == nullptr || record->device != &device || record->strength == Strength::timed)
     return {device.allocate(size, kLabel), size};
   const std::byte poison = record->poison;
   if (record->strength == Strength::sampled && size > kOnDemandBytes) {
@@ -127,12 +130,30 @@ void before_host_work(const char* op, std::size_t bytes) {
   throw Unavailable(reason);
 }
 
+/// PyTorch makes a tensor's device current before it allocates.
+Device& current_device() {
+  Device& first = *state().device;
+  if (first.is_current()) return first;
+  Device* second = first.second_device();
+  if (!second->is_current()) throw Unavailable("the target allocates on a third device");
+  return *second;
+}
+
+/// Returns whether a capture is under way.
+bool keep_for_graph(const GuardedBlock& block) {
+  Allocations::Record* record = state().record.get();
+  if (record == nullptr || !record->device->is_capturing()) return false;
+  record->in_graph.push_back(block.buffer);
+  return true;
+}
+
 void* allocate(std::size_t size) {
   if (size == 0) return nullptr;
   State& shared = state();
   const std::scoped_lock lock(shared.mutex);
   try {
-    const GuardedBlock block = make_block(*shared.device, size, shared.record.get());
+    const GuardedBlock block = make_block(current_device(), size, shared.record.get());
+    keep_for_graph(block);
     std::byte* data = block.buffer->data() + block.guard;
     shared.live.emplace(data, block);
     if (block.guard > 0) shared.record->guarded.emplace(data, block);
@@ -149,6 +170,7 @@ bool release(void* data) {
   const std::scoped_lock lock(shared.mutex);
   const auto freed = shared.live.extract(static_cast<const std::byte*>(data));
   if (!freed) return false;
+  if (keep_for_graph(freed.mapped())) return true;
   Allocations::Record* record = shared.record.get();
   if (record == nullptr || !record->guarded.contains(data)) return true;
   record->held_bytes += freed.mapped().size;
@@ -211,8 +233,8 @@ std::optional<TensorPlace> find_tensor(const void* address) {
   return TensorPlace{block.buffer, block.guard + offset};
 }
 
-Allocations::Allocations(std::byte poison, Strength strength)
-    : record_(std::make_shared<Record>(Record{poison, strength})) {
+Allocations::Allocations(Device& device, std::byte poison, Strength strength)
+    : record_(std::make_shared<Record>(Record{&device, poison, strength})) {
   const std::scoped_lock lock(state().mutex);
   state().record = record_;
   tracking = true;
@@ -222,7 +244,7 @@ void Allocations::close(const DeviceTensors& results) {
   const std::scoped_lock lock(state().mutex);
   for (auto& [data, block] : state().live) {
     if (!block.described || block.is_among(results)) continue;
-    state().device->drain();
+    record_->device->drain();
     block.describe(TensorView::Role::kInPlace);  // All that it holds now counts as set.
   }
   if (state().record == record_) state().record.reset();

@@ -31,8 +31,9 @@ class Allocations {
   /// Defined beside the allocator.
   struct Record;
 
-  /// From now until `close`, this thread's tensors come from the device.
-  Allocations(std::byte poison, Strength strength);
+  /// From now until `close`, this thread's tensors come from the device. Those on `device`, which
+  /// has the call's arguments, are watched.
+  Allocations(Device& device, std::byte poison, Strength strength);
   /// Garbage may stay in any tensor but one that is a result from end to end.
   void close(const DeviceTensors& results);
 

@@ -21,15 +21,15 @@ def library(build: Path) -> ctypes.CDLL:
     loaded.wavecheck_torch_allocated_bytes.restype = ctypes.c_size_t
     loaded.wavecheck_torch_stream.restype = ctypes.c_size_t
     loaded.wavecheck_torch_pool_stream.restype = ctypes.c_size_t
-    loaded.wavecheck_torch_set_stream.argtypes = [ctypes.c_size_t]
+    loaded.wavecheck_torch_set_stream.argtypes = [ctypes.c_size_t, ctypes.c_int]
     return loaded
 
 
 def start(device: Device) -> None:
-    """From now on this process's PyTorch is a ROCm build with that one GPU."""
+    """From now on this process's PyTorch is a ROCm build with two such GPUs."""
     runtime = library(device.build)
 
-    from wavecheck.emulated import cuda_module, gpu_operators
+    from wavecheck.emulated import cuda_module, gpu_operators, graphs
     from wavecheck.extension.rocm import Rocm
 
     if reason := runtime.wavecheck_torch_install(device.architecture.encode()):
@@ -37,4 +37,5 @@ def start(device: Device) -> None:
     rocm = Rocm.lay_out(device.build)
     rocm.enter(device.architecture)
     cuda_module.install(runtime, device.architecture, rocm.version())
+    graphs.install(runtime)
     gpu_operators.install()

@@ -10,12 +10,14 @@ import torch
 
 from wavecheck.emulated import streams
 
+_DEVICE_COUNT = 2
 
-def _check_index(index: int) -> int:
-    """It returns the device that was current."""
-    if index > 0:
+
+def _checked(index: int) -> int:
+    """No exception can cross ctypes."""
+    if index >= _DEVICE_COUNT:
         raise RuntimeError("HIP error: invalid device ordinal")
-    return 0 if index == 0 else -1
+    return index
 
 
 def _nothing(*_: object) -> None:
@@ -23,36 +25,51 @@ def _nothing(*_: object) -> None:
 
 
 def _native_functions(runtime: ctypes.CDLL, chip: str) -> dict[str, Callable[..., Any]]:
-    def memory_stats(_index: int) -> dict[str, Any]:
-        now, peak = (runtime.wavecheck_torch_allocated_bytes(at_peak) for at_peak in (False, True))
+    def current_device() -> int:
+        return int(runtime.wavecheck_torch_exchange_device(-1))
+
+    def exchange_device(index: int) -> int:
+        return runtime.wavecheck_torch_exchange_device(_checked(index)) if index >= 0 else -1
+
+    def identity(stream: int, index: int) -> tuple[int, int, int]:
+        return stream, _checked(index) if index >= 0 else current_device(), streams.CUDA
+
+    def raw_stream(index: int) -> int:
+        return int(runtime.wavecheck_torch_stream(_checked(index)))
+
+    def memory_stats(index: int) -> dict[str, Any]:
+        now, peak = (
+            runtime.wavecheck_torch_allocated_bytes(at_peak, _checked(index))
+            for at_peak in (False, True)
+        )
         kinds = ("allocated_bytes", "reserved_bytes", "active_bytes", "requested_bytes")
         return {kind: {"all": {"current": now, "peak": peak}} for kind in kinds}
 
     def set_stream(stream_id: int, device_index: int, device_type: int) -> None:
-        runtime.wavecheck_torch_set_stream(stream_id)
+        exchange_device(device_index)
+        runtime.wavecheck_torch_set_stream(stream_id, device_index)
 
     return {
         "init": _nothing,
-        "getDeviceCount": lambda: 1,
-        "getDevice": lambda: 0,
-        "setDevice": _check_index,
-        "exchangeDevice": _check_index,
-        "maybeExchangeDevice": _check_index,
+        "getDeviceCount": lambda: _DEVICE_COUNT,
+        "getDevice": current_device,
+        "setDevice": exchange_device,
+        "exchangeDevice": exchange_device,
+        "maybeExchangeDevice": exchange_device,
         "hasPrimaryContext": lambda _index: True,
         "canDeviceAccessPeer": lambda _index, _peer: False,
         "getArchFlags": lambda: chip,
         "synchronize": lambda: torch._C._accelerator_synchronizeDevice(0),
-        "getCurrentStream": lambda _index: (runtime.wavecheck_torch_stream(), 0, streams.CUDA),
-        "getCurrentRawStream": lambda _index: runtime.wavecheck_torch_stream(),
-        "getDefaultStream": lambda _index: (0, 0, streams.CUDA),
-        "getStreamFromExternal": lambda stream, _index: (stream, 0, streams.CUDA),
+        "getCurrentStream": lambda index: identity(raw_stream(index), index),
+        "getCurrentRawStream": raw_stream,
+        "getDefaultStream": lambda index: identity(0, index),
+        "getStreamFromExternal": identity,
         "setStream": set_stream,
-        "isCurrentStreamCapturing": lambda: False,
         "emptyCache": _nothing,
         "ipc_collect": _nothing,
         "clearCublasWorkspaces": _nothing,
         "memoryStats": memory_stats,
-        "resetPeakMemoryStats": lambda _index: runtime.wavecheck_torch_reset_peak(),
+        "resetPeakMemoryStats": lambda index: runtime.wavecheck_torch_reset_peak(_checked(index)),
         "resetAccumulatedMemoryStats": _nothing,
     }
 
@@ -87,11 +104,12 @@ def install(runtime: ctypes.CDLL, chip: str, hip_version: str) -> None:
     # These were bound as `torch.cuda` was imported.
     properties = SimpleNamespace(**json.loads(runtime.wavecheck_torch_properties()))
     cuda._get_device_properties = lambda _index: properties
-    cuda._exchange_device = cuda._maybe_exchange_device = _check_index
+    cuda._exchange_device = cuda._maybe_exchange_device = native._cuda_exchangeDevice
     cuda._cudart = SimpleNamespace(cudaMemGetInfo=lambda _index: _memory_info(runtime))
-    cuda._cached_device_count = 1
-    cuda.graphs._cuda_isCurrentStreamCapturing = native._cuda_isCurrentStreamCapturing
-    cuda.default_generators = (torch.ops.wavecheck_device.default_generator(),)
+    cuda._cached_device_count = _DEVICE_COUNT
+    cuda.default_generators = tuple(
+        map(torch.ops.wavecheck_device.default_generator, range(_DEVICE_COUNT))
+    )
     for kind in (streams.Stream, streams.ExternalStream, streams.Event):
         setattr(cuda, kind.__name__, kind)
         setattr(cuda.streams, kind.__name__, kind)

@@ -52,7 +52,8 @@ class Stream(torch.Stream):
 
 class ExternalStream(Stream):
     def __new__(cls, stream_ptr: int, device: Any = None) -> Self:
-        return super().__new__(cls, stream_id=stream_ptr, device_index=0, device_type=CUDA)
+        index = torch.cuda._utils._get_device_index(device, optional=True)
+        return super().__new__(cls, stream_id=stream_ptr, device_index=index, device_type=CUDA)
 
 
 class Event:

@@ -120,7 +120,7 @@ def _run(rocm: Rocm, program: str, words: list[str]) -> None:
         if program == "hipcc":
             step = compilers.gpu_code(source, given, chip)
         else:
-            step = compilers.host_code(source, given)
+            step = compilers.host_code(source, ["-g1", *given])  # For the lines of findings.
         if rule is not None:
             step.write_rule(Path(rule), output)
         made = step.output

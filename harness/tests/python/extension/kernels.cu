@@ -137,6 +137,7 @@ static_assert(
     std::is_convertible_v<decltype(thrust::log(thrust::complex<float>())), thrust::complex<float>>);
 
 at::Tensor roll(const at::Tensor& x, int64_t by, int64_t axis) {
+  const at::cuda::CUDAGuard guard(x.device());
   const at::Tensor y = at::empty_like(x);
   AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3(
       at::kHalf, at::kBFloat16, at::kBool, x.scalar_type(), "roll", [&] {

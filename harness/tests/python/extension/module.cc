@@ -8,7 +8,8 @@
 torch::Tensor twice(const torch::Tensor& given, const std::string& slip) {
   CHECK_DEVICE(given);
   if (given.is_cpu()) throw std::runtime_error("the CPU's path ran");
-  const at::hip::OptionalHIPGuardMasqueradingAsCUDA guard(given.device());
+  at::hip::OptionalHIPGuardMasqueradingAsCUDA guard;
+  if (slip != "no guard") guard.set_device(given.device());
   hipStream_t stream = c10::hip::getCurrentHIPStreamMasqueradingAsCUDA().stream();
 
   torch::Tensor x = given.contiguous();
@@ -20,6 +21,7 @@ torch::Tensor twice(const torch::Tensor& given, const std::string& slip) {
   if (slip == "short" && count > 1) --count;
   if (slip == "null stream") stream = nullptr;
   double_into(source, y, count, stream);
+  if (slip == "wait") C10_HIP_CHECK(hipStreamSynchronize(stream));
   return y;
 }
 

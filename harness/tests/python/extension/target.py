@@ -58,7 +58,10 @@ def slipping(name, slip):
 
 
 absent = doubles("absent")(lambda x: sample.elsewhere(x))
-twice = slipping("twice", "")
+capturable = wavecheck.supports(capturable=True)
+twice = capturable(slipping("twice", ""))
+waits = capturable(slipping("waits", "wait"))
+unguarded = slipping("unguarded", "no guard")
 overrun = slipping("overrun", "overrun")
 freed = slipping("freed", "freed")
 unset = slipping("unset", "unset")

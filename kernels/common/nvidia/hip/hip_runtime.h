@@ -14,6 +14,10 @@
 using hipError_t = cudaError_t;
 using hipStream_t = cudaStream_t;
 using hipEvent_t = cudaEvent_t;
+using hipGraph_t = cudaGraph_t;
+using hipGraphExec_t = cudaGraphExec_t;
+using hipStreamCaptureMode = cudaStreamCaptureMode;
+using hipStreamCaptureStatus = cudaStreamCaptureStatus;
 using hipMemcpyKind = cudaMemcpyKind;
 using hipDeviceProp_t = cudaDeviceProp;
 using hipDeviceAttribute_t = cudaDeviceAttr;
@@ -38,6 +42,9 @@ inline constexpr auto hipErrorLaunchTimeOut = cudaErrorLaunchTimeout;
 inline constexpr auto hipErrorAssert = cudaErrorAssert;
 inline constexpr auto hipErrorLaunchFailure = cudaErrorLaunchFailure;
 inline constexpr auto hipErrorNotSupported = cudaErrorNotSupported;
+inline constexpr auto hipErrorStreamCaptureUnsupported = cudaErrorStreamCaptureUnsupported;
+inline constexpr auto hipErrorStreamCaptureImplicit = cudaErrorStreamCaptureImplicit;
+inline constexpr auto hipErrorCapturedEvent = cudaErrorCapturedEvent;
 inline constexpr auto hipErrorUnknown = cudaErrorUnknown;
 
 inline constexpr auto hipMemcpyHostToHost = cudaMemcpyHostToHost;
@@ -48,6 +55,9 @@ inline constexpr auto hipMemcpyDefault = cudaMemcpyDefault;
 
 inline constexpr auto hipStreamDefault = cudaStreamDefault;
 inline constexpr auto hipStreamNonBlocking = cudaStreamNonBlocking;
+inline constexpr auto hipStreamCaptureModeGlobal = cudaStreamCaptureModeGlobal;
+inline constexpr auto hipStreamCaptureModeRelaxed = cudaStreamCaptureModeRelaxed;
+inline constexpr auto hipStreamCaptureStatusNone = cudaStreamCaptureStatusNone;
 inline constexpr auto hipEventDefault = cudaEventDefault;
 inline constexpr auto hipEventBlockingSync = cudaEventBlockingSync;
 inline constexpr auto hipEventDisableTiming = cudaEventDisableTiming;
@@ -106,6 +116,15 @@ inline constexpr auto hipDeviceAttributeComputeCapabilityMinor = cudaDevAttrComp
 #define hipStreamQuery cudaStreamQuery
 #define hipStreamSynchronize cudaStreamSynchronize
 #define hipStreamWaitEvent cudaStreamWaitEvent
+
+#define hipStreamBeginCapture cudaStreamBeginCapture
+#define hipStreamEndCapture cudaStreamEndCapture
+#define hipStreamIsCapturing cudaStreamIsCapturing
+#define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
+#define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
+#define hipGraphLaunch cudaGraphLaunch
+#define hipGraphDestroy cudaGraphDestroy
+#define hipGraphExecDestroy cudaGraphExecDestroy
 
 #define hipEventCreate cudaEventCreate
 #define hipEventCreateWithFlags cudaEventCreateWithFlags

@@ -8,14 +8,35 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <utility>
 
+#include "harness/emulator/ordinals.hpp"
 #include "harness/pytorch/api.hpp"
+
+namespace {
+
+using wavecheck::emulator::kDeviceCount;
+
+int ordinal_of(std::optional<at::Device> device) {
+  const int index = device ? device->index() : -1;
+  TORCH_CHECK(index < kDeviceCount, "HIP error: invalid device ordinal");
+  return index < 0 ? wavecheck::emulator::current_ordinal() : index;
+}
+
+/// Of the stable ABI.
+struct StreamGuard {
+  wavecheck::emulator::OnDevice on;
+  int32_t index;
+  void* before;
+};
+
+}  // namespace
 
 namespace at::cuda {
 
 cudaDeviceProp* getDeviceProperties(DeviceIndex index) {
-  TORCH_CHECK(index <= 0, "HIP error: invalid device ordinal");
+  TORCH_CHECK(index < kDeviceCount, "HIP error: invalid device ordinal");
   static cudaDeviceProp properties = [] {
     cudaDeviceProp found;
     C10_CUDA_CHECK(cudaGetDeviceProperties(&found, 0));
@@ -64,8 +85,9 @@ PhiloxCudaState CUDAGeneratorImpl::philox_cuda_state(uint64_t increment) {
 
 namespace detail {
 
-TensorBase empty_cuda(IntArrayRef sizes, ScalarType dtype, std::optional<Device> /*device*/,
+TensorBase empty_cuda(IntArrayRef sizes, ScalarType dtype, std::optional<Device> device,
                       std::optional<MemoryFormat> format) {
+  const wavecheck::emulator::OnDevice on(ordinal_of(device));
   return empty_generic(sizes, at::cuda::getCUDADeviceAllocator(), DispatchKeySet(DispatchKey::CUDA),
                        dtype, format);
 }
@@ -79,7 +101,8 @@ TensorBase empty_cuda(IntArrayRef sizes, const TensorOptions& options) {
                     options.memory_format_opt());
 }
 TensorBase empty_strided_cuda(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype,
-                              std::optional<Device> /*device*/) {
+                              std::optional<Device> device) {
+  const wavecheck::emulator::OnDevice on(ordinal_of(device));
   return empty_strided_generic(sizes, strides, at::cuda::getCUDADeviceAllocator(),
                                DispatchKeySet(DispatchKey::CUDA), dtype);
 }
@@ -100,37 +123,46 @@ TensorBase empty_strided_cuda(IntArrayRef sizes, IntArrayRef strides,
 extern "C" {
 
 int32_t aoti_torch_get_current_cuda_stream(int32_t index, void** stream) {
-  *stream = wavecheck_torch_stream();
-  return index > 0;
+  if (index >= kDeviceCount) return 1;
+  *stream = wavecheck_torch_stream(index);
+  return 0;
 }
 int32_t torch_set_current_cuda_stream(void* stream, int32_t index) {
-  wavecheck_torch_set_stream(stream);
-  return index > 0;
+  if (index >= kDeviceCount) return 1;
+  wavecheck_torch_set_stream(stream, index);
+  return 0;
 }
 int32_t torch_get_cuda_stream_from_pool(bool is_urgent, int32_t index, void** stream) {
-  *stream = wavecheck_torch_pool_stream(is_urgent ? -1 : 0);
-  return index > 0;
+  if (index >= kDeviceCount) return 1;
+  *stream = wavecheck_torch_pool_stream(is_urgent ? -1 : 0, index);
+  return 0;
 }
 int32_t torch_cuda_stream_synchronize(void* stream, int32_t /*index*/) {
   return cudaStreamSynchronize(static_cast<cudaStream_t>(stream)) != cudaSuccess;
 }
+/// The guard is the device that was current.
 int32_t aoti_torch_create_cuda_guard(int32_t index, void** guard) {
-  *guard = nullptr;
-  return index > 0;
+  const int before = wavecheck_torch_exchange_device(index);
+  if (before >= 0) *guard = new int(before);
+  return before < 0;
 }
 int32_t aoti_torch_cuda_guard_set_index(void* /*guard*/, int32_t index) {
-  return index > 0;
+  return wavecheck_torch_exchange_device(index) < 0;
 }
-int32_t aoti_torch_delete_cuda_guard(void* /*guard*/) {
-  return 0;
+int32_t aoti_torch_delete_cuda_guard(void* guard) {
+  const std::unique_ptr<int> before(static_cast<int*>(guard));
+  return wavecheck_torch_exchange_device(*before) < 0;
 }
-/// The guard is the stream that was current.
 int32_t aoti_torch_create_cuda_stream_guard(void* stream, int32_t index, void** guard) {
-  *guard = wavecheck_torch_stream();
+  if (index >= kDeviceCount) return 1;
+  if (index < 0) index = wavecheck::emulator::current_ordinal();
+  *guard =
+      new StreamGuard{wavecheck::emulator::OnDevice(index), index, wavecheck_torch_stream(index)};
   return torch_set_current_cuda_stream(stream, index);
 }
 int32_t aoti_torch_delete_cuda_stream_guard(void* guard) {
-  return torch_set_current_cuda_stream(guard, 0);
+  const std::unique_ptr<StreamGuard> held(static_cast<StreamGuard*>(guard));
+  return torch_set_current_cuda_stream(held->before, held->index);
 }
 int32_t torch_c10_cuda_check_msg(int32_t error, const char* /*file*/, const char* /*function*/,
                                  uint32_t /*line*/, bool /*assertions*/, char** message) {

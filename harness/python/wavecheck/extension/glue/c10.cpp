@@ -10,15 +10,17 @@
 #include <cstdint>
 #include <string>
 
+#include "harness/emulator/ordinals.hpp"
 #include "harness/pytorch/api.hpp"
 
 namespace c10::cuda {
 
 namespace {
 
-CUDAStream wrapped(void* stream) {
-  return CUDAStream(CUDAStream::UNCHECKED, Stream(Stream::UNSAFE, Device(DeviceType::CUDA, 0),
-                                                  reinterpret_cast<StreamId>(stream)));
+CUDAStream wrapped(void* stream, DeviceIndex index) {
+  const Device device(DeviceType::CUDA, index < 0 ? current_device() : index);
+  return CUDAStream(CUDAStream::UNCHECKED,
+                    Stream(Stream::UNSAFE, device, reinterpret_cast<StreamId>(stream)));
 }
 
 void check_error(int32_t error, const char* file, const char* function, uint32_t line) {
@@ -29,7 +31,7 @@ void check_error(int32_t error, const char* file, const char* function, uint32_t
 }
 
 cudaError_t choose(DeviceIndex index) {
-  return index > 0 ? cudaErrorInvalidDevice : cudaSuccess;
+  return wavecheck_torch_exchange_device(index) < 0 ? cudaErrorInvalidDevice : cudaSuccess;
 }
 
 }  // namespace
@@ -58,13 +60,13 @@ const char* get_cuda_check_suffix() noexcept {
 }
 
 DeviceIndex device_count() noexcept {
-  return 1;
+  return wavecheck::emulator::kDeviceCount;
 }
 DeviceIndex device_count_ensure_non_zero() {
-  return 1;
+  return device_count();
 }
 DeviceIndex current_device() {
-  return 0;
+  return wavecheck::emulator::current_ordinal();
 }
 bool hasPrimaryContext(DeviceIndex /*index*/) {
   return true;
@@ -73,11 +75,11 @@ void device_synchronize() {
   C10_CUDA_CHECK(cudaDeviceSynchronize());
 }
 cudaError_t GetDeviceCount(int* count) {
-  *count = 1;
+  *count = device_count();
   return cudaSuccess;
 }
 cudaError_t GetDevice(DeviceIndex* index) {
-  *index = 0;
+  *index = current_device();
   return cudaSuccess;
 }
 cudaError_t SetDevice(DeviceIndex index) {
@@ -96,8 +98,9 @@ void set_device(DeviceIndex index, bool /*force*/) {
   C10_CUDA_CHECK(choose(index));
 }
 DeviceIndex ExchangeDevice(DeviceIndex index) {
+  const DeviceIndex before = current_device();
   C10_CUDA_CHECK(choose(index));
-  return 0;
+  return before;
 }
 DeviceIndex MaybeExchangeDevice(DeviceIndex index) {
   return ExchangeDevice(index);
@@ -109,6 +112,7 @@ cudaStream_t CUDAStream::stream() const {
 }
 #if WAVECHECK_WAITS_OUT_OF_LINE
 void CUDAStream::synchronize() const {
+  const wavecheck::emulator::OnDevice on(device_index());
   C10_CUDA_CHECK(cudaStreamSynchronize(stream()));
 }
 bool CUDAStream::query() const {
@@ -117,31 +121,33 @@ bool CUDAStream::query() const {
 }
 #endif
 CUDAStream getCurrentCUDAStream(DeviceIndex index) {
-  C10_CUDA_CHECK(choose(index));
-  return wrapped(wavecheck_torch_stream());
+  return wrapped(wavecheck_torch_stream(index), index);
 }
 void setCurrentCUDAStream(CUDAStream stream) {
-  wavecheck_torch_set_stream(stream.stream());
+  wavecheck_torch_set_stream(stream.stream(), stream.device_index());
 }
-CUDAStream getDefaultCUDAStream(DeviceIndex /*index*/) {
-  return wrapped(nullptr);
+CUDAStream getDefaultCUDAStream(DeviceIndex index) {
+  return wrapped(nullptr, index);
 }
-CUDAStream getStreamFromPool(int priority, DeviceIndex /*index*/) {
-  return wrapped(wavecheck_torch_pool_stream(priority));
+CUDAStream getStreamFromPool(int priority, DeviceIndex index) {
+  return wrapped(wavecheck_torch_pool_stream(priority, index), index);
 }
-CUDAStream getStreamFromPool(bool is_urgent, DeviceIndex /*index*/) {
-  return wrapped(wavecheck_torch_pool_stream(is_urgent ? -1 : 0));
+CUDAStream getStreamFromPool(bool is_urgent, DeviceIndex index) {
+  return wrapped(wavecheck_torch_pool_stream(is_urgent ? -1 : 0, index), index);
 }
-CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex /*index*/) {
-  return wrapped(stream);
+CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex index) {
+  return wrapped(stream, index);
 }
 std::ostream& operator<<(std::ostream& out, const CUDAStream& stream) {
   return out << stream.unwrap();
 }
 
 #if WAVECHECK_NUMBERS_CAPTURES
-uint64_t impl::CUDAGuardImpl::getStreamCaptureId(const Stream& /*stream*/) const {
-  return 0;
+uint64_t impl::CUDAGuardImpl::getStreamCaptureId(const Stream& stream) const {
+  cudaStreamCaptureStatus status;
+  unsigned long long id = 0;
+  C10_CUDA_CHECK(cudaStreamGetCaptureInfo(CUDAStream(stream), &status, &id));
+  return id;
 }
 #endif
 
