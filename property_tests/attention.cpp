@@ -60,7 +60,8 @@ Dimension lengths(std::string name, std::string beside) {
           .beside = std::move(beside),
           .typical = Interval{32, 64},
           .typical_entries = Interval{16, 32},
-          .model_most = 8200};
+          .model_most = 8200,
+          .oversized_most = INT32_MAX};
 }
 
 /// -1 is no bound. Repeats make a choice more likely: (-1, 0) is causal attention.
@@ -87,7 +88,8 @@ Signature signature() {
                 .least = 1,
                 .usual_most = 4,
                 .typical = Interval{2, 64},
-                .model_most = 64},
+                .model_most = 64,
+                .oversized_most = 1 << 25},
                {.name = "group", .least = 1, .usual_most = 4, .typical = Interval{1, 4}},
                {.name = "d", .least = 1, .usual_most = 256, .typical = Interval{32, 128}},
                {.name = "spare", .usual_most = 65, .zero_percent = 60}},

@@ -8,16 +8,17 @@
 #include <unordered_map>
 
 #include "harness/case/data.hpp"
+#include "harness/check/strided.hpp"
 #include "references/conversions.hpp"
 
 namespace wavecheck::references {
 namespace {
 
 /// int64 arithmetic wraps in libtorch, as the counters' own does.
-at::Tensor counters_of(const TensorData& data, const Coordinates& where) {
+at::Tensor counters_of(const std::vector<std::uint64_t>& weights, const Coordinates& where) {
   at::Tensor counters = at::zeros({}, at::kLong);
   for (std::size_t axis = 0; axis < where.size(); ++axis) {
-    counters = counters + where[axis] * static_cast<std::int64_t>(data.weights()[axis]);
+    counters = counters + where[axis] * static_cast<std::int64_t>(weights[axis]);
   }
   return counters.contiguous();
 }
@@ -56,6 +57,8 @@ at::Tensor Arguments::some_of(std::int64_t extent, std::int64_t count) const {
 at::Tensor& Arguments::tensor(const std::string& name) {
   at::Tensor& known = tensors_[name];
   if (known.defined()) return known;
+  if (reads_ != nullptr)
+    (*reads_)[name] = consecutive(0, element_count(subject().tensor(name).shape));
   const auto convert = [&](const HostTensor& host) { return converted(torch_copy(host)); };
   known = inputs_ != nullptr
               ? convert(inputs_->at(name))
@@ -66,7 +69,11 @@ at::Tensor& Arguments::tensor(const std::string& name) {
 at::Tensor Arguments::at(const std::string& name, const Coordinates& where) {
   if (inputs_ != nullptr) return gather(tensor(name), where);
   const TensorData data(subject(), question_.signature.tensor(name));
-  const at::Tensor counters = counters_of(data, where);
+  if (reads_ != nullptr) {
+    const at::Tensor places = counters_of(row_major_weights(subject().tensor(name).shape), where);
+    std::ranges::copy(span_of(places), std::back_inserter((*reads_)[name]));
+  }
+  const at::Tensor counters = counters_of(data.weights(), where);
   const at::Tensor stored = at::empty(counters.sizes(), scalar_type(subject().tensor(name).dtype));
   data.generate(span_of(counters), static_cast<std::byte*>(stored.data_ptr()));
   return converted(stored);
@@ -90,7 +97,7 @@ at::Tensor Arguments::finite_rows(const std::string& name, const Coordinates& ro
   if (inputs_ != nullptr) return gather((tensor(name).detach() * 0).sum(-1) == 0, rows);
   if (subject().values != ValueMode::nonfinite) return at::ones({}, at::kBool);
   const TensorData data(subject(), question_.signature.tensor(name));
-  const at::Tensor counters = counters_of(data, rows);
+  const at::Tensor counters = counters_of(data.weights(), rows);
   const at::Tensor finite = at::empty(counters.sizes(), at::kBool);
   std::unordered_map<std::uint64_t, bool> known;
   bool* answer = finite.data_ptr<bool>();

@@ -20,6 +20,9 @@ class Arguments {
   Arguments(const Question& question, const HostTensors* inputs, bool raw)
       : question_(question), inputs_(inputs), raw_(raw) {}
 
+  /// From now on it adds the elements that it computes to `reads`.
+  void note_reads_in(Reads& reads) { reads_ = &reads; }
+
   [[nodiscard]] const Case& subject() const { return question_.subject; }
   /// The type in which the target rounds each step.
   [[nodiscard]] DType arithmetic() const { return question_.arithmetic; }
@@ -44,6 +47,7 @@ class Arguments {
   const Question& question_;
   const HostTensors* inputs_;
   bool raw_;
+  Reads* reads_ = nullptr;
   std::map<std::string, at::Tensor> tensors_;
 };
 

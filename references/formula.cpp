@@ -85,6 +85,14 @@ class PointwiseOracle final : public Oracle {
                : estimate_of(elements, selection.shape());
   }
 
+  bool add_reads(const Question& question, const Selection& selection,
+                 Reads& reads) const override {
+    Arguments arguments(question, nullptr, question.signature.moves_data);
+    arguments.note_reads_in(reads);
+    formula_(arguments, question.pass, coordinates_of(selection));
+    return true;
+  }
+
  private:
   at::Tensor autograd(const Question& question, Arguments& arguments) const {
     const Signature& signature = question.signature;

@@ -29,7 +29,7 @@ std::string layout_text(const TensorSpec& tensor) {
 const std::vector<std::string>& value_mode_names() {
   static const std::vector<std::string> names{"normal", "integers", "wide",     "nonfinite",
                                               "masked", "zeros",    "constant", "offset",
-                                              "large",  "peaked"};
+                                              "large",  "peaked",   "repeated"};
   return names;
 }
 

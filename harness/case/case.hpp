@@ -29,6 +29,7 @@ enum class ValueMode : std::uint8_t {
   offset,    ///< A large mean with a small spread.
   large,     ///< Magnitudes of 10 to 100.
   peaked,    ///< Rows in which one value stands out, as a chosen token's logit does.
+  repeated,  ///< A short case's, with a period repeated along each long extent.
 };
 
 enum class Strength : std::uint8_t {
@@ -90,7 +91,9 @@ struct Case {
   [[nodiscard]] bool is_streamed() const { return is_large() && strength != Strength::model; }
   /// Too large for the properties that make many calls.
   [[nodiscard]] bool is_large() const { return strength >= Strength::sampled; }
-  [[nodiscard]] bool has_row_patterns() const { return values >= ValueMode::masked; }
+  [[nodiscard]] bool has_row_patterns() const {
+    return values >= ValueMode::masked && values <= ValueMode::peaked;
+  }
   /// The element count of the largest tensor.
   [[nodiscard]] std::int64_t largest_count() const;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
@@ -29,11 +30,12 @@ constexpr std::uint64_t kFullPeriod = 5000;
 
 constexpr std::array kThemeSuffixes{"",          "-masked",  "-zeros",      "-constant", "-offset",
                                     "-large",    "-hidden",  "-vocabulary", "-typical",  "-batch",
-                                    "-sequence", "-context", "-tall"};
+                                    "-sequence", "-context", "-tall",       "-count",    "-axis"};
 
 constexpr std::string_view kNarrowingMark = "-for-";
 constexpr std::string_view kInt32OffsetsWord = "int32-offsets";
 constexpr std::string_view kNoSubnormalsWord = "no-subnormals";
+constexpr std::string_view kWithinMostWord = "most";
 static_assert(kDTypes.size() <= 8 * sizeof(Narrowing::dtypes));
 
 /// The cheap ones come first, and any stretch from the start is a fair mix.
@@ -44,6 +46,26 @@ constexpr std::array<Theme, kLongModelCases> kThemeOrder = [] {
                     constant,   offset,   large,    tall,     tall,   hidden,     batch,   hidden,
                     vocabulary, sequence, sequence, sequence, context};
 }();
+
+/// Each comes as a pair of cases, one for each of its marks.
+constexpr std::array kOversizedOrder{Theme::count, Theme::axis, Theme::count,
+                                     Theme::axis,  Theme::axis, Theme::axis};
+
+/// The class of a case, and how many of that class came before it.
+std::pair<Theme, std::uint64_t> oversized_variant(std::uint64_t turn) {
+  const std::uint64_t pair = turn / 2;
+  const auto* place = kOversizedOrder.begin() + pair % kOversizedOrder.size();
+  const std::uint64_t pairs =
+      pair / kOversizedOrder.size() * std::ranges::count(kOversizedOrder, *place) +
+      std::count(kOversizedOrder.begin(), place, *place);
+  return {*place, 2 * pairs + turn % 2};
+}
+
+/// The low byte is the same for all of an operator's cases, so that variants can take turns.
+std::uint64_t variant_bits(std::uint64_t key, std::uint64_t turn) {
+  constexpr std::uint64_t kShared = 0xff;
+  return (mix(key, turn) & ~kShared) | (key & kShared);
+}
 
 bool is_of_size(Theme theme) {
   return theme >= Theme::hidden;
@@ -75,7 +97,7 @@ Narrowing narrowing_named(std::string_view words) {
   const auto has = [&](std::string_view word) {
     return list.find(fmt::format("+{}+", word)) != std::string::npos;
   };
-  Narrowing narrowing{0, has(kInt32OffsetsWord), has(kNoSubnormalsWord)};
+  Narrowing narrowing{0, has(kInt32OffsetsWord), has(kNoSubnormalsWord), has(kWithinMostWord)};
   for (const DTypeInfo& info : kDTypes) {
     if (has(info.name)) narrowing.dtypes |= Narrowing::bit_of(info.dtype);
   }
@@ -92,6 +114,7 @@ std::string Narrowing::suffix() const {
   for (const DTypeInfo& info : kDTypes) add((dtypes & bit_of(info.dtype)) != 0, info.name);
   add(int32_offsets, kInt32OffsetsWord);
   add(no_subnormals, kNoSubnormalsWord);
+  add(within_most, kWithinMostWord);
   return text;
 }
 
@@ -114,6 +137,8 @@ Tier Seed::tier() const {
 }
 
 Strength Seed::strength() const {
+  if (theme == Theme::count || theme == Theme::axis || narrowing.within_most)
+    return Strength::sampled;
   if (theme != Theme::none) return is_of_size(theme) ? Strength::model : Strength::ordinary;
   if (bits >> kTierShift == kTimedTier) return Strength::timed;
   const int past_sizes = class_of(bits) - kSizes;
@@ -156,11 +181,26 @@ Seed model_seed(std::uint64_t run_seed, const std::string& op, std::uint64_t tur
   const auto place = order.begin() + static_cast<std::ptrdiff_t>(turn % order.size());
   const std::uint64_t variant = turn / order.size() * std::ranges::count(order, *place) +
                                 std::count(order.begin(), place, *place);
-  // The low byte is the same for all of an operator's cases, so that variants take dtypes in turn.
-  constexpr std::uint64_t kShared = 0xff;
   const std::uint64_t key = mix(mix(run_seed, hash_text(op)), hash_text("model"));
-  const std::uint64_t random = (mix(key, turn) & ~kShared) | (key & kShared);
+  const std::uint64_t random = variant_bits(key, turn);
   return {op, packed(static_cast<std::uint64_t>(tier), variant % kSizes, random), cap, *place};
+}
+
+std::uint64_t turns_for_every_axis(int axes) {
+  constexpr std::uint64_t kBothCountsTwice = 6;
+  std::uint64_t cases = kBothCountsTwice;
+  for (int taken = 1; taken < std::min(axes, kSizes / 2); cases += 2)
+    taken += oversized_variant(cases).first == Theme::axis ? 1 : 0;
+  return cases;
+}
+
+Seed oversized_seed(std::uint64_t run_seed, const std::string& op, std::uint64_t turn, Tier tier) {
+  const auto [theme, variant] = oversized_variant(turn);
+  const std::uint64_t key = mix(mix(run_seed, hash_text(op)), hash_text("oversized"));
+  return {op,
+          packed(static_cast<std::uint64_t>(tier), variant % kSizes, variant_bits(key, turn)),
+          {},
+          theme};
 }
 
 std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op) {

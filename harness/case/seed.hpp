@@ -61,6 +61,9 @@ enum class Theme : std::uint8_t {
   sequence,    ///< One extent of 8,000 or so.
   context,     ///< The same, with the lists that run beside it as long.
   tall,        ///< Thousands of short rows, so that a sum over them is checked too.
+  // Cases of the strength `sampled`.
+  count,  ///< Just past 2^32 or 2^31 elements.
+  axis,   ///< One extent just past 65,535 or 2^24, and the others small.
 };
 
 /// The limits that a stand-in keeps to. A stand-in takes the place of a generated case that is
@@ -69,9 +72,11 @@ struct Narrowing {
   std::uint32_t dtypes = 0;  ///< For the main tensor, as a set of `bit_of`. 0 sets no limit.
   bool int32_offsets = false;
   bool no_subnormals = false;
+  bool within_most =
+      false;  ///< It keeps to each dimension's `most`, as a case of the class `count`.
 
   bool operator==(const Narrowing&) const = default;
-  WAVECHECK_FIELDS(dtypes, int32_offsets, no_subnormals)
+  WAVECHECK_FIELDS(dtypes, int32_offsets, no_subnormals, within_most)
 
   static constexpr std::uint32_t bit_of(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
   [[nodiscard]] bool is_set() const { return *this != Narrowing{}; }
@@ -124,6 +129,17 @@ inline constexpr std::uint64_t kCappedModelCases = 15;
 /// again with other shapes and data.
 Seed model_seed(std::uint64_t run_seed, const std::string& op, std::uint64_t turn, Tier tier,
                 const Cap& cap = {});
+
+/// In a quick run of very many operators: both counts, and one axis past both of its marks.
+inline constexpr std::uint64_t kBroadOversizedCases = 4;
+
+/// How many of `oversized_seed`'s it takes to pass each count twice, and to take each of an
+/// operator's `axes` past both marks.
+std::uint64_t turns_for_every_axis(int axes);
+
+/// The seed of a run's `turn`-th case of the classes `count` and `axis`, which come in a fixed
+/// order.
+Seed oversized_seed(std::uint64_t run_seed, const std::string& op, std::uint64_t turn, Tier tier);
 
 /// The release list's full cases: one just under 2^32 elements, and one just over.
 std::vector<Seed> threshold_seeds(std::uint64_t run_seed, const std::string& op);

@@ -259,8 +259,13 @@ Case admit(const Signature& signature, Case subject) {
     require(limit.formula.evaluate(subject) <= limit.most,
             fmt::format("{} must be at most {}", limit.formula.text(), limit.most));
   }
-  require(signature.streams || !subject.is_streamed() || subject.strength == Strength::timed,
-          fmt::format("{} has no {} cases", signature.name, name_of(subject.strength)));
+  const bool repeats = subject.values == ValueMode::repeated && signature.has_sampled_cases;
+  require(
+      signature.streams || repeats || !subject.is_streamed() || subject.strength == Strength::timed,
+      fmt::format("{} has no {} cases{}", signature.name, name_of(subject.strength),
+                  signature.has_sampled_cases ? " but those with repeated values" : ""));
+  require(subject.values != ValueMode::repeated || subject.strength != Strength::timed,
+          "a timed case cannot have repeated values");
   require(!subject.is_streamed() || !subject.has_row_patterns(),
           fmt::format("a {} case cannot have {} values", name_of(subject.strength),
                       name_of(subject.values)));

@@ -43,6 +43,8 @@ struct Dimension {
   std::optional<Interval> typical_entries = std::nullopt;
   /// Takes the place of `usual_most` in cases of a model's size.
   std::optional<std::int64_t> model_most = std::nullopt;
+  /// Takes the place of `grows` and `usual_most` in cases of the classes `count` and `axis`.
+  std::optional<std::int64_t> oversized_most = std::nullopt;
   WAVECHECK_FIELDS(name, least, usual_most, grows, zero_percent, entries, typical)
 };
 
@@ -184,6 +186,14 @@ struct Limit {
   WAVECHECK_FIELDS(formula, most)
 };
 
+/// Of the results of a case with `repeated` values.
+enum class Checkable : std::uint8_t {
+  nothing,   ///< Such values are outside the contract.
+  launches,  ///< The case can run, but its values are not known.
+  some,
+  all,
+};
+
 struct Signature {
   std::string name;
   std::string summary;
@@ -196,7 +206,8 @@ struct Signature {
   std::vector<Limit> limits = {};
   /// Results are copies of input elements, and are compared bit for bit.
   bool moves_data = false;
-  /// Its reference can check a piece of a huge result. If not, all oversized cases are sparse.
+  /// Its reference can check a piece of a huge result. If not, only cases with `repeated` values
+  /// are sampled, and the other oversized ones are sparse.
   bool streams = true;
   /// What a case costs, counted like elements. If absent, the main tensor's element count.
   std::function<std::int64_t(const Case&)> work = {};
@@ -204,8 +215,13 @@ struct Signature {
   bool channels_last = false;
   /// Brings generated inputs inside the contract, or computes some from others.
   std::function<void(const Signature&, const Case&, HostTensors&)> prepare = {};
-  /// If set, sampled and full cases grow along this dimension alone.
+  /// A dimension whose items are independent. If it is set, sampled and full cases grow along it
+  /// alone, unless their values are `repeated`.
   std::string streams_along = {};
+  bool has_sampled_cases = true;
+  /// Asks the reference, so that an extent is grown along which values can be checked. It is set
+  /// when the operator is registered.
+  std::function<Checkable(const Signature&, const Case&)> checkable = {};
   /// It draws random numbers, so its choices follow from the attribute `seed` and must repeat.
   bool is_random = false;
 
@@ -222,7 +238,7 @@ struct Signature {
   /// Whether axes of the tensor may have stride 0.
   [[nodiscard]] bool may_expand(const TensorParameter& tensor) const;
   WAVECHECK_FIELDS(name, summary, dims, types, attributes, tensors, results, gradients, limits,
-                   moves_data, streams, channels_last, is_random)
+                   moves_data, streams, has_sampled_cases, channels_last, is_random)
 };
 
 const std::vector<std::string>& enum_names(Attribute::Kind kind);

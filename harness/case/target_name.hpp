@@ -1,6 +1,7 @@
 // What --target names, and where its code lies.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@ struct TargetEntry {
   std::string summary;
 };
 
+/// The cases of a run that are to find a planted fault.
+enum class CaseSource : std::uint8_t { quick, perf, search, oversized };
+
 struct PlantedFault {
   std::string name;  ///< Without the "fault:" prefix.
   std::string summary;
@@ -20,10 +24,11 @@ struct PlantedFault {
   std::string runtime;  ///< The profile under which it shows. Empty is the default one.
 
   [[nodiscard]] std::string target() const;
-  /// Whether it is for the `perf` property to find.
-  [[nodiscard]] bool is_timed() const { return kind == "performance"; }
-  /// Whether it is for the cases of a search for thresholds to find.
-  [[nodiscard]] bool is_sought() const { return kind == "threshold"; }
+  [[nodiscard]] CaseSource source() const {
+    if (kind == "performance") return CaseSource::perf;
+    if (kind == "threshold") return CaseSource::search;
+    return kind == "oversized" ? CaseSource::oversized : CaseSource::quick;
+  }
 };
 
 /// Those of this build.

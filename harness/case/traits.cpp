@@ -59,6 +59,7 @@ constexpr auto kTraits = std::to_array<Trait>({
     {"values", "offset"},
     {"values", "large"},
     {"values", "peaked"},
+    {"values", "repeated"},
     {"dtype", "int8"},
     {"dtype", "int16"},
     {"dtype", "uint16"},

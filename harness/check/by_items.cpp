@@ -31,20 +31,23 @@ HostTensor items_of(const TensorData& data, DType dtype, const Integers& shape,
   return tensor;
 }
 
-Estimate gathered(const Estimate& whole, const Integers& indices, const Integers& shape) {
-  if (whole.bits) return {.shape = shape, .bits = whole.bits->gathered(indices, shape)};
-  Estimate part{shape};
-  for (const auto field :
-       {&Estimate::value, &Estimate::magnitude, &Estimate::steps, &Estimate::slack}) {
-    for (const std::int64_t index : indices) (part.*field).push_back((whole.*field)[index]);
-  }
-  if (!whole.ranking) return part;
-  part.ranking = {whole.ranking->scores, whole.ranking->count, whole.ranking->stride};
-  for (const auto field : {&Ranking::start, &Ranking::least, &Ranking::most}) {
-    for (const std::int64_t index : indices)
-      (*part.ranking.*field).push_back((*whole.ranking.*field)[index]);
-  }
-  return part;
+std::size_t number_of(const Question& question, const Selection& selection) {
+  return index_of_name("result", selection.result,
+                       names_of(question.signature.results_of(question.pass)));
+}
+
+std::size_t batch_axis(const Question& question, const Selection& selection) {
+  const Signature& signature = question.signature;
+  const Shape& shape = signature.results_of(question.pass)[number_of(question, selection)].shape;
+  const std::optional<std::size_t> axis = axis_of(signature.streams_along, shape, question.subject);
+  if (!axis) throw Unsupported(selection.result + " depends on all of an oversized batch");
+  return *axis;
+}
+
+Integers distinct_items(Integers items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  return items;
 }
 
 class ByItems final : public Oracle {
@@ -60,14 +63,9 @@ class ByItems final : public Oracle {
                                      const Selection& selection) const override {
     const Signature& signature = question.signature;
     const std::string& dim = signature.streams_along;
-    const std::vector<ResultParameter>& results = signature.results_of(question.pass);
-    const std::size_t number = index_of_name("result", selection.result, names_of(results));
-    const std::optional<std::size_t> axis = axis_of(dim, results[number].shape, question.subject);
-    if (!axis) throw Unsupported(selection.result + " depends on all of an oversized batch");
-
-    Integers items = selection.along[*axis];
-    std::ranges::sort(items);
-    items.erase(std::unique(items.begin(), items.end()), items.end());
+    const std::size_t number = number_of(question, selection);
+    const std::size_t axis = batch_axis(question, selection);
+    const Integers items = distinct_items(selection.along[axis]);
     Case few = with_dense_layouts(question.subject);
     few.strength = Strength::ordinary;
     few.dims[dim] = std::ssize(items);
@@ -80,14 +78,25 @@ class ByItems final : public Oracle {
     }
     const Estimate whole = whole_->estimate(question.about(few), inputs).at(number);
 
-    const Integers strides = dense_strides(whole.shape);
-    Integers indices(element_count(selection.shape()));
-    for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
-      Integers where = selection.coordinates(i);
-      where[*axis] = std::ranges::lower_bound(items, where[*axis]) - items.begin();
-      for (std::size_t a = 0; a < where.size(); ++a) indices[i] += where[a] * strides[a];
+    Selection among = selection;
+    for (std::int64_t& item : among.along[axis])
+      item = std::ranges::lower_bound(items, item) - items.begin();
+    return whole.gathered(among.places_in(whole.shape), selection.shape());
+  }
+
+  bool add_reads(const Question& question, const Selection& selection,
+                 Reads& reads) const override {
+    const Integers items = distinct_items(selection.along[batch_axis(question, selection)]);
+    for (const TensorSpec& tensor : question.subject.tensors) {
+      const std::optional<std::size_t> axis =
+          axis_of(question.signature.streams_along, question.signature.tensor(tensor.name).shape,
+                  question.subject);
+      Selection read{{}, true};
+      for (std::size_t a = 0; a < tensor.shape.size(); ++a)
+        read.along.push_back(a == axis ? items : consecutive(0, tensor.shape[a]));
+      std::ranges::copy(read.places_in(tensor.shape), std::back_inserter(reads[tensor.name]));
     }
-    return gathered(whole, indices, selection.shape());
+    return true;
   }
 
  private:

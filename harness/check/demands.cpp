@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "harness/base/names.hpp"
 #include "harness/generate/generator.hpp"
+#include "harness/generate/oversized.hpp"
 
 namespace wavecheck {
 namespace {
@@ -132,15 +133,23 @@ bool fits_demands(const Support& support, const Case& subject) {
   });
 }
 
+bool outgrows_its_limits(const Seed& seed, const Case& subject, const Signature& signature) {
+  return seed.theme == Theme::none && !seed.narrowing.within_most && subject.is_streamed() &&
+         subject.strength != Strength::timed && exceeds_most(signature, subject);
+}
+
 std::optional<Narrowing> stand_in_for(Seed seed, Case subject, const Signature& signature,
                                       const Support& support) {
   // The release list requires its full cases as they are, and an operator's own are not ours to
   // draw.
-  if (seed.narrowing.is_set() || seed.is_lean() || !subject.literal.empty()) return std::nullopt;
+  const bool is_required = seed.is_lean() && !outgrows_its_limits(seed, subject, signature);
+  if (seed.narrowing.is_set() || is_required || !subject.literal.empty()) return std::nullopt;
   // A limit is added only once a draw has broken it, since each takes something from the case.
   for (Narrowing& limits = seed.narrowing;; subject = case_from(seed, signature, &support)) {
     const Narrowing before = limits;
-    if (!supports(support, subject.tensors.front().dtype)) {
+    if (outgrows_its_limits(seed, subject, signature)) {
+      limits.within_most = true;
+    } else if (!supports(support, subject.tensors.front().dtype)) {
       limits.dtypes = taken_dtypes(signature, support);
     } else if (!fits_demands(support, subject)) {
       limits.int32_offsets = true;

@@ -25,6 +25,9 @@ Case case_from(const Seed& seed, const Signature& signature, const Support* supp
 /// helps a tensor that has too many elements.
 bool fits_demands(const Support& support, const Case& subject);
 
+/// Whether the seed is of a class that grows a dimension past its declared `most`, and did.
+bool outgrows_its_limits(const Seed& seed, const Case& subject, const Signature& signature);
+
 /// What to add to `seed` so that it names a case that the target declares it takes. `subject` is
 /// the seed's own case. Nothing if the target takes that one, or if no stand-in would help.
 std::optional<Narrowing> stand_in_for(Seed seed, Case subject, const Signature& signature,

@@ -27,11 +27,33 @@ void require_room(const Device& device, double needed) {
   }
 }
 
-Conditions conditions_for(const Bench& bench, const Case& subject, Round round, Scrutiny scrutiny) {
+/// Whether a kernel could go astray by right if the inputs held other values.
+bool needs_its_values(const Signature& signature, const Case& subject) {
+  return subject.values == ValueMode::repeated ||
+         std::ranges::any_of(subject.tensors, [&](const TensorSpec& tensor) {
+           return signature.tensor(tensor.name).range &&
+                  element_count(tensor.shape) * size_of(tensor.dtype) > kOnDemandBytes / 4;
+         });
+}
+
+/// A GPU cannot run a sample of the blocks. It holds the whole case if it has room for that.
+bool is_to_be_held(const Device& device, const Signature& signature, const Case& subject,
+                   Pass pass) {
+  if (subject.strength != Strength::sampled || device.info().runs_samples ||
+      device.info().shares_host_memory)
+    return false;
+  constexpr double kWithTemporaries = 1.5;
+  return needs_its_values(signature, subject) ||
+         kWithTemporaries * bytes_needed(signature, subject, pass) <=
+             static_cast<double>(device.free_bytes());
+}
+
+Conditions conditions_for(const Bench& bench, const Case& subject, Round round, Scrutiny scrutiny,
+                          bool is_held) {
   Conditions conditions{.limits = bench.setup.limits,
                         .runtime = bench.setup.runtime,
                         .schedule_seed = subject.schedule_seed,
-                        .sampled = subject.strength == Strength::sampled,
+                        .sampled = subject.strength == Strength::sampled && !is_held,
                         .scrutiny = scrutiny,
                         .racy_kernels = bench.setup.racy_kernels,
                         .concurrent = round == Round::second};
@@ -87,36 +109,51 @@ std::byte result_poison(Round round) {
 }
 
 Execution::Execution(const Bench& bench, const Signature& signature, const Case& subject,
-                     const HostTensors& inputs, Pass pass, Round round, Scrutiny scrutiny)
+                     const HostTensors& inputs, Pass pass, Round round, Scrutiny scrutiny,
+                     Supply supply)
     : bench_(bench),
       signature_(signature),
       subject_(subject),
+      inputs_(inputs),
+      supply_(std::move(supply)),
       pass_(pass),
       round_(round),
-      conditions_(conditions_for(bench, subject, round, scrutiny)) {
+      scrutiny_(scrutiny),
+      is_held_(is_to_be_held(bench.device, signature, subject, pass)),
+      conditions_(conditions_for(bench, subject, round, scrutiny, is_held_)) {
   if (subject.is_large() && !conditions_.sampled)
     require_room(bench.device, bytes_needed(signature, subject, pass));
-  bench.device.begin(conditions_);
-  for (const TensorSpec& tensor : subject.tensors) {
-    const TensorParameter& parameter = signature.tensor(tensor.name);
-    if (!signature.is_given(tensor.name, pass)) continue;
+  place_inputs();
+}
+
+void Execution::place_inputs() {
+  bench_.device.begin(conditions_);
+  for (const TensorSpec& tensor : subject_.tensors) {
+    const TensorParameter& parameter = signature_.tensor(tensor.name);
+    if (!signature_.is_given(tensor.name, pass_)) continue;
     const Integers strides = strides_of(tensor.layout, tensor.shape);
-    const bool is_consumed =
-        !parameter.gradient_of.empty() && bench.target.operators().at(subject.op).consumes_gradient;
+    const bool is_consumed = !parameter.gradient_of.empty() &&
+                             bench_.target.operators().at(subject_.op).consumes_gradient;
     const Placement::Plan plan{
         .name = tensor.name,
         .dtype = tensor.dtype,
         .shape = tensor.shape,
         .strides = strides,
         .offset = tensor.layout.offset,
-        .poison = bench.conventional ? std::byte{0} : gap_poison(round),
-        .role = signature.overwrites(tensor.name) || is_consumed ? Role::kInPlace : Role::kInput,
+        .poison = bench_.conventional ? std::byte{0} : gap_poison(round_),
+        .role = signature_.overwrites(tensor.name) || is_consumed ? Role::kInPlace : Role::kInput,
         .sampled = conditions_.sampled,
-        .watched = !bench.conventional};
-    Contents contents = subject.is_streamed() ? contents_of({subject, parameter}, tensor.dtype)
-                                              : contents_of(inputs.at(tensor.name), strides);
+        .watched = !bench_.conventional,
+        .held = is_held_};
+    Contents contents;
+    if (!subject_.is_streamed()) {
+      contents = contents_of(inputs_.at(tensor.name), strides);
+    } else {
+      contents =
+          supply_ ? supply_(tensor, is_held_) : contents_of({subject_, parameter}, tensor.dtype);
+    }
     arguments_[tensor.name] =
-        placements_.emplace_back(bench.device, plan, std::move(contents)).tensor();
+        placements_.emplace_back(bench_.device, plan, std::move(contents)).tensor();
   }
 }
 
@@ -133,7 +170,7 @@ Reply Execution::call_as_declared(bool against_fakes) {
     wait(&bench_.device);
     const std::unique_ptr<Device, decltype(wait)> waits_again(&bench_.device, wait);
     return bench_.target.call({subject_, pass_, arguments_, *this, stream, &signature_,
-                               result_poison(round_), against_fakes});
+                               result_poison(round_), against_fakes, is_held_});
   };
   if (support.sees_updates && subject_.strength == Strength::ordinary &&
       !bench_.device.is_capturing()) {
@@ -178,7 +215,20 @@ int Execution::start(bool against_fakes) {
 
 Execution& Execution::call() {
   bench_.device.begin(conditions_);
-  launches_ = bench_.device.finish(start());
+  try {
+    launches_ = bench_.device.finish(start());
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const Unavailable&) {
+    // The target's own tensors may not have fitted. Its launches can still be checked.
+    if (!is_held_ || needs_its_values(signature_, subject_)) throw;
+    is_held_ = false;
+    conditions_ = conditions_for(bench_, subject_, round_, scrutiny_, is_held_);
+    arguments_.clear();
+    placements_.clear();
+    place_inputs();
+    return call();
+  }
   return *this;
 }
 
@@ -249,7 +299,8 @@ DeviceTensor Execution::place_unset(const std::string& name, DType dtype, const 
                              .poison = bench_.conventional ? std::byte{0} : result_poison(round_),
                              .role = role,
                              .sampled = conditions_.sampled,
-                             .watched = !bench_.conventional};
+                             .watched = !bench_.conventional,
+                             .held = is_held_};
   next_placement_ = placements_.size() + 1;
   return placements_.emplace_back(bench_.device, plan, Contents{}).tensor();
 }

@@ -33,12 +33,17 @@ std::byte result_poison(Round round);
 /// The device memory that the arguments and results of a pass take.
 double bytes_needed(const Signature& signature, const Case& subject, Pass pass);
 
+/// What an input of a streamed case holds. `is_held` is as in `Placement::Plan`.
+using Supply = std::function<Contents(const TensorSpec& tensor, bool is_held)>;
+
 class Execution : private Allocator {
  public:
-  /// Places the inputs, which must outlive it; a streamed case has none. Throws Unavailable if they
-  /// do not fit. Then comes one of the kinds of call.
+  /// Places the inputs, which must outlive it; a streamed case has none, and gets those of
+  /// `supply` or else its plain data. Throws Unavailable if they do not fit. Then comes one of the
+  /// kinds of call.
   Execution(const Bench& bench, const Signature& signature, const Case& subject,
-            const HostTensors& inputs, Pass pass, Round round, Scrutiny scrutiny = Scrutiny::full);
+            const HostTensors& inputs, Pass pass, Round round, Scrutiny scrutiny = Scrutiny::full,
+            Supply supply = {});
 
   /// Throws Failure if the call fails, and Unavailable if the target declines it.
   Execution& call();
@@ -71,7 +76,15 @@ class Execution : private Allocator {
 
   [[nodiscard]] const std::vector<LaunchShape>& launches() const { return launches_; }
 
+  /// Whether it is of a sampled case, and runs every block on real memory.
+  [[nodiscard]] bool is_held() const { return is_held_; }
+  /// False where a sampled case did not fit its GPU, and ran over memory that is mapped many times.
+  [[nodiscard]] bool has_values() const {
+    return !conditions_.sampled || bench_.device.info().runs_samples;
+  }
+
  private:
+  void place_inputs();
   Reply call_as_declared(bool against_fakes);
   DeviceTensor allocate(const std::string& name, DType dtype, const Integers& shape,
                         const Integers& strides) override;
@@ -86,8 +99,12 @@ class Execution : private Allocator {
   const Bench& bench_;
   const Signature& signature_;
   const Case& subject_;
+  const HostTensors& inputs_;
+  Supply supply_;
   Pass pass_;
   Round round_;
+  Scrutiny scrutiny_;
+  bool is_held_;
   Conditions conditions_;
   std::deque<Placement> placements_;
   DeviceTensors arguments_;

@@ -9,6 +9,22 @@
 
 namespace wavecheck {
 
+Estimate Estimate::gathered(const Integers& indices, const Integers& new_shape) const {
+  if (bits) return {.shape = new_shape, .bits = bits->gathered(indices, new_shape)};
+  Estimate part{new_shape};
+  for (const auto field :
+       {&Estimate::value, &Estimate::magnitude, &Estimate::steps, &Estimate::slack}) {
+    for (const std::int64_t index : indices) (part.*field).push_back((this->*field)[index]);
+  }
+  if (!ranking) return part;
+  part.ranking = {ranking->scores, ranking->count, ranking->stride};
+  for (const auto field : {&Ranking::start, &Ranking::least, &Ranking::most}) {
+    for (const std::int64_t index : indices)
+      (*part.ranking.*field).push_back((*ranking.*field)[index]);
+  }
+  return part;
+}
+
 Integers Selection::shape() const {
   if (!is_box) return {along.empty() ? 1 : std::ssize(along.front())};
   Integers extents;
@@ -23,6 +39,14 @@ Integers Selection::coordinates(std::int64_t index) const {
 }
 
 Integers Selection::places_in(const Integers& whole) const {
+  if (!is_box) {
+    Integers listed(shape().front());
+    for (std::size_t axis = 0; axis < along.size(); ++axis) {
+      for (std::size_t i = 0; i < listed.size(); ++i)
+        listed[i] = listed[i] * whole[axis] + along[axis][i];
+    }
+    return listed;
+  }
   Integers places{0};
   for (std::size_t axis = 0; axis < along.size(); ++axis) {
     Integers longer;

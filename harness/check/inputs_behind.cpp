@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "harness/base/text.hpp"
-#include "harness/case/data.hpp"
+#include "harness/check/streamed.hpp"
 
 namespace wavecheck {
 namespace {
@@ -46,9 +46,9 @@ Line line_for(const std::vector<std::string>& own, std::vector<std::string> resu
   return line;
 }
 
-HostTensor stretch_of(const Trial& trial, const TensorSpec& spec, Line line, std::int64_t begin,
-                      std::int64_t count) {
-  line.at[line.axis] = begin;
+HostTensor stretch_of(const Trial& trial, Pass pass, const TensorSpec& spec, Line line,
+                      std::int64_t begin, std::int64_t count) {
+  if (!spec.shape.empty()) line.at[line.axis] = begin;
   if (!trial.subject().is_streamed()) {
     const Integers strides = dense_strides(spec.shape);
     const std::int64_t first =
@@ -57,14 +57,13 @@ HostTensor stretch_of(const Trial& trial, const TensorSpec& spec, Line line, std
     for (std::int64_t i = 0; i < count; ++i) places[i] = first + i * strides[line.axis];
     return trial.inputs().at(spec.name).gathered(places, {count});
   }
-  const TensorData data(trial.subject(), trial.signature().tensor(spec.name));
-  const std::vector<std::uint64_t>& weights = data.weights();
-  std::vector<std::uint64_t> counters(count);
-  for (std::size_t i = 0; i < counters.size(); ++i) counters[i] = i * weights[line.axis];
+  const Contents contents = streamed_contents(trial, pass, spec);
+  const std::vector<std::uint64_t>& weights = contents.weights;
   HostTensor stretch(spec.dtype, {count});
   const std::uint64_t first =  // NOLINTNEXTLINE(bugprone-fold-init-type): none is negative.
       std::inner_product(weights.begin(), weights.end(), line.at.begin(), std::uint64_t{0});
-  data.generate(counters, stretch.bytes.data(), first);
+  contents.store({.count = count, .key = first, .key_step = count > 1 ? weights[line.axis] : 0},
+                 stretch.bytes.data());
   return stretch;
 }
 
@@ -81,11 +80,11 @@ std::string summary_of(const HostTensor& whole) {
   return text + (nans > 0 ? fmt::format(" with {} NaN)", nans) : ")");
 }
 
-std::string text_of(const Trial& trial, const TensorSpec& spec, const Line& line) {
+std::string text_of(const Trial& trial, Pass pass, const TensorSpec& spec, const Line& line) {
   const std::int64_t length = spec.shape[line.axis];
   const std::int64_t count = std::min(length, kMostValues);
   const std::int64_t begin = std::min(line.at[line.axis], length - count);
-  const HostTensor stretch = stretch_of(trial, spec, line, begin, count);
+  const HostTensor stretch = stretch_of(trial, pass, spec, line, begin, count);
   std::vector<std::string> place;
   place.reserve(line.at.size());
   for (const std::int64_t coordinate : line.at) place.push_back(std::to_string(coordinate));
@@ -94,7 +93,7 @@ std::string text_of(const Trial& trial, const TensorSpec& spec, const Line& line
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = stretch.element_text(i);
   const bool is_cut = count < length && !trial.subject().is_streamed();
   return fmt::format("{}[{}] is {}{}", spec.name, fmt::join(place, ","), fmt::join(values, ", "),
-                     is_cut ? summary_of(stretch_of(trial, spec, line, 0, length)) : "");
+                     is_cut ? summary_of(stretch_of(trial, pass, spec, line, 0, length)) : "");
 }
 
 }  // namespace
@@ -108,14 +107,14 @@ std::string inputs_behind(const Trial& trial, Pass pass, const ResultParameter& 
         lines.size() == kMostTensors)
       continue;
     if (spec.shape.empty()) {
-      const TensorData data(subject, trial.signature().tensor(spec.name));
-      const HostTensor scalar = subject.is_streamed() ? data.whole() : trial.inputs().at(spec.name);
+      const HostTensor scalar = subject.is_streamed() ? stretch_of(trial, pass, spec, {}, 0, 1)
+                                                      : trial.inputs().at(spec.name);
       lines.push_back(fmt::format("\n{} is {}", spec.name, scalar.element_text(0)));
       continue;
     }
     const Line line = line_for(axis_names(trial.signature().tensor(spec.name).shape, subject),
                                axis_names(result.shape, subject), spec.shape, at);
-    lines.push_back("\n" + text_of(trial, spec, line));
+    lines.push_back("\n" + text_of(trial, pass, spec, line));
   }
   return joined(lines, "");
 }

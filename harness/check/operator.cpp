@@ -2,6 +2,7 @@
 
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
+#include "harness/check/repetition.hpp"
 
 namespace wavecheck {
 namespace {
@@ -21,6 +22,9 @@ void register_operator(Operator op) {
   const auto place = std::ranges::lower_bound(registry(), operator_name(op), {}, operator_name);
   if (place != registry().end() && operator_name(*place) == operator_name(op))
     throw UsageError("two operators are called " + printable(operator_name(op)));
+  op.signature.checkable = [oracle = op.oracle](const Signature& signature, const Case& subject) {
+    return checkable_in(*oracle, signature, subject);
+  };
   registry().insert(place, std::move(op));
 }
 

@@ -2,6 +2,7 @@
 // has none of it, so that the properties compile in seconds.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -40,6 +41,9 @@ struct Estimate {
   /// Of a part of the result: the row-major index of each element. `shape` is then the part's. If
   /// there are none, the result was left out.
   std::optional<Integers> places = std::nullopt;
+
+  /// The elements at these row-major indices, in the given shape.
+  [[nodiscard]] Estimate gathered(const Integers& indices, const Integers& new_shape) const;
 };
 
 struct Question {
@@ -69,7 +73,7 @@ struct Selection {
 
   [[nodiscard]] Integers shape() const;
   [[nodiscard]] Integers coordinates(std::int64_t index) const;
-  /// The row-major index of each element in a result of that shape. Only for a box.
+  /// The row-major index of each element in a result of that shape.
   [[nodiscard]] Integers places_in(const Integers& whole) const;
 };
 
@@ -83,6 +87,9 @@ class TooDear : public Unsupported {
   TooDear() : Unsupported("the reference is too dear to run whole") {}
 };
 
+/// By tensor, the row-major indices of some elements.
+using Reads = std::map<std::string, Integers, std::less<>>;
+
 class Oracle {
  public:
   virtual ~Oracle() = default;
@@ -95,6 +102,12 @@ class Oracle {
   /// Several threads may call it at once.
   [[nodiscard]] virtual Estimate estimate_at(const Question& question,
                                              const Selection& selection) const = 0;
+
+  /// Adds the elements of the inputs that `estimate_at` goes by. Returns false if it cannot tell.
+  virtual bool add_reads(const Question& /*question*/, const Selection& /*selection*/,
+                         Reads& /*reads*/) const {
+    return false;
+  }
 };
 
 /// Lets a reference that needs whole tensors check a piece of an oversized case: it is given only

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "harness/base/errors.hpp"
 #include "harness/check/pipeline.hpp"
@@ -18,6 +19,26 @@ constexpr std::size_t kGuardBytes = 4096;
 constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
 /// No ordinary or sparse tensor has more, and their cases leave no core idle.
 constexpr std::size_t kFewPieces = 64;
+/// So many bytes take about as long to make and send as a transfer takes to start.
+constexpr std::size_t kTransferBytes = std::size_t{16} << 10U;
+
+/// Ascending ranges that hold the elements at these row-major indices.
+std::vector<ByteRange> ranges_around(const DeviceTensor& view, Integers places) {
+  const auto size = static_cast<std::int64_t>(size_of(view.dtype));
+  for (std::int64_t& place : places) {
+    const Integers at = coordinates_of(place, view.shape);
+    place = size * std::inner_product(at.begin(), at.end(), view.strides.begin(), std::int64_t{0});
+  }
+  std::ranges::sort(places);
+  std::vector<ByteRange> ranges;
+  for (const std::int64_t place : places) {
+    const std::size_t offset = view.byte_offset + place;
+    if (ranges.empty() || offset > ranges.back().offset + ranges.back().size + kTransferBytes)
+      ranges.push_back({offset, 0});
+    ranges.back().size = offset + size - ranges.back().offset;
+  }
+  return ranges;
+}
 
 }  // namespace
 
@@ -86,6 +107,11 @@ void Placement::allocate_and_fill(Device& device) {
     view_.buffer = device.allocate_sampled(size, filler, plan_.name);
     return;
   }
+  if (plan_.held && size > kOnDemandBytes) {
+    view_.buffer = device.allocate(size, plan_.name);
+    hold(size);
+    return;
+  }
   ranges_ = occupied_ranges(view_);
   if (ranges_.size() > 1) {
     // Each part of a sparse tensor has guards of its own.
@@ -95,14 +121,64 @@ void Placement::allocate_and_fill(Device& device) {
     ranges_ = {{0, size}};
     view_.buffer = device.allocate(size, plan_.name);
   }
-  const std::vector<ByteRange> pieces = pieces_of(ranges_, element_bytes);
+  upload(ranges_);
+}
+
+void Placement::hold(std::size_t size) {
+  view_.buffer->fill(0, size, contents_.needed ? std::byte{0} : plan_.poison);
+  if (contents_.needed) {
+    ranges_ = ranges_around(view_, std::move(*contents_.needed));
+  } else if (!contents_.repeats.empty()) {
+    Integers axes = consecutive(0, std::ssize(view_.shape));
+    std::erase_if(axes,
+                  [&](auto axis) { return view_.shape[axis] == 1 || view_.strides[axis] == 0; });
+    std::ranges::sort(axes, std::greater{}, [&](auto axis) { return view_.strides[axis]; });
+    spread(axes, view_.byte_offset);
+  } else if (contents_.store) {
+    upload({{0, size}});
+  }
+  ranges_.insert(ranges_.end(), {{0, kTransferBytes}, {size - kTransferBytes, kTransferBytes}});
+  upload(ranges_);
+}
+
+void Placement::spread(std::span<const std::int64_t> axes, std::size_t offset) {
+  const std::size_t element_bytes = size_of(view_.dtype);
+  if (axes.empty()) return upload({{offset, element_bytes}});
+  const std::span inner = axes.subspan(1);
+  std::size_t inner_bytes = element_bytes;
+  for (const std::int64_t axis : inner)
+    inner_bytes += (view_.shape[axis] - 1) * view_.strides[axis] * element_bytes;
+  const std::size_t stride = view_.strides[axes.front()] * element_bytes;
+  const auto entries = [&](std::int64_t first, std::int64_t count) {
+    return ByteRange{offset + first * stride, (count - 1) * stride + inner_bytes};
+  };
+  const bool is_inner_long =
+      inner_bytes > kTransferBytes &&
+      std::ranges::any_of(inner, [&](auto axis) { return contents_.repeats[axis].more > 0; });
+  const auto make = [&](std::int64_t first, std::int64_t end) {
+    if (!is_inner_long && first < end) upload({entries(first, end - first)});
+    for (; is_inner_long && first < end; ++first) spread(inner, offset + first * stride);
+  };
+  const std::int64_t extent = view_.shape[axes.front()];
+  const auto [first, period, more] = contents_.repeats[axes.front()];
+  if (more == 0) return make(0, extent);
+  make(0, first + period);
+  make(first + period + more, extent);
+  for (std::int64_t done = period; done < period + more; done *= 2) {
+    view_.buffer->copy_within(entries(first, std::min(done, period + more - done)),
+                              offset + (first + done) * stride);
+  }
+}
+
+void Placement::upload(const std::vector<ByteRange>& ranges) {
+  const std::vector<ByteRange> pieces = pieces_of(ranges, size_of(view_.dtype));
   pipeline(
       pieces.size(), [&](std::size_t i) { return first_contents(pieces[i]); },
       [&](std::size_t i, const std::vector<std::byte>& image) {
         view_.buffer->write(pieces[i].offset, image);
         return true;
       },
-      /*in_parallel=*/pieces.size() > kFewPieces);
+      /*in_parallel=*/pieces.size() > kFewPieces && !contents_.needed);
 }
 
 std::vector<std::byte> Placement::first_contents(ByteRange piece) const {
@@ -133,7 +209,7 @@ void Placement::verify(bool even_if_writable) const {
         verify_piece(pieces[i], std::move(wanted), is_writable() && !even_if_writable);
         return true;
       },
-      /*in_parallel=*/!on_demand_ && pieces.size() > kFewPieces);
+      /*in_parallel=*/!on_demand_ && !plan_.held && pieces.size() > kFewPieces);
 }
 
 void Placement::verify_piece(ByteRange piece, std::vector<std::byte> wanted, bool writable) const {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,17 @@ struct Contents {
   std::vector<std::uint64_t> weights;
   /// Stores the run's elements, the first of them at `first`.
   std::function<void(const ElementRun& run, std::byte* first)> store;
+
+  // These save work where a sampled case is held.
+  /// Along an axis, the `period` entries from `first` on come again in the next `more` entries.
+  struct Repeat {
+    std::int64_t first = 0;
+    std::int64_t period = 1;
+    std::int64_t more = 0;
+  };
+  std::vector<Repeat> repeats = {};  ///< One for each axis, or none.
+  /// If set, only the elements at these row-major indices matter, and others may be 0.
+  std::optional<Integers> needed = std::nullopt;
 };
 
 /// Refers to `tensor`, which must outlive the placement.
@@ -38,6 +51,9 @@ class Placement {
     /// If not, it lies amid spare memory on every device, as an ordinary program's tensors do, and
     /// the device is not told of it.
     bool watched = true;
+    /// Of a sampled case that runs whole. If it is large, it is filled by the device as far as that
+    /// can be done, and only parts of it are verified.
+    bool held = false;
   };
 
   Placement(Device& device, Plan plan, Contents contents);
@@ -55,6 +71,10 @@ class Placement {
 
  private:
   void allocate_and_fill(Device& device);
+  void hold(std::size_t size);
+  /// Fills the elements that `axes`, from the outermost in memory, reach from byte `offset`.
+  void spread(std::span<const std::int64_t> axes, std::size_t offset);
+  void upload(const std::vector<ByteRange>& ranges);
   [[nodiscard]] bool is_writable() const { return plan_.role != TensorView::Role::kInput; }
   void fill(std::size_t offset, std::span<std::byte> bytes) const;
   [[nodiscard]] std::vector<std::byte> first_contents(ByteRange piece) const;

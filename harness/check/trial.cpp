@@ -1,6 +1,8 @@
 #include "harness/check/trial.hpp"
 
 #include "harness/base/names.hpp"
+#include "harness/check/repetition.hpp"
+#include "harness/check/streamed.hpp"
 
 namespace wavecheck {
 
@@ -47,9 +49,10 @@ Execution& Trial::run(Pass pass, Round round) {
   // The second round counts as running beside the call before it, which must be this case's own.
   if (round == Round::second) run(pass);
   if (subject_.is_large()) runs_.clear();
-  Execution& execution =
-      runs_.try_emplace(key, bench_, signature(), subject_, inputs_of(pass), pass, round, scrutiny_)
-          .first->second;
+  Execution& execution = runs_
+                             .try_emplace(key, bench_, signature(), subject_, inputs_of(pass), pass,
+                                          round, scrutiny_, supply_for(*this, pass))
+                             .first->second;
   try {
     execution.call();
   } catch (...) {
@@ -117,6 +120,17 @@ std::vector<Expected> Trial::answer(const Question& asked) {
     all.push_back(expected_from(std::move(estimate), asked.arithmetic, storage));
   }
   return all;
+}
+
+const Repetition* Trial::repetition(Pass pass) const {
+  if (!subject_.is_streamed() || subject_.values != ValueMode::repeated) return nullptr;
+  std::shared_ptr<const Repetition>& known = repetitions_[pass];
+  if (!known) {
+    bench_.on_reference(true);
+    known = std::make_shared<Repetition>(*op_.oracle, question(pass));
+    bench_.on_reference(false);
+  }
+  return known.get();
 }
 
 Trial Trial::variant(Case subject, HostTensors inputs) const {

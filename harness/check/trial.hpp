@@ -13,6 +13,7 @@
 namespace wavecheck {
 
 class ComparisonObserver;
+class Repetition;
 
 class Trial {
  public:
@@ -49,6 +50,9 @@ class Trial {
   /// The results that are choices, once they are judged. The reference is given them as inputs.
   const HostTensors& choices();
 
+  /// Null unless the case is streamed and has `repeated` values.
+  [[nodiscard]] const Repetition* repetition(Pass pass) const;
+
   /// Another case, or other data, for the same operator and target. The checkers have seen these
   /// shapes, and do not run again.
   [[nodiscard]] Trial variant(Case subject, HostTensors inputs) const;
@@ -83,6 +87,7 @@ class Trial {
   /// Upstream gradients are made only when something asks for them.
   mutable HostTensors inputs_;
   mutable bool lacks_upstream_ = false;
+  mutable std::map<Pass, std::shared_ptr<const Repetition>> repetitions_;
   std::map<std::pair<Pass, Round>, Execution> runs_;
   std::map<Pass, std::vector<Expected>> expected_;
   std::optional<HostTensors> choices_;

@@ -47,9 +47,8 @@ struct Quarry {
   std::string target;
   std::string op;
   std::string runtime;
-  bool timed;
+  CaseSource source;
   std::uint64_t cases;
-  bool sought;  ///< In the cases of a search for thresholds, and not in generated ones.
 };
 
 std::vector<PlantedFault> select_faults(const Installation& installation,
@@ -85,19 +84,20 @@ class Campaign {
     listener_.started(report_.run);
     share_out(report_.faults, [&](Crew& crew, FaultResult& result) {
       const PlantedFault& fault = result.fault;
+      const bool is_timed = fault.source() == CaseSource::perf;
       const std::uint64_t timed_cases = (options_.cases + kTimedCaseWeight - 1) / kTimedCaseWeight;
       result.hunt = hunt(crew,
-                         {fault.target(), fault.op, fault.runtime, fault.is_timed(),
-                          fault.is_timed() ? timed_cases : options_.cases, fault.is_sought()},
+                         {fault.target(), fault.op, fault.runtime, fault.source(),
+                          is_timed ? timed_cases : options_.cases},
                          /*conventionally=*/true);
     });
     plan_controls();
     share_out(report_.controls, [&](Crew& crew, Control& control) {
       const std::size_t device = index_of_name("device", control.device, device_names());
-      control.hunt = hunt(std::span(crew).subspan(device, 1),
-                          {kControlTarget, control.op, control.runtime, control.timed,
-                           control.hunt.cases, control.sought},
-                          /*conventionally=*/device == 0);
+      control.hunt =
+          hunt(std::span(crew).subspan(device, 1),
+               {kControlTarget, control.op, control.runtime, control.source, control.hunt.cases},
+               /*conventionally=*/device == 0);
     });
     report_.run.seconds = Seconds(Clock::now() - start_).count();
     return std::move(report_);
@@ -129,12 +129,11 @@ class Campaign {
       for (const std::string& device : device_names()) {
         auto control = std::ranges::find_if(report_.controls, [&](const Control& known) {
           return known.op == fault.op && known.runtime == fault.runtime &&
-                 known.timed == fault.is_timed() && known.device == device &&
-                 known.sought == fault.is_sought();
+                 known.source == fault.source() && known.device == device;
         });
         if (control == report_.controls.end()) {
-          control = report_.controls.insert(
-              control, {fault.op, fault.runtime, fault.is_timed(), device, {}, fault.is_sought()});
+          control =
+              report_.controls.insert(control, {fault.op, fault.runtime, fault.source(), device});
         }
         control->hunt.cases = std::max(control->hunt.cases, hunt.cases);
       }
@@ -173,7 +172,7 @@ class Campaign {
         check_rules(setup);
         worker.switch_to(std::move(setup));
       }
-      if (quarry.sought) {
+      if (quarry.source == CaseSource::search) {
         try_sought(workers, quarry, hunt);
       } else {
         try_generated(workers, quarry, hunt);
@@ -206,15 +205,23 @@ class Campaign {
   }
 
   void try_generated(std::span<Worker> workers, const Quarry& quarry, Hunt& hunt) const {
+    const bool is_timed = quarry.source == CaseSource::perf;
+    const bool is_oversized = quarry.source == CaseSource::oversized;
     std::vector<std::string> properties;
-    if (quarry.timed) properties.emplace_back(kTimedProperty);
+    if (is_timed) properties.emplace_back(kTimedProperty);
     Verdict best;
-    for (std::uint64_t first = 0; first < quarry.cases; first += kCasesPerTurn) {
-      const std::uint64_t end = std::min(first + kCasesPerTurn, quarry.cases);
+    std::uint64_t cases = quarry.cases;
+    if (is_oversized) {
+      const auto& op = find_named(workers.front().catalog().operators, "operator", quarry.op);
+      cases = std::min(cases, turns_for_every_axis(op.long_axes.value_or(0)));
+    }
+    for (std::uint64_t first = 0; first < cases; first += kCasesPerTurn) {
+      const std::uint64_t end = std::min(first + kCasesPerTurn, cases);
       for (Worker& worker : workers) {
         for (std::uint64_t index = first; index < end; ++index) {
-          Seed seed = seed_for(options_.seed, quarry.op, index, Tier::quick);
-          if (quarry.timed) seed = timed_seed(seed, worker.catalog().filling_bits);
+          Seed seed = is_oversized ? oversized_seed(options_.seed, quarry.op, index, Tier::quick)
+                                   : seed_for(options_.seed, quarry.op, index, Tier::quick);
+          if (is_timed) seed = timed_seed(seed, worker.catalog().filling_bits);
           const Verdict verdict = worker.check(seed, properties).verdict;
           if (verdict.outcome >= best.outcome) best = verdict;
           if (verdict.outcome != Outcome::failed) continue;

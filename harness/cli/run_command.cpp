@@ -44,6 +44,7 @@ void fill_in(const Options& line, const Plan& plan, RunOptions& options) {
   fill("--cases", options.cases, plan.cases);
   fill("--model-cases", options.model_cases, plan.model_cases);
   fill("--searches", options.searches, plan.searches);
+  fill("--oversized-cases", options.oversized_cases, plan.oversized_cases);
   fill("--max-extent", options.cap.extent, plan.cap.extent);
   fill("--max-rank", options.cap.rank, plan.cap.rank);
   fill("--time", options.time, plan.time ? std::optional(Seconds(*plan.time)) : std::nullopt);
@@ -175,6 +176,9 @@ Action declare_run(const Options& add) {
   constexpr std::uint64_t kMostSearches = 1000;
   add.number<std::uint64_t>("--searches", "N", "Searches for thresholds (one for each 200 cases).",
                             0, kMostSearches, run.searches);
+  add.number<std::uint64_t>("--oversized-cases", "N",
+                            "Further cases, with a huge count or one long axis.", 0,
+                            kMostModelCases, run.oversized_cases);
   add.number<std::int64_t>("--max-extent", "N", "Draw no dimension past N, and no oversized case.",
                            1, Cap::kMostExtent, run.cap.extent);
   add.number<std::int64_t>("--max-rank", "N", "Draw no rank past N, and no oversized case.", 1,

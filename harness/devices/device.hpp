@@ -38,11 +38,19 @@ class Buffer {
     write(offset, std::vector<std::byte>(size, byte));
   }
 
+  /// Copies a range to another that it does not overlap, in the same order as `fill`.
+  virtual void copy_within(ByteRange from, std::size_t to) {
+    std::vector<std::byte> bytes(from.size);
+    read(from.offset, bytes);
+    write(to, bytes);
+  }
+
   /// Says which tensor it holds, once it is filled and before the call that uses it. From then on
   /// its contents are ready only for work that is ordered with the device's stream.
   virtual void describe(const TensorView& /*tensor*/) {}
 
   /// For a sampled buffer on a device that runs samples: what kernels stored, sorted and merged.
+  /// Its last bytes count too if no block would store to them.
   [[nodiscard]] virtual std::vector<ByteRange> written() const { return {}; }
 };
 
@@ -139,6 +147,10 @@ class Device {
   /// status, and of kind device-fault or a more exact one (out-of-bounds, unsupported-instruction)
   /// for a kernel that went wrong. Returns the launches, as far as the device can see them.
   virtual std::vector<LaunchShape> finish(int status) = 0;
+
+  /// Whether the target's host code, in the latest call, read what sampled launches left
+  /// incomplete. A failure of that call may then be the sample's doing.
+  [[nodiscard]] virtual bool misled_host() const { return false; }
 
   /// What kernels did since this was last asked that is wrong on paper, and harmless on this
   /// device. There is one for each kind and site.

@@ -16,6 +16,10 @@ void begin_call(void* stream, bool concurrent = false);
 /// The library has returned, and the caller goes on to use the results in its stream.
 void end_call();
 
+/// Whether, in the latest call, the library's host code read memory that sampled work had left
+/// incomplete. What it did from then on may be wrong through no fault of its own.
+bool misled_host();
+
 struct HostAccess {
   const void* data = nullptr;
   std::size_t size = 0;

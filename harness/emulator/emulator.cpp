@@ -55,7 +55,12 @@ void begin_call(void* stream, bool concurrent) {
   const Locked device;
   Stream* found = find_stream(machine(), static_cast<hipStream_t>(stream));
   if (found == nullptr) throw std::invalid_argument("not a live stream");
+  device->misled_host = false;
   device->streams.begin_call(*found, concurrent);
+}
+
+bool misled_host() {
+  return Locked()->misled_host;
 }
 
 void end_call() {

@@ -106,7 +106,8 @@ struct WrittenRange {
 
 /// What kernels, hipMemset and device-to-device copies have stored to an allocation since
 /// `set_filler`, sorted and merged. Stores that the skipped blocks of a later launch might have
-/// overwritten are left out.
+/// overwritten are left out. The last 16 bytes count too, stored or not, if it was shown that no
+/// skipped block would store to them.
 std::vector<WrittenRange> written_ranges(const void* allocation);
 
 /// The bytes of live allocations that have memory behind them. Untouched pages have none.

@@ -7,6 +7,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/generate/draw.hpp"
 #include "harness/generate/neighbours.hpp"
+#include "harness/generate/oversized.hpp"
 #include "harness/generate/parts.hpp"
 
 namespace wavecheck {
@@ -238,6 +239,8 @@ Case draw_lean_case(const Signature& signature, const Seed& seed) {
 }
 
 Case draw_any_case(const Signature& signature, const Seed& seed) {
+  if (seed.theme == Theme::count || seed.theme == Theme::axis || seed.narrowing.within_most)
+    return draw::oversized_case(signature, seed);
   if (seed.theme != Theme::none) return draw::model_case(capped(signature, seed.cap), seed);
   if (seed.strength() == Strength::timed)
     return draw_timed_case(with_typical_extents(signature), seed);

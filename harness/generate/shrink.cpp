@@ -72,6 +72,8 @@ class Shrinker {
         tensor.layout = {{}, {}, tensor.layout.offset};
       }
     }
+    if (result.values == ValueMode::repeated && !result.is_streamed())
+      result.values = ValueMode::normal;
     try {
       result = admit(signature_, settle(signature_, std::move(result)));
     } catch (const UsageError&) {
@@ -129,7 +131,9 @@ class Shrinker {
       offer([&](Case& c) { c.types[variable.name] = variable.choices.front(); },
             fmt::format("{} is {}", name, name_of(variable.choices.front())));
     }
-    offer([](Case& c) { c.values = ValueMode::normal; }, "the values are normal");
+    // A large case has repeated values so that it can be checked, and they cause nothing.
+    if (subject_.values != ValueMode::repeated)
+      offer([](Case& c) { c.values = ValueMode::normal; }, "the values are normal");
   }
 
   void to_default(const Attribute& attribute) {

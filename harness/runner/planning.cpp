@@ -98,6 +98,18 @@ std::optional<std::uint64_t> searches_for(const RunOptions& options, const Plan&
   return *plan.cases / kCasesPerSearch;
 }
 
+std::uint64_t oversized_cases_for(const RunOptions& options, Timing timing, std::size_t ops,
+                                  const protocol::Entry& op, const DeviceRecord& device) {
+  if (!op.long_axes || timing == Timing::all || options.cap.is_set() ||
+      parse_device(device.name).backend == "cpu")
+    return 0;
+  if (options.oversized_cases) return *options.oversized_cases;
+  // Each of these asks for no case on top of those that are counted.
+  if (options.cases == 0U || options.model_cases == 0U) return 0;
+  if (options.tier == Tier::quick && ops > kManyOperators) return kBroadOversizedCases;
+  return turns_for_every_axis(*op.long_axes);
+}
+
 Duty duty_for(const RunOptions& options, const protocol::Entry& op) {
   const auto if_run = [&](const std::string& property) {
     const bool is_selected = options.properties.empty() || contains(options.properties, property);
@@ -261,6 +273,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
             .cap = options.cap,
             .cases = cases_for(options, timing, ops.size()),
             .model_cases = options.model_cases,
+            .oversized_cases = options.oversized_cases,
             .time = options.time ? std::optional(options.time->count()) : std::nullopt,
             .timing = timing,
             .waivers = options.waivers,
@@ -275,7 +288,7 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
   plan.searches = searches_for(options, plan);
   const bool is_release = options.tier == Tier::release;
   if (is_release && options.seed == 0 && options.use_fixtures && options.properties.empty() &&
-      plan.cases == kReleaseCases && !options.model_cases)
+      plan.cases == kReleaseCases && !options.model_cases && !options.oversized_cases)
     plan.release_list = kReleaseList;
   for (const std::string& op : ops) {
     const protocol::Entry& entry = find_named(catalog.operators, "operator", op);
@@ -290,7 +303,8 @@ Plan make_plan(const RunOptions& options, const std::vector<DeviceRecord>& devic
                             is_release && entry.streams && timing != Timing::all &&
                                 parse_device(device.name).is_gpu(),
                             model_cases_for(options, timing, ops.size(), entry, device),
-                            !entry.has_own_cases && parse_device(device.name).backend != "cpu"});
+                            !entry.has_own_cases && parse_device(device.name).backend != "cpu",
+                            oversized_cases_for(options, timing, ops.size(), entry, device)});
       plan.duties.push_back(duty_for(options, entry));
     }
   }

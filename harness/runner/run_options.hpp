@@ -33,6 +33,7 @@ struct RunOptions {
   std::optional<std::uint64_t> model_cases = std::nullopt;
   /// Searches for thresholds, for each operator and device. If absent, they follow the cases.
   std::optional<std::uint64_t> searches = std::nullopt;
+  std::optional<std::uint64_t> oversized_cases = std::nullopt;
   std::optional<Seconds> time = std::nullopt;
   int jobs = 1;
   Shard shard = {};

@@ -43,7 +43,7 @@ bool is_from_outside(const std::string& ending) {
 
 bool needs_own_turn(const protocol::Source& source) {
   const Strength strength = protocol::strength_of(source);
-  return strength == Strength::full || strength == Strength::timed;
+  return strength == Strength::full || strength == Strength::timed || strength == Strength::sampled;
 }
 
 std::optional<Seconds> Worker::take_step() {
@@ -290,7 +290,7 @@ void Worker::allow_for(Seconds warming) {
 Gate::Turn Worker::take_turn(const protocol::Source& source, const std::function<bool()>& give_up) {
   Gate::Need need;
   const Strength strength = protocol::strength_of(source);
-  if (strength == Strength::full) {
+  if (strength == Strength::full || (strength == Strength::sampled && !gpu().empty())) {
     need.share = kRoomForTemporaries * std::get<double>(ask(protocol::Weigh{source})) /
                  std::max(kReservableShare * catalog().free_bytes, 1.0);
   }

@@ -94,6 +94,7 @@ struct Request {
   const Signature* signature = nullptr;
   std::byte poison{};               ///< For memory that the target allocates by other means.
   bool against_fakes = false;       ///< Throw Failure if a fake is wrong. No results are wanted.
+  bool is_held = false;             ///< A sampled case runs whole, so that memory must be real.
   Device* second_device = nullptr;  ///< If set, the tensors and the stream are its own.
 };
 

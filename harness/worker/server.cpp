@@ -14,6 +14,7 @@
 #include "harness/check/properties/conventional.hpp"
 #include "harness/check/properties/property.hpp"
 #include "harness/devices/catalog.hpp"
+#include "harness/generate/oversized.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/search/probe.hpp"
 #include "harness/search/search.hpp"
@@ -144,6 +145,8 @@ protocol::Response Server::answer(const protocol::Open& open) {
                                  .tensors = names_of(op.signature.tensors),
                                  .dims = names_of(op.signature.dims),
                                  .attributes = names_of(op.signature.attributes)});
+    if (op.signature.has_sampled_cases && !op.specialise)
+      catalog.operators.back().long_axes = long_axis_count(op.signature);
     for (const Property& property : properties()) {
       const bool lacks_fakes = property.needs == Property::Needs::fakes && !in_python;
       if (property.is_for(op) && !lacks_fakes)
@@ -241,6 +244,13 @@ protocol::Checked Server::check_one(const protocol::Source& source,
     return protocol::Checked{{.message = reason.what()}};
   }
   const Operator& op = implemented(subject.op, subject.literal);
+  if (const Seed* seed = std::get_if<Seed>(&source);
+      seed != nullptr && outgrows_its_limits(*seed, subject, op.signature)) {
+    protocol::Checked declined{{.message = "the case is past the `most` of a dimension"}};
+    declined.stand_in =
+        stand_in_for(*seed, subject, op.signature, target_->operators().at(subject.op));
+    return declined;
+  }
   // Host code would work on all of a sampled tensor, of which only a kernel's share is filled.
   if (subject.strength == Strength::sampled && device_->info().runs_samples &&
       target_->compiles() && !launches_kernels(op)) {

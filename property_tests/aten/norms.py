@@ -98,13 +98,13 @@ def _as_saved(*names: str) -> str:
 OPERATORS = family(
     [
         row("layer_norm", f"x{_ROWS}, w[*s], b[*s] -> y{_ROWS}", f"x, s, {_AFFINE}, eps",
-            [LAYER.forward, LAYER.backward], tame=True, dims=_LAYERS, batch="n", streams=True,
+            [LAYER.forward, LAYER.backward], tame=True, dims=_LAYERS, batch="n", by_items=True,
             properties=ALL_BUT_BIAS),
         row("rms_norm", f"x{_ROWS}, w[*s] -> y{_ROWS}", 'x, s, w if "w" in affine else None, eps',
-            [_rms, _rms_backward], tame=True, dims=_LAYERS, batch="n", streams=True),
+            [_rms, _rms_backward], tame=True, dims=_LAYERS, batch="n", by_items=True),
         row("group_norm", f"x{_GROUPED}, w[groups * width], b[groups * width] -> y{_GROUPED}",
             f"x, groups, {_AFFINE}, eps", [GROUP.forward, GROUP.backward], tame=True,
-            dims=_GROUPS, batch="n", streams=True,
+            dims=_GROUPS, batch="n", by_items=True,
             reference=Plain(_ALWAYS_WEIGHTED), properties=ALL_BUT_BIAS),
         row("instance_norm", "x[n, c, *s, m], w[c], b[c] -> y[n, c, *s, m]",
             f"x, {_AFFINE}, None, None, True, 0.1, eps, True",

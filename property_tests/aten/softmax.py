@@ -104,7 +104,7 @@ OPERATORS = family(
         row("softmax.rows", _ROWS, "x, -1", _SOFTMAX, law=_sums_to_one),
         row("log_softmax.rows", _ROWS, "x, -1", _LOG),
     ],
-    dims={"n": Dim(least=1)}, dtypes=FLOATS, batch="rows", streams=True,
+    dims={"n": Dim(least=1)}, dtypes=FLOATS, batch="rows", by_items=True,
 ) + family(
     [row("logsumexp", f"x{WHOLE} -> y{REDUCED}", "x, dim, True", _LOGSUMEXP, out=OUT)],
     attributes=SOME_AXES, dtypes=FLOATS, channels_last=True,

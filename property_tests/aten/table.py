@@ -66,7 +66,7 @@ def _forms(row: Row, shared: Mapping[str, Any]) -> Iterator[Operator]:
     for key, value in row.fields.items():
         fields[key] = {**fields.get(key, {}), **value} if isinstance(value, Mapping) else value
     call = Plain(row.call)
-    fields = {"reference": call, "implementation": call, "streams": False, **fields}
+    fields = {"reference": call, "implementation": call, "by_items": False, **fields}
     base = Operator(f"aten.{row.name}", row.signature, summary=row.call, **fields)
     yield base
     if row.in_place:

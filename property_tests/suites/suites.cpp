@@ -55,7 +55,8 @@ void register_suites() {
                                .properties = {property.name},
                                .seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
                                .cases = property.is_timed ? 1 : kCases,
-                               .model_cases = kModelCases};
+                               .model_cases = kModelCases,
+                               .oversized_cases = 0};
       testing::RegisterTest(op.name.c_str(), identifier(property.name).c_str(), nullptr, nullptr,
                             __FILE__, __LINE__,
                             [options]() -> testing::Test* { return new PropertyTest(options); });

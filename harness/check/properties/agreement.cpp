@@ -148,11 +148,10 @@ bool chose_alike(Trial& trial, Execution& other, const Matches* matches) {
 Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParameter& parameter) {
   if (!trial.subject().is_streamed()) {
     trial.choices();  // First, since a large case keeps only one run.
-  } else if (trial.signature().has_choices() || parameter.least_shape) {
-    throw Unsupported(parameter.name + " can be checked only as a whole");
+    if (parameter.is_choice) return Outcome::passed;
   }
-  if (parameter.is_choice) return Outcome::passed;
   Execution& run = trial.run(pass);
+  if (!run.has_values()) throw Unavailable("the device has no room for the case's values");
   require_promised_strides(parameter, run.result(parameter), trial.subject());
   bool is_whole = true;
   // Autograd adds each gradient to a zero, which loses the sign of -0.
@@ -179,7 +178,7 @@ Outcome result_agrees_with_reference(Trial& trial, Pass pass, const ResultParame
 }
 
 Outcome agrees_with_reference(Trial& trial, Pass pass) {
-  trial.run(pass);
+  if (!trial.run(pass).has_values()) return Outcome::skipped;
   Outcome outcome = Outcome::passed;
   std::exception_ptr left_out;  // One result that is left out must not hide another that is wrong.
   for (const ResultParameter& parameter : trial.results(pass)) {

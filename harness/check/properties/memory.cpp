@@ -27,6 +27,7 @@ void require_written(const std::string& name, const HostTensor& first, const Hos
 
 Outcome check_memory(Trial& trial, Pass pass) {
   Execution& first = trial.run(pass);
+  if (!first.has_values()) return Outcome::skipped;
   first.verify_untouched();
   // A large case runs once. An unwritten element shows as poison where the reference looks.
   if (trial.subject().is_large()) return Outcome::passed;

@@ -26,15 +26,25 @@ bool applies(const Property& property, Pass pass, const Trial& trial) {
   if (property.needs == Property::Needs::fakes)
     return trial.support().has_fakes && subject.strength == Strength::ordinary;
   if (property.needs == Property::Needs::tensors) return !subject.is_large();
+  const DeviceInfo& device = trial.bench().device.info();
   return property.needs == Property::Needs::launch || subject.strength != Strength::sampled ||
-         trial.bench().device.info().runs_samples;
+         device.runs_samples || !device.shares_host_memory;
+}
+
+Outcome checked(const Property& property, Pass pass, Trial& trial) {
+  try {
+    return property.check(trial, pass);
+  } catch (const Failure&) {
+    if (!trial.bench().device.misled_host()) throw;
+    throw Unavailable("the target's host code reads what a sampled launch left incomplete");
+  }
 }
 
 /// Returns false if the case is over.
 bool apply(const Property& property, Pass pass, Trial& trial, Verdict& verdict) {
   Outcome outcome = Outcome::failed;
   try {
-    outcome = property.check(trial, pass);
+    outcome = checked(property, pass, trial);
   } catch (const TooDear&) {
     throw;
   } catch (const Unsupported& reason) {

@@ -22,7 +22,7 @@ struct Property {
   /// What it needs of a case and a device.
   enum class Needs : std::uint8_t {
     launch,   ///< Any case.
-    results,  ///< Results that mean something: not a sampled case on a device that cannot sample.
+    results,  ///< Results that mean something: not a sampled case on the CPU.
     tensors,  ///< Whole tensors on the host: no large case.
     fakes,    ///< Whole tensors, and a target that may call registered operators.
     timing,   ///< A timed case. The others get it as one of a model's size.

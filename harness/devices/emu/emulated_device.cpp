@@ -130,11 +130,15 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
   [[nodiscard]] void* stream() const override {
     return (conditions_.concurrent ? second_stream_ : stream_).get();
   }
+  [[nodiscard]] bool misled_host() const override { return emulator::misled_host(); }
   [[nodiscard]] bool healthy() const override { return true; }
 
   std::unique_ptr<Buffer> allocate(std::size_t size, const std::string& label) override {
     if (size >= kLargeAllocation && size > free_bytes()) throw out_of_memory(size, label);
-    return reserve(size, label);
+    std::unique_ptr<Buffer> buffer = reserve(size, label);
+    // A sampled case's small results are checked where they were stored, like its large ones.
+    if (conditions_.sampled) emulator::set_filler(buffer->data(), {});
+    return buffer;
   }
 
   std::unique_ptr<Buffer> allocate_sparse(std::size_t size, std::span<const ByteRange> used,

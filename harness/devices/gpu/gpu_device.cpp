@@ -133,6 +133,13 @@ class GpuBuffer final : public HipBuffer {
     was_filled_ = true;
   }
 
+  void copy_within(ByteRange from, std::size_t to) override {
+    check(hipMemcpyAsync(data() + to, data() + from.offset, from.size, hipMemcpyDeviceToDevice,
+                         gpu_.stream.get()),
+          "copy within the device");
+    was_filled_ = true;
+  }
+
   void describe(const TensorView& /*tensor*/) override {
     // Once for a case is enough, so its second round is spared the cost.
     if (gpu_.conditions.scrutiny != Scrutiny::full || gpu_.conditions.concurrent) return;

@@ -46,6 +46,7 @@ struct Machine {
   std::optional<std::string> fault_kind;  ///< While it is set, no work runs.
   std::optional<Diagnostic> diagnostic;
   std::string refusal;
+  bool misled_host = false;  ///< See calls.hpp.
   std::vector<LaunchRecord> launches;
 
   const Profile& profile();

@@ -88,6 +88,7 @@ class Streams {
   void step_outside_call() { ++steps_outside_; }
   void step_back() { --steps_outside_; }
   [[nodiscard]] bool is_outside_call() const { return steps_outside_ > 0; }
+  [[nodiscard]] bool in_call() const { return call_ && !call_->end && steps_outside_ == 0; }
 
  private:
   struct Call {
@@ -96,7 +97,6 @@ class Streams {
     std::optional<Past> end = std::nullopt;  ///< What the caller's later work waits for.
   };
 
-  [[nodiscard]] bool in_call() const { return call_ && !call_->end && steps_outside_ == 0; }
   static void run_until(const Mark& mark);
 
   std::optional<Call> call_;  ///< The latest.

@@ -70,6 +70,11 @@ void mark_incomplete(Allocation& allocation) {
   if (allocation.lazy) allocation.lazy->forget_stores();
 }
 
+/// A launch that was refused before is a fault whatever the host then reads.
+void note_host_read(Machine& device, const Allocation* allocation) {
+  device.misled_host |= allocation != nullptr && allocation->incomplete && device.refusal.empty();
+}
+
 /// Calls `write(begin, size)` for all of a transfer to `target`, or for a sample of it.
 template <typename Write>
 void write_parts(Allocation* target, std::size_t size, bool sampled, const Write& write) {
@@ -103,8 +108,9 @@ void run_copy(const Machine& device, Side to, Side from, std::size_t size, bool 
 }
 
 /// Shows the checkers what the host is about to do.
-void show_access(const Machine& device, const Side& side, const HostAccess& access) {
+void show_access(Machine& device, const Side& side, const HostAccess& access) {
   if (side.allocation(device) == nullptr || !side.holds(device, access.size)) return;
+  if (device.config.sampled) note_host_read(device, side.allocation(device));
   const AccessKind kind = access.writes ? AccessKind::kWrite : AccessKind::kRead;
   static_cast<void>(side.open(device, kind, 0, access.size));
 }
@@ -156,7 +162,12 @@ hipError_t submit_copy(Machine& device, Stream& stream, void* to, const void* fr
     });
     return hipSuccess;
   }
-  device.submit(stream, name, [&device, target, source, size, sampled = device.config.sampled] {
+  const bool sampled = device.config.sampled;
+  const bool informs_library = sampled && device.streams.in_call();
+  device.submit(stream, name, [&device, target, source, size, sampled, informs_library] {
+    const Allocation* to_allocation = target.allocation(device);
+    if (informs_library && (to_allocation == nullptr || to_allocation->host_can_read))
+      note_host_read(device, source.allocation(device));
     run_copy(device, target, source, size, sampled);
   });
   // As in ROCm, even hipMemcpy returns at once if the host can see neither side.

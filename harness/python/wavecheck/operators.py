@@ -68,7 +68,9 @@ class Operator:
     batch: str | None = None
     """A dimension whose items do not depend on each other."""
     streams: bool = True
-    """Sampled and full cases grow along the batch, if there is one and nothing to `prepare`."""
+    """It gets sampled and full cases."""
+    by_items: bool = True
+    """Its numbered cases include those, if it has a batch and nothing to `prepare`."""
     takes_masks: bool = True
     """If not, -infinity means nothing to it, and each target is taken to have `finite_inputs`."""
     linear: bool = False

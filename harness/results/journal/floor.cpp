@@ -209,8 +209,8 @@ void list_oversized(const Plan& plan, const Duty& duty, const std::map<Strength,
     gaps.push_back({"oversized cases", plan.cap.is_set()
                                            ? "--max-extent and --max-rank leave them out"
                                            : "none was drawn"});
-  } else if (!duty.streams) {
-    gaps.push_back({"sampled cases", "the reference needs whole tensors"});
+  } else if (!duty.streams && !drawn.contains(Strength::sampled)) {
+    gaps.push_back({"sampled cases", "none was drawn"});
   }
   for (const auto& [strength, cell] : drawn) {
     if (cell.compared > 0 || cell.why.empty()) continue;
@@ -320,7 +320,8 @@ void Floor::add_special(const Plan& plan, const Entry& entry, bool is_excused) {
     } else if (yield != Yield::nothing_due) {
       cell.explain(entry, entry.work > 0, why_not_compared(verdict, yield));
     } else if (verdict.outcome == Outcome::passed) {
-      cell.explain(entry, true, "on this device only their launches are checked, not their values");
+      cell.explain(entry, true,
+                   "the device had no room for their values, so only their launches were checked");
     }
   }
 }

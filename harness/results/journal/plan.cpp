@@ -64,6 +64,7 @@ std::vector<Setting> settings_of(const Plan& plan) {
           {"--cases", text_of(plan.cases)},
           {"--model-cases", text_of(plan.model_cases)},
           {"--searches", text_of(plan.searches)},
+          {"--oversized-cases", text_of(plan.oversized_cases)},
           {"--time", text_of(plan.time)},
           {"--max-extent", limit(plan.cap.extent)},
           {"--max-rank", limit(plan.cap.rank)},

@@ -24,11 +24,13 @@ struct Lane {
   int filling_bits = 0;  ///< The size of its timed cases.
   /// It gets the release list's full-strength cases.
   bool has_full_cases = false;
-  std::uint64_t model_cases = 0;  ///< They come on top of the plan's `cases`.
-  bool is_searched = false;       ///< It gets the plan's `searches`.
+  std::uint64_t model_cases = 0;      ///< They come on top of the plan's `cases`.
+  bool is_searched = false;           ///< It gets the plan's `searches`.
+  std::uint64_t oversized_cases = 0;  ///< Of the classes `count` and `axis`, also on top.
 
   bool operator==(const Lane&) const = default;
-  WAVECHECK_FIELDS(op, device, filling_bits, has_full_cases, model_cases, is_searched)
+  WAVECHECK_FIELDS(op, device, filling_bits, has_full_cases, model_cases, is_searched,
+                   oversized_cases)
 };
 
 /// What the floor asks of one lane.
@@ -39,7 +41,7 @@ struct Duty {
   /// The target must give gradients. If not, they are asked for only once it has given one.
   bool owes_gradient = false;
   std::vector<std::string> dtypes = {};  ///< Those that the target itself declares.
-  bool streams = false;                  ///< The operator has sampled cases.
+  bool streams = false;                  ///< Its numbered cases include sampled ones.
 
   WAVECHECK_FIELDS(forward, backward, owes_gradient, dtypes, streams)
 };
@@ -93,6 +95,7 @@ struct Plan {
   std::optional<std::uint64_t> cases = std::nullopt;
   /// As given. Each lane has its own number.
   std::optional<std::uint64_t> model_cases = std::nullopt;
+  std::optional<std::uint64_t> oversized_cases = std::nullopt;
   std::optional<double> time = std::nullopt;  ///< In seconds, as are the timeouts.
   Timing timing = Timing::none;
   std::vector<PlannedCase> saved = {};
@@ -115,9 +118,9 @@ struct Plan {
   std::optional<std::uint64_t> searches = 0;
 
   WAVECHECK_FIELDS(setup, lanes, ops, properties, known_properties, tier, seed, cap, generator,
-                   release_list, cases, model_cases, time, timing, saved, waivers, day, timeout,
-                   warm_timeout, shrink_budget, shard, coverage, coverage_at_least, floor_rule,
-                   duties, finding_rules, names, searches)
+                   release_list, cases, model_cases, oversized_cases, time, timing, saved, waivers,
+                   day, timeout, warm_timeout, shrink_budget, shard, coverage, coverage_at_least,
+                   floor_rule, duties, finding_rules, names, searches)
 
   /// What a case of that lane runs against.
   [[nodiscard]] Setup setup_of(std::size_t lane) const;

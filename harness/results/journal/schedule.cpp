@@ -42,6 +42,13 @@ Schedule::Schedule(const Plan& plan) : plan_(plan) {
       models_.push_back(
           {.lane = lane, .seed = seed.bits, .index = first + turn, .theme = seed.theme});
     }
+    for (std::uint64_t turn = 0; turn < of.oversized_cases; ++turn) {
+      const Seed seed = oversized_seed(plan.seed, of.op, turn, plan.tier);
+      models_.push_back({.lane = lane,
+                         .seed = seed.bits,
+                         .index = first + of.model_cases + turn,
+                         .theme = seed.theme});
+    }
   }
   std::ranges::stable_sort(models_, {}, &Task::index);
 }

@@ -1,5 +1,6 @@
 // The order of a run's cases: the saved ones, the release list's full ones, then the generated ones
-// by index, with the model cases after the first 200 of those. Shard I of N takes every N-th.
+// by index, with the model cases and those of the classes `count` and `axis` after the first 200 of
+// those. Shard I of N takes every N-th.
 #pragma once
 
 #include <optional>

@@ -15,6 +15,11 @@
 namespace wavecheck {
 namespace {
 
+std::string_view word_for(CaseSource source) {
+  constexpr std::array kWords{"quick", "perf", "search", "oversized"};
+  return kWords.at(static_cast<std::size_t>(source));
+}
+
 /// The kinds of fault that can leave every value right on a GPU, or that need another chip.
 constexpr std::array kEmulatorKinds{"race",           "uninitialised",       "out-of-bounds read",
                                     "wave size",      "grid limit",          "stream",
@@ -75,9 +80,8 @@ std::string control_table(const FaultsReport& report) {
     const Hunt& hunt = control.hunt;
     std::string result = hunt.trouble.empty() ? "clean" : "NOT RUN";
     if (hunt.finding) result = "FAILED: " + hunt.finding->saved.kind;
-    const char* untimed = control.sought ? "search" : "quick";
     table.rows.push_back({control.op, control.device,
-                          fmt::format("{}{}{}", control.timed ? "perf" : untimed,
+                          fmt::format("{}{}{}", word_for(control.source),
                                       control.runtime.empty() ? "" : ", ", control.runtime),
                           result, conventional_word(hunt, "FAILED", "clean"),
                           std::to_string(hunt.cases)});
@@ -204,8 +208,12 @@ std::string faults_json(const FaultsReport& report) {
     json["faults"].push_back(entry);
   }
   for (const Control& control : report.controls) {
-    Json entry{{"op", control.op},       {"device", control.device}, {"runtime", control.runtime},
-               {"timed", control.timed}, {"sought", control.sought}, {"clean", is_clean(control)}};
+    Json entry{{"op", control.op},
+               {"device", control.device},
+               {"runtime", control.runtime},
+               {"timed", control.source == CaseSource::perf},
+               {"source", word_for(control.source)},
+               {"clean", is_clean(control)}};
     entry.update(to_json(report.run, control.hunt));
     json["controls"].push_back(entry);
   }

@@ -33,10 +33,9 @@ struct FaultResult {
 struct Control {
   std::string op;
   std::string runtime;
-  bool timed = false;
+  CaseSource source = CaseSource::quick;
   std::string device;
   Hunt hunt = {};
-  bool sought = false;  ///< Its cases are all those of a search for thresholds.
 };
 
 struct FaultsReport {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "harness/emulator/calls.hpp"
 #include "harness/tests/emulator/fixture.hpp"
 
 namespace wavecheck::emulator::tests {
@@ -290,7 +291,45 @@ TEST_F(Sampling, KeepsWhatLongBlocksStoredAndStartsNoMore) {
   EXPECT_EQ(launches().at(0).coverage, Coverage::kSampled);
   std::size_t written = 0;
   for (const WrittenRange range : written_ranges(out.data())) written += range.size;
-  EXPECT_NEAR(written, 2.0 * kBytes / kBlocks, 2 * kBlock);
+  // Two of the sample, and the one that stores the end.
+  EXPECT_NEAR(written, 3.0 * kBytes / kBlocks, 3 * kBlock);
+  EXPECT_EQ(out.data()[kBytes - 1], value_at(kBytes - 1));
+}
+
+TEST_F(Sampling, CountsAnEndAsFinalOnceNoBlockCanStoreIt) {
+  const auto is_end_final = [&] {
+    EXPECT_EQ(hipDeviceSynchronize(), hipSuccess);
+    const std::vector<WrittenRange> written = written_ranges(out.data());
+    return !written.empty() && written.back().offset + written.back().size == kBytes;
+  };
+  const dim3 grid(kBytes / kBlock / 2, 2);
+  launch(copy_bytes, {grid, kBlock}, out.data(), in.data(), 0, static_cast<std::uint32_t>(kBytes));
+  EXPECT_TRUE(is_end_final()) << "the count is cut";
+  launch(copy_bytes, {65535, kBlock}, out.data(), in.data(), 0, kBytes);
+  EXPECT_TRUE(is_end_final()) << "the grid is too small";
+  EXPECT_EQ(out.data()[kBytes - 1], 0);
+  // The block that stores the end is in the middle of this grid, and in no sample.
+  launch(copy_bytes, {dim3(grid.x, 3), kBlock}, out.data(), in.data(), 0, kBytes);
+  EXPECT_TRUE(is_end_final());
+  EXPECT_EQ(out.data()[kBytes - 1], value_at(kBytes - 1));
+  launch(copy_in_strides, {1, kBlock}, out.data(), in.data(), kBytes);
+  launch(copy_bytes, {65535, kBlock}, out.data(), in.data(), 0, kBytes);
+  EXPECT_FALSE(is_end_final()) << "the launch before was cut short, and might have stored it";
+}
+
+TEST_F(Sampling, TakesNoSumOfAtomicsForFinalAndTellsIfTheHostReadsOne) {
+  const DeviceArray<unsigned> count(1);
+  set_filler(count.data(), {});
+  ASSERT_EQ(hipMemset(count.data(), 0, sizeof(unsigned)), hipSuccess);
+  begin_call(nullptr);
+  launch(count_threads, {1 << 22, kBlock}, count.data());
+  ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
+  EXPECT_TRUE(written_ranges(count.data()).empty());
+  EXPECT_FALSE(misled_host());
+  unsigned seen = 0;
+  ASSERT_EQ(hipMemcpy(&seen, count.data(), sizeof seen, hipMemcpyDeviceToHost), hipSuccess);
+  end_call();
+  EXPECT_TRUE(misled_host());
 }
 
 TEST_F(Sampling, RunsASmallLaunchInFull) {

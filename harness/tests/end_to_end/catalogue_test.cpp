@@ -37,8 +37,9 @@ TEST_F(Catalogue, EveryFaultIsCaughtEarlyAndEveryControlIsClean) {
     EXPECT_TRUE(std::ranges::any_of(report["controls"], [&](const auto& control) {
       return control["op"] == fault["op"] && control["device"] == fault["device"] &&
              control["runtime"] == fault["runtime"] &&
-             control["sought"] == (fault["kind"] == "threshold") &&
-             (control["sought"] == true || control["cases"] >= fault["cases"]) &&
+             (control["source"] == "search") == (fault["kind"] == "threshold") &&
+             (control["source"] == "oversized") == (fault["kind"] == "oversized") &&
+             (control["source"] == "search" || control["cases"] >= fault["cases"]) &&
              control["timed"] == (fault["property"] == "perf");
     }));
   }

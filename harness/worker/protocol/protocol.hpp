@@ -124,8 +124,10 @@ struct Entry {
   std::vector<std::string> tensors = {};
   std::vector<std::string> dims = {};
   std::vector<std::string> attributes = {};
+  /// Of an operator that has cases of the classes `count` and `axis`: how many axes may be long.
+  std::optional<int> long_axes = std::nullopt;
   WAVECHECK_FIELDS(name, summary, properties, is_timed, streams, has_own_cases, dtypes,
-                   owes_gradient, tensors, dims, attributes)
+                   owes_gradient, tensors, dims, attributes, long_axes)
 };
 /// Answers Open.
 struct Catalog {

@@ -158,10 +158,8 @@ Operator declared_operator(const Json& declaration) {
   if (declaration.at("has_law")) op.laws.push_back({Pass::forward, check_law_in_python});
   if (!declaration.at("batch").is_null() && !op.signature.is_random)
     op.rebatch = batch_along(declaration.at("batch"));
-  if (op.signature.streams) {
-    op.signature.streams_along = declaration.at("batch");
-    op.oracle = by_items(op.oracle);
-  }
+  if (!declaration.at("batch").is_null()) op.signature.streams_along = declaration.at("batch");
+  if (op.signature.streams) op.oracle = by_items(op.oracle);
   if (declaration.at("has_source")) {
     const std::string name = op.signature.name;
     op.draw_literal = [name](std::uint64_t bits) -> std::string {

@@ -52,7 +52,7 @@ class PythonTarget final : public Target {
   void load(const Json& fields) {
     Json loaded;
     // Tables that it makes as it is imported may go to kernels later.
-    track(device_, std::byte{0xff}, Strength::timed, {},
+    track(device_, {std::byte{0xff}, Strength::timed}, {},
           [&] { loaded = ask("load", fields).fields; });
     compiles_ = loaded.at("compiles");
     for (const Json& declaration : loaded.at("declared"))
@@ -81,8 +81,8 @@ class PythonTarget final : public Target {
 
     Reply reply;
     Answer<TorchTensors> answer;  // The results must be alive when the allocations close.
-    const Allocations allocations =
-        track(device, request.poison, request.subject.strength, reply.results, [&] {
+    const Allocations allocations = track(
+        device, {request.poison, request.subject.strength, request.is_held}, reply.results, [&] {
           answer =
               ask_torch(&device == &device_ ? "call" : "call elsewhere", std::move(fields), inputs);
           reply.met_fakes = answer.fields.value("met_fakes", false);
@@ -95,9 +95,9 @@ class PythonTarget final : public Target {
 
  private:
   /// `work` fills in `results`.
-  static Allocations track(Device& device, std::byte poison, Strength strength,
-                           const DeviceTensors& results, const std::function<void()>& work) {
-    Allocations allocations(device, poison, strength);
+  static Allocations track(Device& device, Allocations::Terms terms, const DeviceTensors& results,
+                           const std::function<void()>& work) {
+    Allocations allocations(device, terms);
     std::exception_ptr error;
     try {
       work();

@@ -70,6 +70,7 @@ struct Allocations::Record {
   Device* device = nullptr;
   std::byte poison{};
   Strength strength = Strength::ordinary;
+  bool is_held = false;
   std::map<const void*, GuardedBlock> guarded = {};  ///< Live, or freed and held.
   std::size_t held_bytes = 0;
   std::string refusal = {};
@@ -98,13 +99,13 @@ GuardedBlock make_block(Device& device, std::size_t size, const Allocations::Rec
   if (record == nullptr || record->device != &device || record->strength == Strength::timed)
     return {device.allocate(size, kLabel), size};
   const std::byte poison = record->poison;
-  if (record->strength == Strength::sampled && size > kOnDemandBytes) {
+  if (record->strength == Strength::sampled && !record->is_held && size > kOnDemandBytes) {
     const auto fill = [poison](std::size_t /*offset*/, std::span<std::byte> bytes) {
       std::ranges::fill(bytes, poison);
     };
     return {device.allocate_sampled(size, fill, kLabel), size};
   }
-  if (size > kMostPoisonedBytes) return {device.allocate(size, kLabel), size};
+  if (size > kMostPoisonedBytes && !record->is_held) return {device.allocate(size, kLabel), size};
   const std::size_t guard = device.info().checks_bounds ? 0 : kGuardBytes;
   GuardedBlock block{device.allocate(size + 2 * guard, kLabel), size, guard, poison};
   block.buffer->fill(0, size + 2 * guard, poison);
@@ -233,8 +234,9 @@ std::optional<TensorPlace> find_tensor(const void* address) {
   return TensorPlace{block.buffer, block.guard + offset};
 }
 
-Allocations::Allocations(Device& device, std::byte poison, Strength strength)
-    : record_(std::make_shared<Record>(Record{&device, poison, strength})) {
+Allocations::Allocations(Device& device, Terms terms)
+    : record_(
+          std::make_shared<Record>(Record{&device, terms.poison, terms.strength, terms.is_held})) {
   const std::scoped_lock lock(state().mutex);
   state().record = record_;
   tracking = true;

@@ -28,12 +28,19 @@ std::optional<TensorPlace> find_tensor(const void* address);
 /// What one call of a target allocated.
 class Allocations {
  public:
+  /// As in a `Request`.
+  struct Terms {
+    std::byte poison{};
+    Strength strength = Strength::ordinary;
+    bool is_held = false;
+  };
+
   /// Defined beside the allocator.
   struct Record;
 
   /// From now until `close`, this thread's tensors come from the device. Those on `device`, which
   /// has the call's arguments, are watched.
-  Allocations(Device& device, std::byte poison, Strength strength);
+  Allocations(Device& device, Terms terms);
   /// Garbage may stay in any tensor but one that is a result from end to end.
   void close(const DeviceTensors& results);
 

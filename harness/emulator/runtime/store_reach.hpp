@@ -1,0 +1,49 @@
+// Shows, without running them, that some blocks of a launch store nothing to a range of addresses.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "harness/emulator/wave.hpp"
+
+namespace wavecheck::emulator {
+
+/// The blocks from `first` to `last` on each axis, both included.
+struct BlockBox {
+  std::array<std::uint32_t, kAxes> first;
+  std::array<std::uint32_t, kAxes> last;
+};
+
+/// It follows one thread that stands for all those of a box, with an interval for each integer. A
+/// float, and whatever comes from memory or from another lane, may be anything.
+class StoreReach {
+ public:
+  __extension__ using Wide = __int128;
+
+  /// A register holds one of these numbers, modulo 2 to the power of its width.
+  struct Interval {
+    Wide least = 0;
+    Wide most = UINT64_MAX;
+  };
+
+  /// `registers` are those of a wave that has run the launch's prologue.
+  StoreReach(const Launch& launch, std::span<const Register> registers);
+
+  /// False only if no thread of those blocks can store to the last `bytes` of `target`. Once the
+  /// questions have taken some tenths of a second, it rules out nothing.
+  bool may_store_to_end(const BlockBox& box, const Region& target, std::uint64_t bytes);
+
+ private:
+  using State = std::vector<Interval>;
+
+  void execute(const Op& op, const BlockBox& box, State& state) const;
+  [[nodiscard]] Interval loaded(const Op& op, const Part& part, Interval pointer) const;
+
+  const Launch& launch_;
+  State start_;
+  std::uint64_t steps_ = 0;
+};
+
+}  // namespace wavecheck::emulator
