@@ -1,6 +1,6 @@
 """Ready-made operators, for which a target writes only the call. See docs/reference/contracts.md.
 
-Each is a function that makes an `Operator`. Its parameters are the settings that change a signature.
+Each is a function that makes an `Operator`, from the settings that change its signature.
 """
 
 import dataclasses
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from wavecheck.callables import signature_of
-from wavecheck.contracts.narrowing import narrowed, names_to_narrow
+from wavecheck.contracts.narrowing import names_to_narrow, narrowed
 from wavecheck.errors import UsageError
 from wavecheck.operators import Operator, operator
 from wavecheck.support import Function

@@ -41,7 +41,9 @@ def narrowed(
 
 
 def _listed(choice: Any) -> list[Any]:
-    return list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]
+    return (
+        list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]
+    )
 
 
 def _is_number(value: object) -> bool:
@@ -93,7 +95,9 @@ def _with_extents(op: Operator, name: str, choice: Any) -> Operator:
     if own.entries and (step != 1 or not is_interval):
         raise UsageError(f"'{name}' of {op.name} is a list of extents, and takes range(least, end)")
     if step < 0 or least % step != 0:
-        raise UsageError(f"the range for '{name}' of {op.name} must rise from a multiple of its step")
+        raise UsageError(
+            f"the range for '{name}' of {op.name} must rise from a multiple of its step"
+        )
     dims = {other: dim for other, dim in op.all_dims.items() if other != name}
     if not is_interval or step != 1:  # The batch must be an extent as it stands.
         op = replace(op, batch=None if op.batch == name else op.batch)
@@ -114,7 +118,9 @@ def _within(own: Dim, least: int, most: int | None, step: int) -> Dim:
     low, high = own.typical or (0, -1)
     powers = [2**n for n in range(32) if least <= 2**n <= (2**n if most is None else most)]
     typical = [power for power in powers if low <= power * step <= high]
-    return replace(own, least=least, most=most, typical=(typical[0], typical[-1]) if typical else None)
+    return replace(
+        own, least=least, most=most, typical=(typical[0], typical[-1]) if typical else None
+    )
 
 
 def _stepped(op: Operator, name: str, step: int, steps: Dim) -> Operator:
@@ -136,7 +142,9 @@ def _stepped(op: Operator, name: str, step: int, steps: Dim) -> Operator:
 
 def _without_gradients(op: Operator) -> Operator:
     def constant(tensor: Tensor) -> str:
-        return str(tensor if tensor.has("const") else replace(tensor, words=(*tensor.words, "const")))
+        return str(
+            tensor if tensor.has("const") else replace(tensor, words=(*tensor.words, "const"))
+        )
 
     results = op.signature.partition("->")[2]
     return replace(op, signature=f"{', '.join(map(constant, op.parameters))} ->{results}")

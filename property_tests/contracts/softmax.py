@@ -10,7 +10,7 @@ from wavecheck.signature import Dim
 
 
 def _masked_softmax(x: Tensor, mask: Tensor, scale: float) -> Tensor:
-    """Kernels disagree on a row that is wholly masked. It is NaN here in both passes, and so free."""
+    """Kernels disagree on a row that is wholly masked. It is NaN in both passes, and so free."""
     bias = torch.zeros(mask.shape, dtype=x.dtype).masked_fill(mask, -torch.inf)
     return (x * scale + bias).softmax(-1)
 

@@ -14,7 +14,9 @@ from wavecheck.errors import UsageError
 from wavecheck.operators import operator_of
 
 TARGET = Path(__file__).parent / "contracts/target.py"
-USED = {op: which for which, op in re.findall(r'contract\("(\w+)".*\ndef (\w+)', TARGET.read_text())}
+USED = {
+    op: which for which, op in re.findall(r'contract\("(\w+)".*\ndef (\w+)', TARGET.read_text())
+}
 KINDS = dict.fromkeys(USED, "mismatch") | dict.fromkeys(("topk_softmax", "moe_align"), "invalid")
 FEW = "--max-extent", 70, "--property", "reference", "--property", "gradient"
 

@@ -19,7 +19,8 @@ KERNELS = """
     template <typename Size>
     __global__ void step_chunks(float* p, const float* v, Size size) {
       const long first = blockIdx.x * 4096L, left = size - first;
-      for (long i = threadIdx.x; i < left && i < 4096; i += 256) p[first + i] -= sqrtf(v[first + i]);
+      for (long i = threadIdx.x; i < left && i < 4096; i += 256)
+        p[first + i] -= sqrtf(v[first + i]);
     }
     EXPORTED void step(float* p, float* v, long size, bool narrow) {
       if (narrow) step_chunks<int><<<(size + 4095) / 4096, 256>>>(p, v, size);

@@ -65,7 +65,9 @@ def test_extension_source(shop, monkeypatch):
     monkeypatch.setattr(shop, "folder", shop.folder / "examples/python")
     ran = shop.run("my_roll.py", device=DEVICE, cases=30)
     # The stand-in for the manual's source has no device guard, which the release could not see.
-    assert {(each["property"], each["kind"]) for each in ran.findings} == {("devices", "wrong-device")}
+    assert {(each["property"], each["kind"]) for each in ran.findings} == {
+        ("devices", "wrong-device")
+    }
     assert "add a device guard" in ran.findings[0]["message"]
     for name in ("reference", "launch"):
         assert ran.result("roll")["properties"][name]["passed"] > 0
