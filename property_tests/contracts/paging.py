@@ -41,7 +41,7 @@ def _attend(
     read = places.minimum(lengths - 1)
     slots = block_tables.long().gather(1, read // block_size), read % block_size
     keys, values = key_cache[slots].transpose(1, 2), value_cache[slots].transpose(1, 2)
-    scores = query.unflatten(1, (kv_heads, -1)) @ keys.mT * scale
+    scores = torch.unflatten(query, 1, (kv_heads, -1)) @ keys.mT * scale
     weights = scores.masked_fill((places >= lengths)[:, None, None], -torch.inf).softmax(-1)
     return (weights @ values).flatten(1, 2)
 

@@ -41,7 +41,7 @@ class Sharing:
     def largest_magnitude(self, x: Tensor) -> Tensor:
         if isinstance(self.per, int):
             size = min(self.per, x.shape[1])
-            return F.pad(x.abs(), (0, -x.shape[1] % size)).unflatten(1, (-1, size)).amax(2)
+            return torch.unflatten(F.pad(x.abs(), (0, -x.shape[1] % size)), 1, (-1, size)).amax(2)
         return x.abs().amax(1) if self.per == "row" else x.abs().amax()
 
 

@@ -4,7 +4,7 @@ import ctypes
 import mmap
 import re
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,8 @@ def _callable(op: Any) -> Callable[..., Any]:
 
 def _on_current_device(function: Callable[..., Any]) -> Callable[..., Any]:
     """Whoever hands a library its stream also makes the stream's device current."""
-    declared = asdict(support_of(function) or Support())
-    return supports(**declared | {"current_device_only": True})(function)
+    declared = replace(support_of(function) or Support(), current_device_only=True)
+    return supports(**asdict(declared))(function)
 
 
 def _registered() -> set[str]:
