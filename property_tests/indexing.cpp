@@ -136,7 +136,10 @@ Signature signature() {
             .timed = Attribute::Timed::varied}},
       .tensors = {{"dst", "T", {"n"}}},
       .results = {{.name = "y", .type = "T", .shape = {"n"}, .of = "dst", .may_be_new = true}},
-      .limits = {{"len(n)", kMostAxes}, {"len(m)", kMostIndexAxes}, {"max(n)", INT32_MAX}},
+      .limits = {{"len(n)", kMostAxes},
+                 {"len(m)", kMostIndexAxes},
+                 {"max(n)", INT32_MAX},
+                 {"prod(m)", INT32_MAX}},
       .streams = false,
       .work = [](const Case& c) { return element_count(indexed_shape(c, indices_shape(c))); },
   };

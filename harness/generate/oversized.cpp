@@ -194,14 +194,23 @@ Case count_case(const Signature& signature, const Seed& seed, bool likely_first)
   shape_attributes(signature, subject);
   extents(signature, plan, subject);
   const std::int64_t mark = count_mark(seed);
-  for (const Slot& slot : growing_order(signature, subject, mark, likely_first)) {
+  const auto passes_along = [&](const Slot& slot) {
     lengthen(signature, slot, mark, mark, subject);
     Case past = subject;
     const std::int64_t wanted = slot.of(subject) + overshoot();
     lengthen(signature, slot, wanted, 4 * mark, past);
-    if (largest_in(signature, past) <= mark) continue;
+    if (largest_in(signature, past) <= mark) return false;
     if (!seed.narrowing.int32_offsets) subject = std::move(past);
-    break;
+    return true;
+  };
+  const std::vector<Slot> slots = growing_order(signature, subject, mark, likely_first);
+  if (std::ranges::find_if(slots, passes_along) != slots.begin()) {
+    // The last to grow may be short, and have overshot by far. The longest takes finer steps.
+    const Slot& longest =
+        *std::ranges::max_element(slots, {}, [&](const Slot& slot) { return slot.of(subject); });
+    const Case coarse = subject;
+    longest.in(subject) = longest.plainest();
+    if (!passes_along(longest)) subject = coarse;
   }
   return laid_out(signature, seed, plan, is_plain_variant(seed), std::move(subject));
 }
@@ -245,8 +254,15 @@ Case axis_case(const Signature& signature, const Seed& seed) {
   // Past 2^24, fp32 holds no odd number.
   const int turn = seed.size() % 2;
   const std::int64_t wanted = (kAxisMarks.at(turn) + overshoot()) | turn;
-  lengthen(signature, slot, wanted, seed.narrowing.int32_offsets ? INT32_MAX : kMostAxisCount,
-           subject);
+  const std::int64_t most_count = seed.narrowing.int32_offsets ? INT32_MAX : kMostAxisCount;
+  Case thin = subject;
+  lengthen(signature, slot, wanted, most_count, subject);
+  if (slot.of(subject) < wanted) {
+    for (const Slot& other : slots_of(signature, thin))
+      other.in(thin) = std::max(other.plainest(), std::min<std::int64_t>(other.of(thin), 2));
+    lengthen(signature, slot, wanted, most_count, thin);
+    if (slot.of(thin) > slot.of(subject)) subject = std::move(thin);
+  }
   const bool is_dense = chance(50);
   return laid_out(signature, seed, plan, is_dense, std::move(subject));
 }

@@ -60,7 +60,7 @@ TEST_F(Catalogue, ItsCountsAreThoseOfARunWhateverTheJobs) {
   EXPECT_THAT(shell(fault["replay"]).out, HasSubstr("reproduced"));
   const std::string same =
       "--target fault:rope-last-stride --op rope --seed 3 --no-fixtures --device emu:gfx942 "
-      "--shrink-budget 0 --cases ";
+      "--shrink-budget 0 --oversized-cases 0 --cases ";
   EXPECT_EQ(run(same + fault["cases"].dump()).report["summary"]["failed"], 1);
 }
 

@@ -34,7 +34,9 @@ void expect_every_place_filled(const Signature& signature, const Support& suppor
     const Case subject = case_from(seed, signature, &support);
     ASSERT_TRUE(is_taken(support, subject)) << seed.text();
     ASSERT_EQ(admit(signature, subject), subject) << seed.text();
-    if (declined.is_large()) ASSERT_EQ(subject.strength, declined.strength) << seed.text();
+    if (declined.is_large()) {
+      ASSERT_EQ(subject.strength, declined.strength) << seed.text();
+    }
   }
 }
 

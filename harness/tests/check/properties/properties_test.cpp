@@ -16,8 +16,8 @@ using testing::HasSubstr;
 TEST_F(Properties, AllPassOnARightTarget) {
   const Verdict verdict = check(stepped_rope());
   EXPECT_EQ(verdict.outcome, Outcome::passed) << verdict.message;
-  EXPECT_THAT(verdict.properties, testing::SizeIs(properties().size() - 3))
-      << "all but bias, fake and perf, which need more";
+  EXPECT_THAT(verdict.properties, testing::SizeIs(properties().size() - 5))
+      << "all but bias, capture, devices, fake and perf, which need more";
 }
 
 TEST_F(Properties, TheConventionalTestSeesOnlyGrossErrorsOnPlainCases) {
