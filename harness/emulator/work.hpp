@@ -46,7 +46,8 @@ struct Work {
   Ticket ticket;
   Past past = {};
   Tie tie = Tie::kOutsideCall;
-  bool has_company = false;  ///< It, or work that has not run yet, is off the caller's stream.
+  std::uint64_t call_start = 0;  ///< Work with a lower number is from before its call.
+  bool has_company = false;      ///< It, or work that has not run yet, is off the caller's stream.
 };
 
 }  // namespace wavecheck::emulator

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "harness/base/hash.hpp"
+#include "harness/base/names.hpp"
 #include "harness/check/properties/agreement.hpp"
 #include "harness/check/properties/property.hpp"
 
@@ -54,21 +55,35 @@ struct Batch {
     return std::nullopt;
   }
 
-  /// Changes the neighbours of `item`, and returns its new place.
-  std::int64_t rearrange(Case& subject, std::int64_t item, std::uint64_t random) const {
+  /// Changes the neighbours of `item`, as far as the dimensions allow, and returns its new place.
+  std::int64_t rearrange(const Signature& signature, Case& subject, std::int64_t item,
+                         std::uint64_t random) const {
     const std::int64_t before = size(subject);
+    const Dimension& own = find_named(signature.dims, "dimension", dim);
+    const bool adds = !lists.empty() && before < own.entries.value().most;
     for (const std::string& list : lists) {
       // In reverse, with every other neighbour one token longer, and behind a new sequence.
+      const Dimension& each = find_named(signature.dims, "dimension", list);
       auto& lengths = std::get<Integers>(subject.dims[list]);
-      for (std::int64_t i = (item + 1) % 2; i < before; i += 2) ++lengths[i];
-      lengths.push_back(1 + static_cast<std::int64_t>(mix(random, hash_text(list)) % 5));
+      for (std::int64_t i = (item + 1) % 2; i < before; i += 2) {
+        if (lengths[i] != each.usual_most) ++lengths[i];
+      }
+      const auto fresh = 1 + static_cast<std::int64_t>(mix(random, hash_text(list)) % 5);
+      if (adds) lengths.push_back(std::max(each.least, std::min(fresh, each.usual_most)));
       std::ranges::reverse(lengths);
     }
-    if (!lists.empty()) return before - item;
-    // One more or one fewer: kernels choose their tiles by the size, and sizes favour thresholds.
-    const std::int64_t after = before > 2 && random % 2 == 0 ? before - 1 : before + 1;
+    if (!lists.empty()) return size(subject) - 1 - item;
     Value& value = subject.dims[dim];
-    (entry ? std::get<Integers>(value).at(*entry) : std::get<std::int64_t>(value)) = after;
+    std::int64_t& after =
+        entry ? std::get<Integers>(value).at(*entry) : std::get<std::int64_t>(value);
+    // One more or one fewer: kernels choose their tiles by the size, and sizes favour thresholds.
+    const std::int64_t step = before > 2 && random % 2 == 0 ? -1 : 1;
+    for (const std::int64_t wanted : {before + step, before - step, before}) {
+      after = wanted;
+      if (after >= std::max<std::int64_t>(own.least, 1) &&
+          after <= std::max(own.usual_most, before) && within_limits(signature, subject))
+        break;
+    }
     return (item + 1) % after;
   }
 };
@@ -78,7 +93,9 @@ std::optional<Rebatched> rebatch(const Batch& batch, const Signature& signature,
   if (work_of(signature, subject) == 0 || batch.size(subject) == 0) return std::nullopt;
   const auto item = static_cast<std::int64_t>(mix(subject.data_seed, 1) % batch.size(subject));
   Rebatched other{subject, {}, {}};
-  const std::int64_t place = batch.rearrange(other.subject, item, mix(subject.data_seed, 2));
+  const std::int64_t place =
+      batch.rearrange(signature, other.subject, item, mix(subject.data_seed, 2));
+  if (!within_limits(signature, other.subject)) return std::nullopt;
   // An item cannot differ from its neighbours along an expanded axis. The other tensors keep their
   // layouts, and so their values.
   for (TensorSpec& tensor : other.subject.tensors) {

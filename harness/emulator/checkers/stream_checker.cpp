@@ -149,7 +149,10 @@ class StreamChecker final : public Observer {
 
   [[nodiscard]] bool is_rival(const Footprint& other, AccessKind kind) const {
     const bool agree = other.kind == kind && kind != AccessKind::kWrite;
-    return !agree && !work_.past.holds(other.ticket);
+    // A table that a first call fills, and later ones only read, is ready once a program has warmed
+    // up. A workspace that every call writes is found at the write.
+    const bool is_table = kind == AccessKind::kRead && other.ticket.number < work_.call_start;
+    return !agree && !is_table && !work_.past.holds(other.ticket);
   }
 
   [[nodiscard]] bool is_in_reach(const Region& region) const {

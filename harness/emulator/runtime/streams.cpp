@@ -54,6 +54,7 @@ void Streams::submit(Stream& stream, std::string_view name, std::function<void(c
   Work told{name, {stream.number, submitted_}, stream.past};
   if (call_ && in_call()) {
     told.tie = stream.past.holds(call_->start) ? Work::Tie::kOrdered : Work::Tie::kEarly;
+    told.call_start = call_->start.number;
   }
   stream.tasks.back().work = [this, told = std::move(told), work = std::move(work)]() mutable {
     // Work that runs before the call ends has been waited for.

@@ -276,6 +276,15 @@ TEST_F(Calls, ConcurrentCallsMayNotShareAWorkspace) {
   EXPECT_EQ(second_call(true, own.data(), true), "");
 }
 
+TEST_F(Calls, AConcurrentCallMayReadATableThatTheFirstFilled) {
+  begin();
+  copy(caller, own.data(), x0);
+  EXPECT_EQ(end(), "");
+  begin_call(side, /*concurrent=*/true);
+  copy(side, y0, own.data());
+  EXPECT_EQ(end(), "");
+}
+
 TEST_F(Calls, AFreeOnAnotherStreamComesTooSoon) {
   begin();
   void* scratch = nullptr;

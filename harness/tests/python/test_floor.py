@@ -164,12 +164,12 @@ KERNELS = """
 
     __global__ void double_each(const float* x, float* y, long n, bool exotic) {
       if (exotic) asm volatile("s_branch 0");
-      const long i = blockIdx.x * 256L + threadIdx.x;
-      if (i < n) y[i] = 2 * x[i];
+      for (long i = blockIdx.x * 256L + threadIdx.x; i < n; i += gridDim.x * 256L) y[i] = 2 * x[i];
     }
     extern "C" __attribute__((visibility("default"))) void twice(float* x, float* y, long n,
                                                                  bool exotic) {
-      if (n > 0) double_each<<<(n + 255) / 256, 256>>>(x, y, n, exotic);
+      const long blocks = n < 1L << 30 ? (n + 255) / 256 : 1 << 22;
+      if (n > 0) double_each<<<blocks, 256>>>(x, y, n, exotic);
     }
 """
 ON_THE_EMULATOR = """

@@ -24,7 +24,7 @@ KERNELS = """
     }
     EXPORTED void step(float* p, float* v, long size, bool narrow) {
       if (narrow) step_chunks<int><<<(size + 4095) / 4096, 256>>>(p, v, size);
-      else step_chunks<long><<<(size + 4095) / 4096, 256>>>(p, v, size);
+      if (!narrow) step_chunks<long><<<(size + 4095) / 4096, 256>>>(p, v, size);
     }
 
     template <typename Size>
@@ -33,7 +33,7 @@ KERNELS = """
     }
     EXPORTED void threes(float* y, long size, bool narrow) {
       if (narrow) fill_in_strides<unsigned><<<60000, 256>>>(y, size);
-      else fill_in_strides<long><<<60000, 256>>>(y, size);
+      if (!narrow) fill_in_strides<long><<<60000, 256>>>(y, size);
     }
 
     __global__ void copy_rows(float* y, const float* table, const long* index, bool narrow) {

@@ -82,7 +82,7 @@ def test_wheel_is_pure_and_has_the_package_once_and_no_tests(wheel):
     assert wheel.name == f"wavecheck-{VERSION}-py3-none-any.whl"
     names = zipfile.ZipFile(wheel).namelist()
     assert [name for name in names if name.endswith("/_bridge.py")] == ["wavecheck/_bridge.py"]
-    assert "wavecheck/extension/include/torch/all.h" in names
+    assert "wavecheck/extension/glue/syncwarp.h" in names
     assert any(name.startswith("wavecheck/source/fixtures/regressions/") for name in names)
     assert not [name for name in names if re.search(r"/(tests|build|__pycache__)/", name)]
 

@@ -37,7 +37,7 @@ KERNEL = """
                                                                 const Axes* axes, bool narrow) {
       const long blocks = (count + 4095) / 4096;
       if (narrow) roll_each<unsigned><<<blocks, 64>>>(x, y, count, *axes);
-      else roll_each<long><<<blocks, 64>>>(x, y, count, *axes);
+      if (!narrow) roll_each<long><<<blocks, 64>>>(x, y, count, *axes);
     }
 """
 TARGET = """

@@ -216,7 +216,13 @@ def test_callables_of_every_kind_are_right_as_they_are_written(shop):
             return torch.cat((head, x[..., r:]), -1).to(t.dtype)
 
         def roll(x, shifts, dims):
-            return ThreadPoolExecutor().submit(torch.roll, x, shifts, dims).result()
+            stream = torch.cuda.current_stream(x.device) if x.is_cuda else None
+
+            def on_the_callers_stream():  # Each thread has its own current one.
+                with torch.cuda.stream(stream):
+                    return torch.roll(x, shifts, dims)
+
+            return ThreadPoolExecutor().submit(on_the_callers_stream).result()
 
         def plain_softmax(x):
             weights = (x - x.amax(-1, True)).exp()

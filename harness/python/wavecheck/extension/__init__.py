@@ -147,8 +147,13 @@ def _first_error(from_ninja: str) -> str:
     said = from_ninja.partition("\nFAILED: ")[2].splitlines()[2:]
     next_step = re.compile(r"\[\d+/\d+\] |ninja: ")
     lines = list(itertools.takewhile(lambda line: not next_step.match(line), said))
-    errors = (line for line in lines if re.search(r":\d+: (fatal )?error: ", line))
-    return next(errors, " ".join(lines) or "ninja failed")
+    errors = [at for at, line in enumerate(lines) if re.search(r":\d+: (fatal )?error: ", line)]
+    if not errors:
+        return " ".join(lines) or "ninja failed"
+    first, *notes = lines[errors[0] : (*errors, None)[1]]
+    # An error in a library's template is the fault of the line that asked for it.
+    askers = re.findall(r"^(.*?:\d+:\d+): note: in instantiation", "\n".join(notes), re.MULTILINE)
+    return f"{first}, as used at {askers[-1]}" if askers else first
 
 
 def _hand_over(recipe: Recipe, folder: Path, verbose: bool, keep_intermediates: bool) -> Any:

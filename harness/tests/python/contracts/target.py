@@ -189,11 +189,11 @@ def scaled_gemm(a, b, scale_a, scale_b, bias, out_dtype):
     return (out if bias is None else out + bias.float()).to(out_dtype)
 
 
-@contract("scaled_gemm", per=128, out_dtype=torch.float16, bias=False)
+@contract("scaled_gemm", per=16, out_dtype=torch.float16, bias=False)
 def gemm_in_blocks(a, b, scale_a, scale_b, n):
     out = 0
-    for step, (left, right) in enumerate(zip(a.split(128, 1), b.split(128, 1), strict=True)):
-        scales = scale_a[:, step, None] * scale_b[:, 0 if SLIP else step].repeat_interleave(128)[:n]
+    for step, (left, right) in enumerate(zip(a.split(16, 1), b.split(16, 1), strict=True)):
+        scales = scale_a[:, step, None] * scale_b[:, 0 if SLIP else step].repeat_interleave(16)[:n]
         out = out + left.float() @ right.float().T * scales
     return out.half()
 

@@ -79,15 +79,15 @@ def roll(x, shifts, dims):
     return x
 
 
-TABLE = []
+TABLES = {}
 
 
 @wavecheck.operator("x[n]: const -> y[n]", reference=lambda x: 2 * x, dims={"n": SOME})
 def in_two_parts(x):
     """It loses one element at its threshold. A probe that runs no kernel would spoil its table."""
-    if not TABLE or len(TABLE[0]) < len(x):
-        TABLE[:] = [sample.twice(torch.full((2 * len(x),), 0.5, device=x.device), "")]
+    if len(TABLES.get(x.device, ())) < len(x):
+        TABLES[x.device] = sample.twice(torch.full((2 * len(x),), 0.5, device=x.device), "")
     y = sample.twice(x, "short" if len(x) == 7000 else "")
     if len(x) >= 7000:
         sample.add_into(torch.zeros_like(y), y)
-    return y * TABLE[0][: len(x)].to(x.dtype)
+    return y * TABLES[x.device][: len(x)].to(x.dtype)
