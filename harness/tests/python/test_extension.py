@@ -244,6 +244,20 @@ def test_rocm_7_is_had_on_request(monkeypatch):
         Rocm.of(BUILD)
 
 
+@pytest.mark.parametrize(
+    "launch", ["k<1><<<1 << 4, 64>>>(x);", "if (!x); else k<1><<<1, 64>>>(x);"]
+)
+def test_a_launch_that_hipify_garbles_is_explained(shop, launch):
+    steps = f"""
+    write("n.cu", '''
+        #include <hip/hip_runtime.h>
+        template <int> __global__ void k(int* x) {{}}
+        void go(int* x) {{ {launch} }}''')
+    builds([])
+    """
+    assert re.search(r"n.cu:4:.*hipify has garbled this launch", run_builds(shop, steps))
+
+
 def test_what_rocm_rejects_is_rejected_and_nvidias_headers_are_hidden(shop):
     steps = """
     write("host/cuda_runtime.h", "// NVIDIA")

@@ -195,7 +195,7 @@ ON_THE_EMULATOR = """
 
     on_host = doubles("on_host", lambda x: 2 * x)
     exotic = doubles("exotic", lambda x: launch(x.clone(), exotic=x.numel() > 100))
-    long_rows = doubles("long_rows", lambda x: launch(x.clone()), least=4200)
+    long_rows = doubles("long_rows", lambda x: launch(x * 1), least=4200)
 """
 
 
@@ -229,7 +229,7 @@ def test_what_the_emulator_cannot_execute_is_no_finding(emulated):
 def test_an_operator_with_no_small_case_gets_sampled_ones(emulated):
     (gap,) = emulated.result("long_rows")["unchecked"]
     assert gap["what"] == "sampled cases"
-    assert "passes a sampled tensor to aten::clone" in gap["why"]
+    assert "passes a sampled tensor to aten::mul" in gap["why"]
 
 
 ROLL = "def roll(x, shifts, dims): ...\n"

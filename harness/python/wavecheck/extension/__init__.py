@@ -141,6 +141,10 @@ def _build_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
         del os.environ[OBJECTS]
 
 
+# It joins a launch to an `else`, and pads the grid of one that has a < with four more arguments.
+_GARBLED_LAUNCH = re.compile(r"elsehipLaunchKernelGGL|hipLaunchKernelGGL\(\(.*<.*(, 0){4},")
+
+
 def _first_error(from_ninja: str) -> str:
     """The run's last word is one line, which cannot hold a compiler's whole message."""
     # ninja also prints each command.
@@ -151,6 +155,11 @@ def _first_error(from_ninja: str) -> str:
     if not errors:
         return " ".join(lines) or "ninja failed"
     first, *notes = lines[errors[0] : (*errors, None)[1]]
+    if any(_GARBLED_LAUNCH.search(line) for line in notes):
+        return (
+            f"{first}; PyTorch's hipify has garbled this launch, as it would on ROCm: put it in "
+            "braces, and move each < or << of its grid into a variable"
+        )
     # An error in a library's template is the fault of the line that asked for it.
     askers = re.findall(r"^(.*?:\d+:\d+): note: in instantiation", "\n".join(notes), re.MULTILINE)
     return f"{first}, as used at {askers[-1]}" if askers else first
