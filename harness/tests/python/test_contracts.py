@@ -1,5 +1,6 @@
 """The ready-made contracts: right and slipped versions of each, and how one is narrowed."""
 
+import json
 import re
 from pathlib import Path
 
@@ -42,6 +43,22 @@ def test_a_right_version_passes(sound, op):
 @pytest.mark.parametrize("op", USED)
 def test_a_slip_is_found(slipped, op):
     assert KINDS[op] in {finding["kind"] for finding in slipped.findings_of(op)}
+
+
+def test_a_gradient_that_cancels_to_nothing_may_keep_its_rounding(shop):
+    """Weights that sum to 1 have no gradient under a constant upstream one."""
+    case = {
+        "format": 1,
+        "op": "topk_softmax",
+        "dims": {"tokens": 40, "experts": 16, "k": 3},
+        "attributes": {"renormalize": 1},
+        "types": {"T": "fp32"},
+        "tensors": {"grad_weights": {"axes": [{"expanded": True}] * 2}},
+    }
+    shop.write("saved/constant.json", json.dumps(case))
+    ran = shop.run(TARGET, "--op=topk_softmax", "--saved=saved", "--shrink-budget=0", cases=0)
+    assert ran.findings == []
+    assert ran.result("topk_softmax")["properties"]["gradient"]["cases"] == 1
 
 
 def test_each_contract_is_tried_and_has_its_call_in_the_manual():

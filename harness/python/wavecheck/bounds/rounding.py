@@ -87,7 +87,7 @@ class _Disturbance:
             arguments = _with_moved_operands(self.step, arguments, noise, self.sum_share)
         made = self._made(call, arguments)
         if self.exact_gradient is not None:
-            made[0].add_(steps.uncancelled(self.step, arguments, self.exact_gradient))
+            made[0].add_(steps.uncancelled(self.step, arguments, self.exact_gradient, noise))
         for result, dtype in zip(made, self.dtypes, strict=False):
             if result.is_floating_point():
                 noise.scale(result, _size_in(dtype), is_half=dtype in HALVES)

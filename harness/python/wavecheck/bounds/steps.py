@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from wavecheck.bounds.noise import Noise
 from wavecheck.bounds.sums import Summing
 from wavecheck.bounds.tape import Call, Step
 
@@ -146,14 +147,17 @@ def stored_term(step: Step, arguments: list[Any], result: torch.Tensor) -> Any:
     return None
 
 
-def uncancelled(step: Step, arguments: list[Any], exact_gradient: torch.Tensor) -> torch.Tensor:
+def uncancelled(
+    step: Step, arguments: list[Any], exact_gradient: torch.Tensor, noise: Noise
+) -> torch.Tensor:
     """What a softmax's backward step gains if its row's sum does not share the gradient's error.
 
-    Flash attention takes that sum from its stored result.
+    Flash attention takes that sum from its stored result. It then has an error of its own.
     """
     gradient, weights = arguments[:2]
     error: torch.Tensor = weights * (gradient - exact_gradient)
-    return error.sum(_axes(step, weights), keepdim=True).mul(weights)
+    shared = error.sum(_axes(step, weights), keepdim=True)
+    return shared.addcmul(shared, noise.deviates(shared)).mul(weights)
 
 
 def softmax_error(
