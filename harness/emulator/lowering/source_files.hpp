@@ -8,10 +8,12 @@
 
 namespace wavecheck::emulator {
 
-/// Whether a file is the compiler's, HIP's or the standard library's, and so not the author's.
+/// Whether a file is the compiler's, HIP's or the standard library's, or has PyTorch's scalar
+/// types, and so is not the author's.
 inline bool is_system_header(llvm::StringRef file) {
-  static constexpr std::array kMarkers = {"/hip/amd_detail/", "include/hip/", "/lib/clang/",
-                                          "/include/c++/", "/usr/include/"};
+  static constexpr std::array kMarkers = {"/hip/amd_detail/",  "include/hip/",  "/lib/clang/",
+                                          "/include/c++/",     "/usr/include/", "/c10/util/",
+                                          "/torch/headeronly/"};
   return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
 }
 
