@@ -55,8 +55,8 @@ def test_a_gradient_that_cancels_to_nothing_may_keep_its_rounding(shop):
         "types": {"T": "fp32"},
         "tensors": {"grad_weights": {"axes": [{"expanded": True}] * 2}},
     }
-    shop.write("saved/constant.json", json.dumps(case))
-    ran = shop.run(TARGET, "--op=topk_softmax", "--saved=saved", "--shrink-budget=0", cases=0)
+    shop.write("constant.json", json.dumps(case))
+    ran = shop.run(TARGET, "--op=topk_softmax", "--saved=.", "--shrink-budget=0", cases=0)
     assert ran.findings == []
     assert ran.result("topk_softmax")["properties"]["gradient"]["cases"] == 1
 
