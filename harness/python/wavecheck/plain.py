@@ -7,7 +7,12 @@ import torch
 
 IMPORTS = "import torch\nimport torch.nn.functional as F\n\naten = torch.ops.aten"
 _NAMESPACE = {"torch": torch, "F": torch.nn.functional, "aten": torch.ops.aten}
-STATED_LIMITS = ("must fit into 32-bit index math", "expected both outputs to have same strides")
+STATED_LIMITS = (
+    "must fit into 32-bit index math",
+    "expected both outputs to have same strides",
+    "should be less than maximum CUDA grid size",
+    "integer out of range",
+)
 """With these words, a GPU kernel of PyTorch's declines a layout on purpose."""
 
 

@@ -23,7 +23,7 @@ void PrintTo(const Planted& fault, std::ostream* out) {
 class Fault : public Program, public testing::WithParamInterface<Planted> {
  protected:
   static std::string target() {
-    return "--no-fixtures --target fault:" + GetParam().name + amd_like();
+    return "--no-fixtures --model-cases 0 --target fault:" + GetParam().name + amd_like();
   }
 };
 
