@@ -278,31 +278,36 @@ def test_what_rocm_rejects_is_rejected_and_nvidias_headers_are_hidden(shop):
     assert "n.cu:7:" in said
 
 
-def test_amds_library_gives_the_functions_that_the_emulator_lacks(shop):
+def test_amds_library_gives_what_the_emulator_lacks_and_dpp_moves_any_number_whole(shop):
     steps = """
     write("n.cu", '''
         #include <hip/hip_runtime.h>
         #include <cmath>
         __global__ void k(double* y, double x) {
+          const float next = __builtin_amdgcn_mov_dpp(threadIdx.x + 0.5f, 0x101, 15, 15, true);
+          const double wide = __builtin_amdgcn_update_dpp(0.0, threadIdx.x / x, 0x101, 15, 15, 0);
+          const float kept = __builtin_amdgcn_update_dpp(0.25f, 7.0f, 0x111, 15, 15, false);
+          if (threadIdx.x > 0) return;
           y[0] = j0f(x);
           y[1] = y1(x);
           y[2] = erfinvf(x / 4);
           y[3] = expf(x);
+          y[4] = next, y[5] = wide, y[6] = kept;
         }
         extern "C" int number() {
           double* y;
-          (void)hipHostMalloc(&y, 4 * sizeof *y);
-          k<<<1, 1>>>(y, 2.5);
+          (void)hipHostMalloc(&y, 7 * sizeof *y);
+          k<<<1, 32>>>(y, 2.5);
           if (hipDeviceSynchronize() != hipSuccess) return -1;
-          const double wanted[] = {j0(2.5), y1(2.5), 0.625, exp(2.5)};
+          const double wanted[] = {j0(2.5), y1(2.5), 0.625, exp(2.5), 1.5, 0.4, 0.25};
           y[2] = erf(y[2]);
           int right = 0;
-          for (int i = 0; i < 4; ++i) right += std::abs(y[i] - wanted[i]) < 1e-6;
+          for (int i = 0; i < 7; ++i) right += std::abs(y[i] - wanted[i]) < 1e-6;
           return right;
         }''')
     builds([])
     """
-    assert run_builds(shop, steps) == "4 compiled\n"
+    assert run_builds(shop, steps) == "7 compiled\n"
 
 
 def test_flags_come_from_the_projects_compile_commands(tmp_path):

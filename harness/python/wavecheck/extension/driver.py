@@ -78,6 +78,7 @@ class Compilers:
             *self._searching([*clang, *device], flags.for_clang(given)),
         ]
         device += device_libraries.link_flags([*clang, *device], rocm)
+        device.append(f"-include{GLUE / 'dpp.h'}")
         code = self._step(source, f"{chip}.bc", [*common, "-O2", *device]).output
         # The host's side is the same for every chip, and is not worth optimising.
         host = self._step(source, "o", [*common, *tools["host_side"]]).output
