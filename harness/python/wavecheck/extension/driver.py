@@ -24,6 +24,11 @@ _CLANG_FLAGS = (
     "-Wno-unused-value",
     "-ferror-limit=3",
 )
+# The header must come after any that tests the real version. Later compilers pass __fp16 by value.
+_AS_CLANG_20 = (
+    f"-include{GLUE / 'clang_version.h'}",
+    *("-Xclang", "-fnative-half-arguments-and-returns"),
+)
 
 
 def _take(words: list[str], option: str) -> str | None:
@@ -79,9 +84,10 @@ class Compilers:
         ]
         device += device_libraries.link_flags([*clang, *device], rocm)
         device.append(f"-include{GLUE / 'dpp.h'}")
-        code = self._step(source, f"{chip}.bc", [*common, "-O2", *device]).output
+        last = () if rocm.version_numbers() < (7,) else _AS_CLANG_20
+        code = self._step(source, f"{chip}.bc", [*common, "-O2", *device, *last]).output
         # The host's side is the same for every chip, and is not worth optimising.
-        host = self._step(source, "o", [*common, *tools["host_side"]]).output
+        host = self._step(source, "o", [*common, *tools["host_side"], *last]).output
         command = [*tools["objcopy"], f"--update-section=.hip_fatbin={code}", str(host)]
         joined = Step(code.with_suffix(".o"), command, [host, code])
         joined.update()
