@@ -97,6 +97,23 @@ def test_a_narrowed_contract_gives_only_what_the_kernel_takes(shop):
     assert widths == {"2", "4"}
 
 
+def test_a_resized_batch_stays_within_the_declared_extents(shop):
+    target = shop.write(
+        "few_rows.py",
+        """
+        import torch, wavecheck
+
+        @wavecheck.contract("silu_and_mul", forward_only=True, rows=range(3, 5))
+        def mine(x, n):
+            assert len(x) in (3, 4)
+            return torch.nn.functional.silu(x[:, :n]) * x[:, n:]
+        """,
+    )
+    ran = shop.run(target, "--property", "batch", "--max-extent", 20, cases=20)
+    assert ran.findings == []
+    assert ran.result("mine")["properties"]["batch"]["passed"] >= 10
+
+
 def test_a_binding_gets_only_the_contracts_own_arguments(shop):
     target = shop.write(
         "binding.py",
