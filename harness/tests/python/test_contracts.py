@@ -171,3 +171,19 @@ def norm(x, weight, eps):
 def test_a_wrong_use_names_its_cause(which, keywords, function, said):
     with pytest.raises(UsageError, match=re.escape(said)):
         contract(which, **keywords)(function)
+
+
+def test_the_gradient_of_a_loss_in_fp32_may_pass_through_the_half_type(shop):
+    target = """
+        import torch, wavecheck
+
+        @wavecheck.contract("cross_entropy", dtypes=[torch.bfloat16], classes=range(2, 64))
+        def widened(logits, labels, smoothing):
+            loss = torch.nn.functional.cross_entropy(
+                logits.float(), labels, reduction="none", label_smoothing=smoothing
+            )
+            return loss.to(logits.dtype).float()
+    """
+    ran = shop.run(shop.write("widened.py", target), "--property", "gradient", cases=40)
+    assert ran.findings == []
+    assert ran.result("widened")["passed"] >= 20

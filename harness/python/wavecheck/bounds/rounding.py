@@ -122,6 +122,11 @@ class Rounding:
             for name, t in stored.items()
             if t.is_floating_point()
         }
+        # Autograd narrows the gradient of a wide result, such as a loss, to its steps' half type.
+        if all(reference.stored[name].dtype in HALVES for name in reference.of.gradients.values()):
+            for name in reference.of.upstream.values():
+                if name in self._dtypes and self._dtypes[name] not in HALVES:
+                    self._dtypes[name] = self._working(half)
         self._kinds = {
             tape.memory[tape.inputs[name]]: _Kind(dtype, Depth.INPUT)
             for name, dtype in self._dtypes.items()
