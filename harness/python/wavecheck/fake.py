@@ -1,6 +1,8 @@
 """Holds the registered operators that a target calls to their fakes."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -157,7 +159,10 @@ def compare(of: Pass, call: Call, tensors: Tensors, *, with_aten: bool) -> bool:
     PyTorch's own operators count only `with_aten`, since their fakes are not a wrapper's doing,
     and only where they make a result.
     """
-    with _GradWatch() as grad, _Recorder(grad, with_aten=with_aten) as recorder:
+    # A compiled function that Dynamo meets under a mode would stay eager in all later calls.
+    may_compile = "torch._dynamo" in sys.modules
+    eagerly = torch.compiler.set_stance("force_eager") if may_compile else nullcontext()
+    with eagerly, _GradWatch() as grad, _Recorder(grad, with_aten=with_aten) as recorder:
         results = _addresses(of.run(call, tensors).values())
     compared = False
     for made in recorder.calls:
