@@ -45,13 +45,18 @@ class FaultLog {
     std::optional<emulator::Diagnostic> fault = emulator::take_diagnostic();
     if (!fault) return false;
     if (!first_) first_ = std::move(fault);
+    for (const emulator::LaunchRecord& launch : emulator::launches())
+      launched_.insert(launch.kernel);
     emulator::reset();
     return true;
   }
 
   std::optional<emulator::Diagnostic> take() { return std::exchange(first_, std::nullopt); }
+  /// The kernels of the launches that reviving the emulator has wiped from its list.
+  std::set<std::string> take_launched() { return std::exchange(launched_, {}); }
 
  private:
+  std::set<std::string> launched_;
   std::optional<emulator::Diagnostic> first_;
 };
 
@@ -285,7 +290,10 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
     return {names.begin(), names.end()};
   }
 
-  std::set<std::string> take_launched_kernels() override { return std::exchange(launched_, {}); }
+  std::set<std::string> take_launched_kernels() override {
+    launched_.merge(faults_.take_launched());
+    return std::exchange(launched_, {});
+  }
 
  private:
   void note(const std::vector<emulator::LaunchRecord>& launches) {
