@@ -97,8 +97,10 @@ struct Op {
   std::vector<Part> parts = {};
   std::uint32_t source_alignment = 1;  ///< What a kCopy claims of the address that it reads.
   Ordering ordering = {};
-  Waits waits = kNoWaits;      ///< Of a kFence.
-  bool may_be_scalar = false;  ///< The code shows that it reads one address in all lanes.
+  Waits waits = kNoWaits;        ///< Of a kFence.
+  bool may_be_scalar = false;    ///< The code shows that it reads one address in all lanes.
+  std::uint32_t idle_waves = 0;  ///< Of a kLoad: a bit for each wave that drops the value.
+  std::uint64_t infinity = 0;    ///< Of a kStore of floats: the bits of that number in their type.
 
   [[nodiscard]] const OpcodeRow& row() const { return row_of(code); }
 };
@@ -190,6 +192,7 @@ struct Program {
   /// other operation may write inactive lanes too.
   std::vector<BasicBlock> blocks;
   std::uint32_t register_count = 0;
+  bool has_tiles = false;  ///< Triton compiled it.
   bool has_barrier = false;
   bool has_bare_barrier = false;
   bool may_hand_over = false;      ///< It has what one block needs to pass data to another.

@@ -84,7 +84,8 @@ class RaceChecker final : public Observer {
     if (!enabled_ || (space != Space::kGlobal && space != Space::kShared)) return;
     const bool restrains = op.promises.is_volatile || op.ordering.is_fence();
     if (restrains) order_.restrain(wave.index);
-    follow({wave, op, access, kind_of(op, access), cached_});
+    if ((op.idle_waves >> wave.index & 1) == 0)
+      follow({wave, op, access, kind_of(op, access), cached_});
     if (restrains) order_.restrain(wave.index);
     if (op.ordering.acquires == Scope::kDevice) cached_.drop(order_, wave.index);
   }
@@ -100,6 +101,7 @@ class RaceChecker final : public Observer {
     if (is_global) {
       if (access.kind == AccessKind::kRead && is_only_read(wave, *access.region)) return;
       order_.keep_block();
+      if (kind == kRead) order_.note_read(wave.index);
     } else if (defer(current)) {
       return;
     }

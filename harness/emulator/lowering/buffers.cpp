@@ -2,6 +2,7 @@
 // the hardware's check of their range.
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <cstdint>
@@ -19,7 +20,7 @@ constexpr unsigned kDwordBytes = 4;
 llvm::CallInst* descriptor_maker(Value* value) {
   auto* call = llvm::dyn_cast<llvm::CallInst>(value);
   const llvm::Function* callee = call == nullptr ? nullptr : call->getCalledFunction();
-  return callee != nullptr && callee->getName().starts_with("llvm.amdgcn.make.buffer.rsrc")
+  return callee != nullptr && true_name(*callee).starts_with("llvm.amdgcn.make.buffer.rsrc")
              ? call
              : nullptr;
 }
@@ -76,28 +77,61 @@ class BufferAccess {
         operation_(operation),
         builder_(&call),
         descriptor_(unpack_descriptor(builder_, from_end(4))),
+        lane_offset_(from_end(3)),
         data_(call.arg_size() > 4 ? call.getArgOperand(0) : nullptr),
         type_(data_ != nullptr ? data_->getType() : call.getType()),
         bytes_(call.getModule()->getDataLayout().getTypeStoreSize(type_)),
         selects_range_(profile.instructions.selects_buffer_range) {}
 
   void expand() {
-    refuse_swizzles();
-    limit_ = find_limit();
-    const bool is_divisible =
-        !operation_.starts_with("atomic.") && bytes_ > kDwordBytes && bytes_ % kDwordBytes == 0;
-    Value* result = either(
-        fits(bytes_), [&] { return access(type_, data_, 0); },
-        [&] {
-          return is_divisible ? builder_.CreateBitCast(access_dwords(0), type_)
-                              : llvm::Constant::getNullValue(type_);
-        });
+    Value* result =
+        call_.getFunction()->hasFnAttribute(kTilesAttribute) ? unless_masked() : within_range();
     if (!call_.use_empty()) call_.replaceAllUsesWith(result);
     call_.eraseFromParent();
   }
 
  private:
   using Arm = llvm::function_ref<Value*()>;
+
+  Value* within_range() {
+    refuse_swizzles();
+    limit_ = find_limit();
+    const bool is_divisible =
+        !operation_.starts_with("atomic.") && bytes_ > kDwordBytes && bytes_ % kDwordBytes == 0;
+    return either(
+        fits(bytes_), [&] { return access(type_, data_, 0); },
+        [&] {
+          return is_divisible ? builder_.CreateBitCast(access_dwords(0), type_)
+                              : llvm::Constant::getNullValue(type_);
+        });
+  }
+
+  /// Triton's buffers all have 2 GiB, and a masked lane gets the offset just past that. Any other
+  /// offset out of range is a slip, which the hardware would hide.
+  Value* unless_masked() {
+    namespace match = llvm::PatternMatch;
+    Value* masked = builder_.getInt32(0x80000000);
+    Value* is_on = nullptr;
+    Value* offset = nullptr;
+    if (!match::match(from_end(3), match::m_Select(match::m_Value(is_on), match::m_Value(offset),
+                                                   match::m_Specific(masked)))) {
+      offset = from_end(3);
+      is_on = builder_.CreateICmpNE(offset, masked);
+    }
+    const auto make = [&] {
+      lane_offset_ = builder_.CreateSExt(offset, builder_.getInt64Ty());
+      Value* result = access(type_, data_, 0);
+      // If there is memory before the base, the hardware still takes the offset as unsigned.
+      const auto stray = [&] {
+        Value* far = builder_.CreateZExt(offset, builder_.getInt64Ty());
+        return builder_.CreateLoad(builder_.getInt8Ty(),
+                                   builder_.CreatePtrAdd(descriptor_.base, far));
+      };
+      either(builder_.CreateIsNeg(offset), stray, [&] { return builder_.getInt8(0); });
+      return result;
+    };
+    return either(is_on, make, [&] { return llvm::Constant::getNullValue(type_); });
+  }
 
   [[nodiscard]] Value* from_end(unsigned count) const {
     return call_.getArgOperand(call_.arg_size() - count);
@@ -194,7 +228,7 @@ class BufferAccess {
   /// A store gives zeros.
   Value* access(llvm::Type* type, Value* data, unsigned offset) {
     Value* address = descriptor_.base;
-    for (Value* part : std::array<Value*, 3>{from_end(2), from_end(3), builder_.getInt32(offset)})
+    for (Value* part : std::array<Value*, 3>{from_end(2), lane_offset_, builder_.getInt32(offset)})
       address = builder_.CreatePtrAdd(address, builder_.CreateZExt(part, builder_.getInt64Ty()));
     if (operation_.starts_with("atomic.cmpswap")) {
       constexpr auto kRelaxed = llvm::AtomicOrdering::Monotonic;
@@ -220,6 +254,7 @@ class BufferAccess {
   llvm::StringRef operation_;  ///< The end of its name: "load.v4i32", "atomic.fadd.f32".
   llvm::IRBuilder<> builder_;
   Descriptor descriptor_;
+  Value* lane_offset_;
   Value* data_;
   llvm::Type* type_;
   unsigned bytes_;

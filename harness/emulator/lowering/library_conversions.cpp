@@ -42,6 +42,27 @@ std::optional<Scalars> lower_float8(Arithmetic& a, std::string_view name, const 
   return a.repack(bytes, std::array{kInt32});
 }
 
+/// gfx950's conversions of a pair, with the scale of 1 that a plain cast gives them.
+std::optional<Scalars> lower_scaled_float8(Arithmetic& a, std::string_view name,
+                                           const PackedCall& call) {
+  constexpr std::uint64_t kOne = 0x3f800000;
+  const Scalars& in = call.arguments;
+  if (in.size() < 3 || a.builder().constant_value(in[in.size() - 2].reg) != kOne)
+    return std::nullopt;
+  if (name.starts_with("pk.fp8.") || name.starts_with("pk.bf8.")) {
+    const Scalars plain = {a.convert(in[2], kFloat), a.convert(in[3], kFloat),
+                           a.repack({in[0], in[1]}, std::array{kInt32}).front(), in.back()};
+    return a.repack(*lower_float8(a, std::string(name.substr(0, 7)) + "f32", plain),
+                    std::array{kInt16, kInt16});
+  }
+  if (!name.starts_with("pk.") || (!name.ends_with(".fp8") && !name.ends_with(".bf8")))
+    return std::nullopt;
+  Scalars pair =
+      *lower_float8(a, "pk.f32" + std::string(name.substr(name.size() - 4)), {in[0], in.back()});
+  for (Typed& each : pair) each = a.convert(each, call.results.front());
+  return pair;
+}
+
 }  // namespace
 
 std::optional<Scalars> lower_packed_conversion(Arithmetic& arithmetic, const PackedCall& call) {
@@ -53,6 +74,9 @@ std::optional<Scalars> lower_packed_conversion(Arithmetic& arithmetic, const Pac
     return Scalars{arithmetic.to_half(in[0], Rounding::kTowardZero),
                    arithmetic.to_half(in[1], Rounding::kTowardZero)};
   }
+  constexpr std::string_view kScaled = "scalef32.";
+  if (name.starts_with(kScaled))
+    return lower_scaled_float8(arithmetic, name.substr(kScaled.size()), call);
   return name.starts_with("scale") ? std::nullopt : lower_float8(arithmetic, name, in);
 }
 

@@ -11,6 +11,7 @@
 
 #include "harness/emulator/lowering/finalize.hpp"
 #include "harness/emulator/lowering/lowering.hpp"
+#include "harness/emulator/lowering/pipeline.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -210,14 +211,6 @@ class KernelLowering {
   const llvm::BasicBlock* current_ = nullptr;
 };
 
-/// Clang records `__launch_bounds__` as "least,most".
-std::uint32_t launch_bound(const llvm::Function& kernel) {
-  const llvm::StringRef range =
-      kernel.getFnAttribute("amdgpu-flat-work-group-size").getValueAsString();
-  std::uint32_t most = 0;
-  return range.split(',').second.getAsInteger(10, most) ? kMaxThreadsPerBlock : most;
-}
-
 }  // namespace
 
 Program lower_kernel(llvm::Function& kernel, Globals& globals, const Profile& profile) {
@@ -226,6 +219,7 @@ Program lower_kernel(llvm::Function& kernel, Globals& globals, const Profile& pr
   program.target = &profile;
   program.wave_size = profile.wave_size;
   program.launch_bound = launch_bound(kernel);
+  program.has_tiles = kernel.hasFnAttribute(kTilesAttribute);
   program.argument_bytes = sizeof(LaunchPacket);
   const llvm::StringRef features = kernel.getFnAttribute("target-features").getValueAsString();
   if (features.contains(profile.wave_size == 32 ? "+wavefrontsize64" : "+wavefrontsize32")) {

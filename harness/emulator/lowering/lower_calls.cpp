@@ -169,7 +169,7 @@ Scalars lower_call(Lowering& lowering, const llvm::CallInst& call) {
   const llvm::Intrinsic::ID intrinsic = callee->getIntrinsicID();
   const std::string name =
       (intrinsic != llvm::Intrinsic::not_intrinsic ? llvm::Intrinsic::getBaseName(intrinsic)
-                                                   : callee->getName())
+                                                   : true_name(*callee))
           .str();
   if (!callee->isDeclaration() && name != kAssertFunction) {
     throw Unsupported((callee->isVarArg() ? "a variadic call of " : "a recursive call of ") +

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/emulator/lowering/lowering.hpp"
+#include "harness/emulator/lowering/pipeline.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -97,6 +98,8 @@ std::optional<std::uint64_t> argument_offset(Lowering& lowering, const Op& load)
 Scalars lower_load(Lowering& lowering, const llvm::LoadInst& load) {
   ProgramBuilder& builder = lowering.builder();
   Op op = access_op(lowering, Opcode::kLoad, load, load.getType());
+  if (const llvm::MDNode* idle = load.getMetadata(kIdleWavesMark))
+    op.idle_waves = llvm::mdconst::extract<llvm::ConstantInt>(idle->getOperand(0))->getZExtValue();
   const auto in_arguments = argument_offset(lowering, op);
   Scalars result;
   for (const auto& [type, offset] : stored_leaves(lowering, load.getType())) {
@@ -114,9 +117,21 @@ Scalars lower_load(Lowering& lowering, const llvm::LoadInst& load) {
   return result;
 }
 
+/// Zero unless the value holds floats, as it may under the type of an integer.
+std::uint64_t infinity_of(const llvm::Value* value) {
+  const llvm::Type* type = value->getType()->getScalarType();
+  if (type->isFloatingPointTy())
+    return llvm::APFloat::getInf(type->getFltSemantics()).bitcastToAPInt().getLimitedValue();
+  if (const auto* cast = dyn_cast<llvm::BitCastInst>(value))
+    return infinity_of(cast->getOperand(0));
+  const auto* built = dyn_cast<llvm::InsertElementInst>(value);
+  return built != nullptr ? infinity_of(built->getOperand(1)) : 0;
+}
+
 void lower_store(Lowering& lowering, const llvm::StoreInst& store) {
   const llvm::Value* value = store.getValueOperand();
   Op op = access_op(lowering, Opcode::kStore, store, value->getType());
+  if (lowering.program().has_tiles) op.infinity = infinity_of(value);
   for (const auto [leaf, scalar] :
        llvm::zip(stored_leaves(lowering, value->getType()), lowering.scalars(value))) {
     op.parts.push_back({scalar.reg, leaf.offset, leaf.type.bytes()});

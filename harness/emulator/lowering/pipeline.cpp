@@ -207,6 +207,20 @@ void materialize(llvm::Function& function) {
     throw ModuleError("cannot read the device code: " + llvm::toString(std::move(error)));
 }
 
+/// Clang records `__launch_bounds__` as "least,most".
+std::uint32_t launch_bound(const llvm::Function& kernel) {
+  const llvm::StringRef range =
+      kernel.getFnAttribute("amdgpu-flat-work-group-size").getValueAsString();
+  std::uint32_t most = 0;
+  return range.split(',').second.getAsInteger(10, most) ? kMaxThreadsPerBlock : most;
+}
+
+llvm::StringRef true_name(const llvm::Function& function) {
+  llvm::StringRef name = function.getName();
+  name.consume_front(kNewerPrefix);
+  return name;
+}
+
 bool asks_position(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   return call != nullptr && call->getCalledFunction() != nullptr &&
@@ -257,11 +271,14 @@ void Pipeline::prepare(llvm::Function& function) {
 
 void Pipeline::prepare_kernel(llvm::Function& kernel, const Profile& profile) {
   prepare(kernel);
+  const bool has_tiles = kernel.hasFnAttribute(kTilesAttribute);
+  if (has_tiles) expand_tile_calls(kernel, profile);
   expand_assembly_accesses(kernel);
   expand_atomic_calls(kernel);
   expand_buffer_accesses(kernel, profile);
   remove_marks(kernel);
   fold(kernel);
+  if (has_tiles) mark_idle_waves(kernel, profile);
   join_conditions(kernel);
   sink_shared_reads(kernel);
   // Every block costs a wave a branch.

@@ -46,6 +46,12 @@ std::vector<T*> all_of_kind(llvm::Function& function) {
   return found;
 }
 
+/// The most threads that a block of the kernel may have.
+std::uint32_t launch_bound(const llvm::Function& kernel);
+
+/// Without any `kNewerPrefix`.
+llvm::StringRef true_name(const llvm::Function& function);
+
 /// Whether it is a call behind HIP's `threadIdx` or its kin, which LLVM does not know to be pure.
 bool asks_position(const llvm::Instruction& instruction);
 
@@ -65,6 +71,11 @@ bool forward_argument_copies(llvm::Function& function);
 void pin_overrun_variables(llvm::Function& function);
 /// Turns loads, stores and atomics through a buffer descriptor into plain ones.
 void expand_buffer_accesses(llvm::Function& function, const Profile& profile);
+/// Turns Triton's transposing reads of shared memory, and its loads straight into it, into plain
+/// ones.
+void expand_tile_calls(llvm::Function& function, const Profile& profile);
+/// Gives each load a `kIdleWavesMark`.
+void mark_idle_waves(llvm::Function& kernel, const Profile& profile);
 /// Turns inline assembly that is a load or a store into a plain one.
 void expand_assembly_accesses(llvm::Function& function);
 /// Turns the atomic intrinsics into LLVM's own instructions.
@@ -80,10 +91,16 @@ void sink_shared_reads(llvm::Function& function);
 bool fold(llvm::Function& function);
 
 inline constexpr unsigned kSharedAddressSpace = 3;
+/// Of a kernel that Triton compiled. Its blocks have one axis, and its buffers stand for pointers.
+inline constexpr const char* kTilesAttribute = "wavecheck-tiles";
+/// The metadata that becomes `Op::idle_waves`.
+inline constexpr const char* kIdleWavesMark = "wavecheck.idle";
 /// The empty function that a pinned variable is passed to.
 inline constexpr const char* kPinFunction = "wavecheck.pin";
 /// A call of a function whose name starts so is refused as what the rest of the name says.
 inline constexpr const char* kRefusalPrefix = "wavecheck.refuse.";
+/// What follows it is the name of an intrinsic that our LLVM would misread.
+inline constexpr const char* kNewerPrefix = "wavecheck.newer.";
 /// HIP's `assert` calls this to print and trap. It is reported as a whole, not inlined.
 inline constexpr const char* kAssertFunction = "__assert_fail";
 

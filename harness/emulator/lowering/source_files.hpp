@@ -8,12 +8,13 @@
 
 namespace wavecheck::emulator {
 
-/// Whether a file is the compiler's, HIP's or the standard library's, or has PyTorch's scalar
-/// types, and so is not the author's.
+/// Whether a file is the compiler's, HIP's, Triton's or the standard library's, or has PyTorch's
+/// scalar types, and so is not the author's.
 inline bool is_system_header(llvm::StringRef file) {
-  static constexpr std::array kMarkers = {"/hip/amd_detail/",  "include/hip/",  "/lib/clang/",
-                                          "/include/c++/",     "/usr/include/", "/c10/util/",
-                                          "/torch/headeronly/"};
+  static constexpr std::array kMarkers = {
+      "/hip/amd_detail/",      "include/hip/",       "/lib/clang/",        "/include/c++/",
+      "/usr/include/",         "/c10/util/",         "/torch/headeronly/", "/triton/language/",
+      "/triton/experimental/", "/_inductor/runtime/"};
   return std::ranges::any_of(kMarkers, [&](const char* marker) { return file.contains(marker); });
 }
 

@@ -1,7 +1,9 @@
 // The slow side of the race checker: judging two accesses that may conflict, and the report.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -30,13 +32,44 @@ std::optional<std::byte> stored_byte(const Current& current, int lane, std::uint
   return std::nullopt;
 }
 
-bool changes_memory(const Current& current, int lane, std::uint64_t address, std::uint64_t size) {
-  const Region& region = *current.access.region;
+/// Whether `lane` stores another value than `other_byte` gives for those addresses. Copies of one
+/// sum may differ in the order of its terms, and so in which NaN they hold.
+template <typename OtherByte>
+bool stores_otherwise(const Current& current, int lane, std::uint64_t address, std::uint64_t size,
+                      const OtherByte& other_byte) {
+  const std::uint64_t infinity = current.op.infinity;
+  const auto own_byte = [&](std::uint64_t at) { return stored_byte(current, lane, at); };
+  const auto is_nan = [&](const auto& byte_at, std::uint64_t inside) {
+    const int width = std::bit_width(infinity);  // Without the sign.
+    const std::uint64_t bytes = (width + 1) / 8;
+    const std::uint64_t start = inside - ((inside - current.access.address(lane)) % bytes);
+    std::uint64_t bits = 0;
+    for (std::uint64_t i = 0; i < bytes; ++i)
+      bits |= std::to_integer<std::uint64_t>(byte_at(start + i).value_or(std::byte{})) << (8 * i);
+    return (bits & ((std::uint64_t{1} << width) - 1)) > infinity;
+  };
   for (std::uint64_t at = address; at < address + size; ++at) {
-    const std::byte old = region.data[at - region.address];
-    if (stored_byte(current, lane, at).value_or(old) != old) return true;
+    if (!own_byte(at) || own_byte(at) == other_byte(at)) continue;
+    if (infinity == 0 || !is_nan(own_byte, at) || !is_nan(other_byte, at)) return true;
   }
   return false;
+}
+
+bool changes_memory(const Current& current, int lane, std::uint64_t address, std::uint64_t size) {
+  const Region& region = *current.access.region;
+  return stores_otherwise(current, lane, address, size, [&](std::uint64_t at) {
+    return std::optional(region.data[at - region.address]);
+  });
+}
+
+/// Whether one of the cell's plain writes is that of the read's own block, and came before it.
+bool follows_own_write(const Order& order, const Page& page, std::uint64_t cell, Stamp launch,
+                       Stamp read, Dim3 reader) {
+  return std::ranges::any_of(std::array<int, 2>{kWrite, kWrite + kKinds}, [&](int layer) {
+    if ((page.used >> layer & 1) == 0) return false;
+    const Stamp write = page.layers[layer][cell];
+    return write >= launch && tick_of(write) < tick_of(read) && order.block_of(write) == reader;
+  });
 }
 
 /// `reason` says why what seems to order the two does not.
@@ -83,6 +116,11 @@ struct Meeting {
     const LaneMask readers = access.lowest == access.highest ? access.lanes : lane_bit(lane);
     const LaneMask others = readers & ~lane_bit(lane_of(earlier));
     if (others == 0) return;
+    // Triton's stores are under no branch, so what keeps the order for the writer keeps it for all.
+    const int writer = lane_of(earlier);
+    if (current.wave.launch->program.has_tiles && (access.lanes & lane_bit(writer)) != 0 &&
+        address - access.address(writer) < access.size)
+      return;
     lane = first_lane(others);
     report_race(" (no volatile, wave barrier or fence keeps the compiler from reading first)");
   }
@@ -126,10 +164,28 @@ void judge_cell(Order& order, const Current& current, int lane, Page& page, std:
   const Space space = current.access.region->space;
   const Horizon horizon = order.horizon(wave, space);
   const bool is_plain_read = current.kind == kRead && !current.op.promises.is_volatile;
+  const std::uint64_t cell = (address % kPageBytes) >> page.cell_shift;
+  const auto changes = [&] {
+    return changes_memory(current, lane, address, std::uint64_t{1} << page.cell_shift);
+  };
+  // Blocks may each write one value and read it back, since no order shows them another.
+  const auto reads_back = [&](Layer kind, Stamp& earlier) {
+    if (space != Space::kGlobal || order.block_of(earlier) == current.wave.block) return false;
+    if (current.kind == kRead && kind == kWrite) {
+      return std::ranges::any_of(std::array<int, 2>{kWrite, kWrite + kKinds}, [&](int layer) {
+        return (page.used >> layer & 1) != 0 && page.layers[layer][cell] >= horizon.block &&
+               horizon.orders(page.layers[layer][cell]);
+      });
+    }
+    if (current.kind != kWrite || kind != kRead || changes()) return false;
+    if (follows_own_write(order, page, cell, horizon.memory, earlier, order.block_of(earlier)))
+      earlier |= kExcused;  // This write may take the place of that one's stamp.
+    return (earlier & kExcused) != 0;
+  };
   for (unsigned layers = rivals_of(current.kind) & page.used; layers != 0; layers &= layers - 1) {
     const int layer = std::countr_zero(layers);
     const auto kind = static_cast<Layer>(layer % kKinds);
-    Stamp& earlier = page.layers[layer][(address % kPageBytes) >> page.cell_shift];
+    Stamp& earlier = page.layers[layer][cell];
     Meeting meeting = {order, current, lane, address, kind, earlier};
     if (horizon.orders(earlier)) {
       if (is_plain_read && layer == kWrite && horizon.is_loose(earlier)) meeting.judge_lockstep();
@@ -139,8 +195,7 @@ void judge_cell(Order& order, const Current& current, int lane, Page& page, std:
       if (current.kind == kWrite) earlier = 0;
     } else if (current.kind >= kAtomicWrite && kind >= kAtomicWrite) {
       meeting.judge_scopes();
-    } else if (current.kind != kWrite || kind != kWrite ||
-               changes_memory(current, lane, address, std::uint64_t{1} << page.cell_shift)) {
+    } else if (current.kind == kWrite && kind == kWrite ? changes() : !reads_back(kind, earlier)) {
       meeting.report_race();
     }
   }
@@ -152,8 +207,10 @@ bool judge_lanes(const Current& current, int earlier_lane, int lane) {
   // The stamp may be that of an earlier turn of a loop.
   if ((access.lanes & lane_bit(earlier_lane)) == 0 || access.address(earlier_lane) != address)
     return false;
-  for (std::uint64_t at = address; at < address + access.size; ++at) {
-    if (stored_byte(current, earlier_lane, at) == stored_byte(current, lane, at)) continue;
+  const auto earlier_byte = [&](std::uint64_t at) {
+    return stored_byte(current, earlier_lane, at);
+  };
+  if (stores_otherwise(current, lane, address, access.size, earlier_byte)) {
     report(current, lane, address, "a write of another value by the same instruction", op.site,
            {wave.block, wave.index, earlier_lane});
   }

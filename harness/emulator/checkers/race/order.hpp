@@ -36,6 +36,8 @@ class Order {
     return std::max(restraints_[wave], barrier_);
   }
   void note_write(int wave) { last_writes_[wave] = now_; }
+  /// A read then has a later tick than the wave's writes before it, and not than those after it.
+  void note_read(int wave) { now_ += static_cast<Tick>(last_writes_[wave] == now_); }
 
   [[nodiscard]] Stamp stamp(int wave, std::uint32_t site) const {
     return make_stamp(now_, wave, site);

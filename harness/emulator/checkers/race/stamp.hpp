@@ -22,7 +22,7 @@ inline constexpr int kTickShift = 28;
 inline constexpr std::uint32_t kSiteCount = 1U << (kWaveShift - kSiteShift);
 inline constexpr Stamp kWaveBits = Stamp{kMaxWaves - 1} << kWaveShift;
 /// Of a plain write: several lanes made it, so a reader may be one of them. Of a narrow atomic: the
-/// chip makes it for the whole device all the same.
+/// chip makes it for the whole device all the same. Of a plain read: its block had written there.
 inline constexpr Stamp kExcused = kMaxLanes;
 inline constexpr Stamp kNever = std::numeric_limits<Stamp>::max();
 static_assert(2 * kExcused == 1 << kSiteShift && kMaxWaves == 1 << (kTickShift - kWaveShift));
