@@ -238,10 +238,11 @@ function(_wavecheck_write_toolchain)
   _wavecheck_json_list(host_side --offload-arch=gfx942 ${_wavecheck_host_side})
   _wavecheck_json_list(device_side ${_wavecheck_device_side})
   _wavecheck_json_list(objcopy "${CMAKE_OBJCOPY}")
+  _wavecheck_json_list(assembler "${WAVECHECK_LLVM_AS}")
   _wavecheck_json_list(rocm "${WAVECHECK_HIP_ROOT}")
   file(CONFIGURE OUTPUT "${WAVECHECK_MODULES_DIR}/emu/toolchain.json" @ONLY CONTENT [[
 {"clang": @clang@, "host_side": @host_side@, "device_side": @device_side@,
- "architectures": @architectures@, "objcopy": @objcopy@, "rocm": @rocm@}
+ "architectures": @architectures@, "objcopy": @objcopy@, "assembler": @assembler@, "rocm": @rocm@}
 ]])
 endfunction()
 

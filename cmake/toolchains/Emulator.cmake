@@ -40,6 +40,7 @@ if(NOT WAVECHECK_HIP_ROOT)
   _wavecheck_without_emulator("there are no HIP headers")
 endif()
 
+set(WAVECHECK_LLVM_AS "${llvm_bin}/llvm-as")
 set(candidates "${llvm_bin}/clang++")
 if(WAVECHECK_ROCM_CLANG)
   execute_process(COMMAND "${WAVECHECK_ROCM_CLANG}" -dumpversion OUTPUT_VARIABLE rocm_clang_version)

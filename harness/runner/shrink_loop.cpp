@@ -1,12 +1,16 @@
 #include "harness/runner/shrink_loop.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "harness/runner/stop.hpp"
 
 namespace wavecheck {
 namespace {
+
+/// What compiling a kernel takes from the budget, beside the try.
+constexpr int kVariantCost = 15;
 
 /// What one try takes from the budget: about what it costs in time.
 int cost_of(const Case& subject, const Verdict& verdict) {
@@ -28,9 +32,10 @@ class Search {
       : worker_(worker), best_(best), budget_(budget), cures_(cures) {}
 
   void run() {
-    best_.flaky = !attempt(best_.subject).fails_like(best_.verdict);
+    const Verdict again = check(best_.subject, protocol::Variants::afresh).verdict;
+    best_.flaky = !note(best_.subject, again).fails_like(best_.verdict);
     if (best_.flaky) return;
-    while (sweep()) {
+    while (sweep(Compiling::never) || (has_put_off_ && sweep(Compiling::if_needed))) {
     }
     if (cures_ == Cures::unwanted) return;
     for (const Move& move : worker_.moves(best_.subject)) {
@@ -48,12 +53,20 @@ class Search {
   }
 
  private:
+  enum class Compiling : std::uint8_t { never, if_needed };
+
   /// After a success it goes on from the same place in the new list. Starting again would retry
   /// every earlier move at each step of a bisection.
-  bool sweep() {
+  bool sweep(Compiling compiling) {
+    has_put_off_ = false;
     const int steps_before = best_.steps;
     std::vector<Move> moves = worker_.moves(best_.subject);
     for (std::size_t next = 0; next < moves.size() && budget_ > 0;) {
+      if (compiling == Compiling::never && !attempt_as_compiled(moves[next].result)) {
+        has_put_off_ = true;
+        ++next;
+        continue;
+      }
       Verdict verdict = attempt(moves[next].result);
       if (!verdict.fails_like(best_.verdict)) {
         if (verdict.outcome != Outcome::failed) note_cure(moves[next]);
@@ -92,9 +105,26 @@ class Search {
   }
 
   Verdict attempt(const Case& subject) {
+    if (std::optional<Verdict> verdict = attempt_as_compiled(subject)) return std::move(*verdict);
+    budget_ -= kVariantCost;
+    return note(subject, check(subject, protocol::Variants::any).verdict);
+  }
+
+  /// Nothing if the case needs a variant that this search has not met. What a cache holds does not
+  /// count, so the result is the same on every machine.
+  std::optional<Verdict> attempt_as_compiled(const Case& subject) {
     const auto known = std::ranges::find(tried_, subject, &std::pair<Case, Verdict>::first);
     if (known != tried_.end()) return known->second;
-    Verdict verdict = worker_.check(subject, {best_.verdict.property}).verdict;
+    const protocol::Checked checked = check(subject, protocol::Variants::known);
+    if (checked.needs_variant) return std::nullopt;
+    return note(subject, checked.verdict);
+  }
+
+  protocol::Checked check(const Case& subject, protocol::Variants variants) {
+    return worker_.check(subject, {best_.verdict.property}, variants);
+  }
+
+  Verdict note(const Case& subject, Verdict verdict) {
     budget_ -= cost_of(subject, verdict);
     tried_.emplace_back(subject, verdict);
     return verdict;
@@ -104,6 +134,7 @@ class Search {
   Shrunk& best_;
   int budget_;
   Cures cures_;
+  bool has_put_off_ = false;  ///< In the last sweep, a move that needs a new variant.
   std::set<std::string> known_cures_;
   std::vector<std::pair<Case, Verdict>> tried_;
 };

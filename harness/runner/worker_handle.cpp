@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/errors.hpp"
+#include "harness/case/target_name.hpp"
 #include "harness/case/token.hpp"
 #include "harness/runner/clock.hpp"
 #include "harness/runner/provenance.hpp"
@@ -168,6 +169,8 @@ protocol::Response Worker::ask(const protocol::Request& request) {
 
 void Worker::switch_to(Setup setup) {
   if (setup != setup_) {
+    if (is_open_ && (is_python_target(setup_.target) || is_python_target(setup.target)))
+      process_.reset();
     is_open_ = false;
     warmed_.clear();
     idle_ops_.clear();
@@ -308,7 +311,7 @@ protocol::Checked Worker::last_answer(std::span<const protocol::Source> sources,
     // A case that has lost its worker goes on alone, so that the next loss is its own too.
     const auto asked =
         std::exchange(is_first_try, false) ? sources : sources.subspan(answers_.size(), 1);
-    return protocol::Check{{asked.begin(), asked.end()}, properties};
+    return protocol::Check{{asked.begin(), asked.end()}, properties, variants_};
   };
   const auto attempt = [&] {
     return await_verdict(request, properties.empty() ? "launch" : properties.front(), give_up);
@@ -348,8 +351,11 @@ Worker::Answers Worker::check_some(std::span<const protocol::Source> sources,
 }
 
 protocol::Checked Worker::check(const protocol::Source& source,
-                                const std::vector<std::string>& properties) {
+                                const std::vector<std::string>& properties,
+                                protocol::Variants variants) {
+  variants_ = variants;
   Answers answers = check_some({&source, 1}, properties, {});
+  variants_ = protocol::Variants::any;
   if (answers.error) std::rethrow_exception(answers.error);
   return std::move(answers.checked.front());
 }

@@ -38,7 +38,8 @@ class Worker {
         warm_timeout_(warm_timeout) {}
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
-  /// Changes to another target, or other rules, on the same device and in the same process.
+  /// Changes to another target, or other rules, on the same device. The process is kept, unless
+  /// it has a target and either is in Python.
   void switch_to(Setup setup);
   /// Keeps a process that has refused to load a target, so that it can be offered another.
   void outlive_refusals() { outlives_refusals_ = true; }
@@ -83,7 +84,8 @@ class Worker {
                      const std::function<bool()>& give_up);
   /// The same for one. It throws the error.
   protocol::Checked check(const protocol::Source& source,
-                          const std::vector<std::string>& properties);
+                          const std::vector<std::string>& properties,
+                          protocol::Variants variants = protocol::Variants::any);
   /// The same for the operator's conventional test.
   Verdict check_conventionally(const std::string& op);
   /// The last check's failure makes no finding, so it cannot stand for a later crash.
@@ -136,6 +138,7 @@ class Worker {
   std::map<std::string, std::optional<Seconds>> warmed_;
   std::set<std::string> idle_ops_;
   std::optional<Case> last_probed_;
+  protocol::Variants variants_ = protocol::Variants::any;  ///< Of the check that is under way.
   bool times_alone_ = false;
   bool counts_blocks_ = false;
   bool outlives_refusals_ = false;

@@ -121,6 +121,7 @@ void Server::load(const protocol::Open& open) {
   }
   recording_ = dynamic_cast<LaunchRecording*>(device_.get());
   modules_ = open.modules;
+  may_run_triton_ = in_python && name.backend == "emu";
   bench_.reset();
   const auto announce = [this] { board_.post({1, StepBoard::kWarming}); };
   if (in_python) {
@@ -226,7 +227,7 @@ bool Server::launches_kernels(const Operator& op) {
 protocol::Response Server::answer(const protocol::Check& check) {
   const auto end = std::chrono::steady_clock::now() + protocol::kCheckingTime;
   for (std::size_t next = 0;;) {
-    protocol::Checked checked = check_one(check.sources.at(next++), check.properties);
+    protocol::Checked checked = check_one(check.sources.at(next++), check);
     if (next == check.sources.size() || checked.verdict.outcome == Outcome::failed ||
         !checked.healthy || has_printed() || std::chrono::steady_clock::now() >= end)
       return checked;
@@ -235,8 +236,7 @@ protocol::Response Server::answer(const protocol::Check& check) {
   }
 }
 
-protocol::Checked Server::check_one(const protocol::Source& source,
-                                    const std::vector<std::string>& selected) {
+protocol::Checked Server::check_one(const protocol::Source& source, const protocol::Check& check) {
   Case subject;
   try {
     subject = case_for(source);
@@ -272,8 +272,15 @@ protocol::Checked Server::check_one(const protocol::Source& source,
   };
   if (counting_ != nullptr) counting_->forget_reached();  // Warming up checks nothing.
   if (recording_ != nullptr) recording_->take_launched_kernels();
-  Verdict verdict = check_case(bench, op, subject, selected, announce);
+  const bool is_limited = may_run_triton_ && check.variants != protocol::Variants::any;
+  const bool keeps_to_known = check.variants == protocol::Variants::known;
+  if (is_limited) python::limit_variants(!keeps_to_known, keeps_to_known);
+  Verdict verdict = check_case(bench, op, subject, check.properties, announce);
+  if (is_limited && python::limit_variants(false, false))
+    return {.verdict = {}, .healthy = device_->healthy(), .needs_variant = true};
   if (verdict.kind == kBeyondEmulatorKind) withdraw_failure(verdict);
+  if (may_run_triton_ && verdict.outcome == Outcome::failed)
+    verdict.message += python::tuned_configs();
   protocol::Checked checked{.verdict = {},
                             .traits = traits_of(op.signature, subject, verdict.most_blocks),
                             .healthy = device_->healthy(),

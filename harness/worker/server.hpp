@@ -37,8 +37,7 @@ class Server {
   protocol::Response answer(const protocol::Witness& witness);
   protocol::Response answer(const protocol::Describe& describe);
   protocol::Response answer(const protocol::Seek& seek);
-  protocol::Checked check_one(const protocol::Source& source,
-                              const std::vector<std::string>& selected);
+  protocol::Checked check_one(const protocol::Source& source, const protocol::Check& check);
   /// Warms the operator, the first time.
   bool launches_kernels(const Operator& op);
   void load(const protocol::Open& open);
@@ -59,6 +58,7 @@ class Server {
   BlockCounting* counting_ = nullptr;     ///< The device, if it counts blocks.
   LaunchRecording* recording_ = nullptr;  ///< The device, if it sees launches.
   std::set<std::string> told_launched_;
+  bool may_run_triton_ = false;
   std::unique_ptr<Target> target_;
   std::optional<Bench> bench_;
   std::optional<Operator> specialised_;  ///< For `literal_`.

@@ -28,6 +28,7 @@ from wavecheck.bounds.measure import Undecided
 from wavecheck.bounds.packed import unpacked
 from wavecheck.bounds.unsettled import has_extreme_input
 from wavecheck.dtypes import PACKED, TORCH_NAMES
+from wavecheck.emulated.triton.choices import choices
 from wavecheck.errors import Failure, NoGradient, Unavailable, Unsupported, UsageError
 from wavecheck.operators import Operator
 from wavecheck.passes import Pass, Tensors
@@ -109,6 +110,7 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
     if implementation.support.sees_updates and not fields["against_fakes"]:
         call = after_an_update(call)
     gpu.use_stream(fields["stream"])
+    choices.begin_call(fields["schedule_seed"], (of.op, of.seed, of.values))
     try:
         if fields["against_fakes"]:
             from wavecheck import fake
@@ -127,6 +129,8 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
     except torch.OutOfMemoryError:
         raise Unavailable("the target ran out of memory") from None
     except BaseException as error:  # Even a call of sys.exit.
+        if type(error).__name__ == "TritonMissing":
+            raise Unavailable("torch.compile needs Triton, which this Python lacks") from None
         # The function cannot catch what its backward pass raises.
         if any(words in str(error) for words in getattr(function, "refusals", ())):
             raise Unsupported(str(error).partition("\n")[0]) from None
@@ -136,6 +140,17 @@ def _call(fields: Fields, tensors: Tensors) -> Answer:
 def _call_elsewhere(fields: Fields, tensors: Tensors) -> Answer:
     with device.moved_to(fields["index"]):
         return _call(fields, tensors)
+
+
+def _variants(fields: Fields, _tensors: Tensors) -> Answer:
+    return {
+        "needed_variant": choices.limit_variants(fields["forgets"], fields["keeps_to_known"])
+    }, {}
+
+
+def _configs(_fields: Fields, _tensors: Tensors) -> Answer:
+    taken = choices.configs.items()
+    return {"configs": "".join(f"\nthe config of {name} is {config}" for name, config in taken)}, {}
 
 
 def _reference_failed(of: Pass, error: Exception, what: str = "the reference") -> Exception:
@@ -242,6 +257,8 @@ _HANDLERS: dict[str, Callable[[Fields, Tensors], Answer]] = {
     "provenance": _provenance,
     "call": _call,
     "call elsewhere": _call_elsewhere,
+    "variants": _variants,
+    "configs": _configs,
     "estimate": _estimate,
     "prepare": _prepare,
     "judge": _judge,

@@ -1,11 +1,13 @@
 """The ways a request can end early. Each becomes its namesake in harness/base/errors.hpp."""
 
 import contextlib
+import re
 import sys
 import traceback
 from pathlib import Path
 
 _NOT_THE_USERS = (*sys.modules["wavecheck"].__path__, "<", contextlib.__file__)
+_LIBRARY = re.compile(r"/torch/|/triton/(runtime|compiler|language|backends)/")
 
 
 class UsageError(Exception):
@@ -37,7 +39,7 @@ class Failure(Exception):
 
 
 def describe(error: BaseException, *, first_line: bool = False) -> str:
-    """The exception, and the deepest line that is neither ours nor PyTorch's."""
+    """The exception, and the deepest line that is not ours, PyTorch's or Triton's."""
     # PyTorch may append a C++ stack trace.
     text = str(error).split("\nException raised from ")[0].strip()
     if first_line:
@@ -45,7 +47,7 @@ def describe(error: BaseException, *, first_line: bool = False) -> str:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(_NOT_THE_USERS) and "/torch/" not in frame.filename
+        if not frame.filename.startswith(_NOT_THE_USERS) and not _LIBRARY.search(frame.filename)
     ]
     where = f" (at {Path(frames[-1].filename).name}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}{': ' if text else ''}{text}{where}"

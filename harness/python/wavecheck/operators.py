@@ -326,12 +326,15 @@ def operator(
     """
 
     def declare(function: Function) -> Function:
-        op = Operator(name or function.__name__, signature, reference, **fields)
+        # What `torch.compile` returns has its eager self for a reference.
+        eager = getattr(function, "_torchdynamo_orig_callable", reference)
+        given = eager if reference is _no_reference else reference
+        op = Operator(name or function.__name__, signature, given, **fields)
         if not re.fullmatch(r"[A-Za-z_][\w.]*", op.name, re.ASCII):
             raise UsageError(f"'{op.name}' cannot name an operator: use letters, digits, _ and .")
         op.check_fields()
         op.check_judges()
-        for each in (reference, function, op.valid or function):
+        for each in (given, function, op.valid or function):
             op.check_parameters(each)
         op.check_attributes(function)
         declared: Function = marked(function, _ATTRIBUTE, op)

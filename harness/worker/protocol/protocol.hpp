@@ -51,6 +51,13 @@ struct Resolve {
   Source source;
   WAVECHECK_FIELDS(source)
 };
+/// Triton compiles a variant of a kernel for each kind of case, which takes far longer than a
+/// check.
+enum class Variants : std::uint8_t {
+  any,
+  afresh,  ///< Any, and the worker first forgets those that it has launched.
+  known,   ///< A case that needs one that the worker has not launched is cut short.
+};
 inline constexpr std::chrono::milliseconds kCheckingTime{40};
 /// Waking the other process takes longer than a small case does, so a request may hold several. The
 /// worker goes on to the next only within kCheckingTime, and while no case has failed or printed
@@ -58,7 +65,8 @@ inline constexpr std::chrono::milliseconds kCheckingTime{40};
 struct Check {
   std::vector<Source> sources;
   std::vector<std::string> properties;  ///< Empty means all.
-  WAVECHECK_FIELDS(sources, properties)
+  Variants variants = Variants::any;
+  WAVECHECK_FIELDS(sources, properties, variants)
 };
 struct Shrink {
   Case subject;
@@ -159,9 +167,10 @@ struct Checked {
   bool launched_nothing = false;
   /// Of a seed that was skipped for what the target declares: what makes it name its stand-in.
   std::optional<Narrowing> stand_in = std::nullopt;
-  KernelNews kernels = {};  ///< What this process has not yet told.
+  KernelNews kernels = {};     ///< What this process has not yet told.
+  bool needs_variant = false;  ///< It was cut short, and the verdict means nothing.
   WAVECHECK_FIELDS(verdict, traits, healthy, blocks, work, dtype, launched_nothing, stand_in,
-                   kernels)
+                   kernels, needs_variant)
 };
 /// Answers any request that the worker could not carry out.
 struct Refusal {

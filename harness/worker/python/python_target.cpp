@@ -76,6 +76,7 @@ class PythonTarget final : public Target {
       inputs[name] = lend(view, request.subject.tensor(name).layout.offset, place);
     Json fields = pass_fields(*request.signature, request.subject, request.pass);
     fields["stream"] = reinterpret_cast<std::uintptr_t>(request.stream);
+    fields["schedule_seed"] = request.subject.schedule_seed;
     fields["against_fakes"] = request.against_fakes;
     if (&device != &device_) fields["index"] = device.info().ordinal;
 
@@ -178,6 +179,15 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
 
 Build python_build() {
   return Records::parse<Build>(ask("provenance", Json::object()).fields);
+}
+
+bool limit_variants(bool forgets, bool keeps_to_known) {
+  return ask("variants", {{"forgets", forgets}, {"keeps_to_known", keeps_to_known}})
+      .fields.at("needed_variant");
+}
+
+std::string tuned_configs() {
+  return ask("configs", Json::object()).fields.at("configs");
 }
 
 std::string python_script(Trial& trial, const Verdict& verdict) {

@@ -30,6 +30,12 @@ std::unique_ptr<Target> load_python_target(const std::string& target, Device& de
 /// have no hash yet.
 Build python_build();
 
+/// See protocol::Variants. Returns whether a call has been cut short since the last time.
+bool limit_variants(bool forgets, bool keeps_to_known);
+
+/// The configs that autotuners took in the latest call, in words. Empty if there were none.
+std::string tuned_configs();
+
 /// A script in plain PyTorch that repeats one pass of a case, on the target that was loaded.
 std::string python_script(Trial& trial, const Verdict& verdict);
 

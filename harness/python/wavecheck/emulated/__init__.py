@@ -29,7 +29,7 @@ def start(device: Device) -> None:
     """From now on this process's PyTorch is a ROCm build with two such GPUs."""
     runtime = library(device.build)
 
-    from wavecheck.emulated import cuda_module, gpu_operators, graphs
+    from wavecheck.emulated import cuda_module, gpu_operators, graphs, triton
     from wavecheck.extension.rocm import Rocm
 
     if reason := runtime.wavecheck_torch_install(device.architecture.encode()):
@@ -39,3 +39,4 @@ def start(device: Device) -> None:
     cuda_module.install(runtime, device.architecture, rocm.version())
     graphs.install(runtime)
     gpu_operators.install()
+    triton.install(runtime, device.architecture, rocm)

@@ -22,10 +22,14 @@ SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 """A step's command names its whole search path, so it must not see them."""
 
 
+def home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "wavecheck"
+
+
 def default_root() -> Path:
     if chosen := os.environ.get("TORCH_EXTENSIONS_DIR"):
         return Path(chosen).absolute() / "wavecheck"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wavecheck/extensions"
+    return home() / "extensions"
 
 
 def digest(*parts: object) -> str:
