@@ -74,6 +74,9 @@ endfunction()
 # Only the sources that include a patched file are compiled again, from a copy of what they include.
 function(_wavecheck_add_fault name patch)
   _wavecheck_patch_header(family "${patch}" Family)
+  if(family STREQUAL "triton")
+    return()  # A worker patches that Python file as it loads it.
+  endif()
   get_property(sources GLOBAL PROPERTY wavecheck_family_${family})
   if(NOT sources)
     message(FATAL_ERROR "${patch} names the kernel family '${family}', which does not exist")

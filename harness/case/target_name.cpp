@@ -10,6 +10,8 @@ namespace wavecheck {
 namespace {
 
 constexpr std::string_view kFaultPrefix = "fault:";
+/// Those faults are patches to a Python file.
+constexpr std::string_view kTritonFaultPrefix = "fault:triton-";
 
 }  // namespace
 
@@ -48,6 +50,7 @@ bool is_path_target(const std::string& target) {
 
 bool is_python_target(const std::string& target) {
   if (target.empty()) return false;
+  if (target.starts_with(kTritonFaultPrefix)) return true;
   if (!is_path_target(target)) return target != "hip" && !target.starts_with(kFaultPrefix);
   if (target.ends_with(".py")) return true;
   // Loading a library to ask it would register its operators before Python could see which they

@@ -21,6 +21,8 @@ using Clock = std::chrono::steady_clock;
 /// are then prepared for one device only.
 constexpr std::uint64_t kCasesPerTurn = 10;
 constexpr const char* kControlTarget = "hip";
+/// Below the fixtures. The faults in Python are patches to it.
+constexpr const char* kTritonControlFile = "faults/triton_kernels.py";
 constexpr const char* kTimedProperty = "perf";
 
 /// Enough to bring a case down to a few elements, and a fraction of what a finding gets in a run.
@@ -52,12 +54,15 @@ struct Quarry {
 };
 
 std::vector<PlantedFault> select_faults(const Installation& installation,
-                                        const std::vector<std::string>& globs) {
+                                        const std::vector<std::string>& globs, bool is_emulated) {
   std::vector<PlantedFault> faults = planted_faults(installation.modules);
   if (faults.empty()) throw Unavailable("this build has no planted faults");
   for (const std::string& glob : globs) require_match("fault", glob, names_of(faults));
   std::erase_if(
       faults, [&](const auto& fault) { return !globs.empty() && !matches_any(globs, fault.name); });
+  // A GPU would need its own build of PyTorch and of Triton, so there they run only by name.
+  if (globs.empty() && !is_emulated)
+    std::erase_if(faults, [](const auto& fault) { return is_python_target(fault.target()); });
   return faults;
 }
 
@@ -65,8 +70,14 @@ std::vector<PlantedFault> select_faults(const Installation& installation,
 class Campaign {
  public:
   Campaign(const Installation& installation, const FaultsOptions& options, RunListener& listener)
-      : options_(options), listener_(listener), crews_(options.jobs) {
-    for (PlantedFault& fault : select_faults(installation, options.faults))
+      : options_(options),
+        listener_(listener),
+        crews_(options.jobs),
+        triton_control_(installation.fixtures / kTritonControlFile) {
+    const bool is_emulated =
+        std::ranges::all_of(installation.on_devices({kControlTarget}, options.devices),
+                            [](const Setup& setup) { return setup.device.starts_with("emu"); });
+    for (PlantedFault& fault : select_faults(installation, options.faults, is_emulated))
       report_.faults.push_back({std::move(fault)});
     const std::vector<Setup> setups = prepare(installation);
     start_ = Clock::now();
@@ -94,10 +105,10 @@ class Campaign {
     plan_controls();
     share_out(report_.controls, [&](Crew& crew, Control& control) {
       const std::size_t device = index_of_name("device", control.device, device_names());
-      control.hunt =
-          hunt(std::span(crew).subspan(device, 1),
-               {kControlTarget, control.op, control.runtime, control.source, control.hunt.cases},
-               /*conventionally=*/device == 0);
+      control.hunt = hunt(std::span(crew).subspan(device, 1),
+                          {control_target(control.op), control.op, control.runtime, control.source,
+                           control.hunt.cases},
+                          /*conventionally=*/device == 0);
     });
     report_.run.seconds = Seconds(Clock::now() - start_).count();
     return std::move(report_);
@@ -116,6 +127,13 @@ class Campaign {
     all = installation.prepare(all);
     std::erase_if(all, [](const Setup& setup) { return setup.target != kControlTarget; });
     return all;
+  }
+
+  [[nodiscard]] std::string control_target(const std::string& op) const {
+    const bool in_triton = std::ranges::any_of(report_.faults, [&](const FaultResult& result) {
+      return result.fault.op == op && is_python_target(result.fault.target());
+    });
+    return in_triton ? triton_control_ : kControlTarget;
   }
 
   [[nodiscard]] std::vector<std::string> device_names() const {
@@ -240,6 +258,7 @@ class Campaign {
   const FaultsOptions& options_;
   RunListener& listener_;
   std::vector<Crew> crews_;
+  std::string triton_control_;
   FaultsReport report_{{.target = "fault:*",
                         .seed = options_.seed,
                         .replay_options = timeout_words(options_.timeout)}};

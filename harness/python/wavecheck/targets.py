@@ -12,7 +12,8 @@ from typing import Any
 
 import torch
 
-from wavecheck import libraries, torch_source
+from wavecheck import libraries, torch_source, triton_faults
+from wavecheck.device import current_device
 from wavecheck.errors import Unavailable, UsageError, describe
 from wavecheck.misspellings import check_strays
 from wavecheck.operators import Operator, operator_of
@@ -76,6 +77,8 @@ def _functions(target: str, operators: Mapping[str, Operator]) -> Functions:
     if tree := torch_source.tree_of(target):
         torch_source.start(tree)
         target = "torch"
+    if triton_faults.is_fault(target) and (device := current_device()):
+        return _import_file(triton_faults.planted(target, device.build))
     path = Path(target).absolute()
     if path.suffix == ".py":
         return _import_file(path)

@@ -20,12 +20,20 @@ class Catalogue : public Program {
   }
 };
 
+// Those in Triton take minutes, and are left to `.ci/run triton`.
 TEST_F(Catalogue, EveryFaultIsCaughtEarlyAndEveryControlIsClean) {
-  const Ended ended = faults("--seed 1 --shrink-budget 0");
+  std::string chosen;
+  std::size_t count = 0;
+  for (const PlantedFault& fault : planted_faults(Installation::here().modules)) {
+    if (is_python_target(fault.target())) continue;
+    chosen += " --fault " + fault.name;
+    ++count;
+  }
+  const Ended ended = faults("--seed 1 --shrink-budget 0" + chosen);
   ASSERT_EQ(ended.status, 0) << ended.out << ended.err;
   const auto& report = ended.report;
   EXPECT_EQ(report["format"], 1);
-  EXPECT_EQ(report["faults"].size(), planted_faults(Installation::here().modules).size());
+  EXPECT_EQ(report["faults"].size(), count);
   EXPECT_GE(report["faults"].size(), 36);
   EXPECT_LE(report["summary"]["median_cases"], 20);
   EXPECT_GT(report["summary"]["caught_conventionally"], 0);

@@ -1,0 +1,136 @@
+"""Small Triton kernels of one shape. Those whose operator is named `right_*` have no fault."""
+
+import torch
+
+import wavecheck
+from wavecheck.triton_faults import provide_triton
+
+provide_triton()
+
+import triton  # noqa: E402
+import triton.language as tl  # noqa: E402
+
+
+def declare(name, kernel, reference=lambda x: x + 1, blocks=1, **options):
+    """The kernel gets a copy of 256 numbers to work on, and as many zeros."""
+
+    @wavecheck.operator(
+        "x[256]: const -> y[256]", reference=reference, name=name, dtypes=[torch.float32]
+    )
+    @wavecheck.supports(current_device_only=True, capturable=True)
+    def run(x):
+        y = x.clone(memory_format=torch.contiguous_format)
+        kernel[(blocks,)](y, torch.zeros_like(y), **options)
+        return y
+
+    globals()[name] = run
+
+
+@triton.jit
+def in_place(y, _):
+    places = tl.program_id(0) * 32 + tl.arange(0, 32)  # Four waves hold a copy each.
+    values = tl.load(y + places)
+    tl.store(y + places, values + 1)
+
+
+@triton.jit
+def scalar_read_then_written(y, zeros):
+    places = tl.arange(0, 256)
+    first = tl.load(zeros)  # line: scalar
+    tl.store(y + places, tl.load(y + places) + first + 1)
+    tl.store(zeros, 5.0)
+
+
+@triton.jit
+def read_across_waves(y, zeros):
+    places = tl.arange(0, 256)
+    tl.store(zeros + places, 1.0)
+    tl.device_assert(places < 256, "its barrier is not in the build that ships")
+    tl.store(y + places, tl.load(y + places) + tl.load(zeros + (places + 64) % 256))
+
+
+@triton.jit
+def read_across_lanes(y, zeros, ROTATES: tl.constexpr):
+    lanes, places = tl.arange(0, 64), tl.arange(0, 256)
+    tl.store(zeros + lanes, 1.0)
+    step = tl.max(tl.load(zeros + (lanes + 1) % 64)) if ROTATES else tl.load(zeros + 7)
+    tl.store(y + places, tl.load(y + places) + step)
+
+
+@triton.jit
+def shared_table(y, table, WRITERS: tl.constexpr, READS_FIRST: tl.constexpr):
+    block, places = tl.program_id(0), tl.arange(0, 64)
+    step = tl.zeros((64,), tl.float32)
+    if READS_FIRST:
+        step += tl.load(table + places, mask=block == 0, other=0)
+    tl.store(table + places, 1.0, mask=block < WRITERS)
+    step += tl.load(table + places)
+    tl.store(y + block * 64 + places, tl.load(y + block * 64 + places) + step)
+
+
+@triton.jit
+def blocks_store_nans(y, zeros, BITS: tl.constexpr):
+    places = tl.program_id(0) * 128 + tl.arange(0, 128)
+    tl.store(y + places, tl.load(y + places) + 1)
+    tl.store(zeros, (BITS + tl.program_id(0)).to(tl.float32, bitcast=True))
+
+
+@triton.jit
+def before_the_start(y, _):
+    places = tl.arange(0, 256)
+    tl.store(y + places, tl.sum(tl.load(y + (places - 1))))  # line: before
+
+
+@triton.jit
+def asserts(y, _):
+    tl.device_assert(tl.arange(0, 256) < 200, 'a "place" is past 199')  # line: assert
+
+
+@triton.jit
+def adds_by_products(y, zeros):
+    rows, columns = tl.arange(0, 32)[:, None], tl.arange(0, 32)[None, :]
+    places = rows * 32 + columns
+    total = tl.zeros((32, 32), tl.float32)
+    for _ in range(tl.num_programs(0) + 1):
+        digits = tl.load(zeros.to(tl.pointer_type(tl.float16)) + places % 512)
+        total = tl.dot((rows == columns).to(tl.float16), digits + places.to(tl.float16), total)
+    is_right = tl.where(total == 2 * places, 1.0, 0.0).to(tl.float8e5).to(tl.float32)
+    all_places = tl.arange(0, 256)
+    tl.store(y + all_places, tl.load(y + all_places) + tl.min(is_right))
+
+
+declare("right_in_place", in_place, blocks=8)
+declare("right_table", shared_table, blocks=4, WRITERS=4, READS_FIRST=False, num_warps=1)
+declare("right_nans", blocks_store_nans, blocks=2, BITS=0x7FC00000)
+declare("right_products", adds_by_products)
+declare("right_lanes", read_across_lanes, ROTATES=False, num_warps=1)
+declare("race_lanes", read_across_lanes, ROTATES=True, num_warps=1)
+declare("race_scalar", scalar_read_then_written)
+declare("race_waves", read_across_waves)
+declare("race_table_unwritten", shared_table, blocks=4, WRITERS=3, READS_FIRST=False, num_warps=1)
+declare("race_table_early", shared_table, blocks=4, WRITERS=4, READS_FIRST=True, num_warps=1)
+declare("race_numbers", blocks_store_nans, blocks=2, BITS=0x3F800000)
+declare("before", before_the_start)
+declare("asserts_", asserts)
+
+
+@triton.jit
+def of_a_later_triton(y, _):
+    tl.store(y, 1.0)
+
+
+def spoil(_compiler, stages, *_):
+    lower = stages["llir"]
+
+    def with_new_syntax(module, metadata):
+        text = lower(module, metadata)
+        return text.replace("ret void", "depart void") if "@of_a_later_triton" in text else text
+
+    stages["llir"] = with_new_syntax
+
+
+# Newer releases also ask the hook for a cache key.
+triton.knobs.runtime.add_stages_inspection_hook = lambda *given: (
+    spoil(*given) if given else ("", "")
+)
+declare("unreadable", of_a_later_triton)
