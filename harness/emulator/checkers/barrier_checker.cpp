@@ -203,8 +203,9 @@ class BarrierChecker final : public Observer {
           wave, at.site, first_lane(wave.active));
       stagger_ = Stagger{fault.diagnostic()};
     }
-    if (!stagger_->warning && at.barrier == BarrierKind::kFenced &&
-        other.barrier == BarrierKind::kFenced) {
+    // Triton staggers its barriers on purpose, and only for the chips on which that works.
+    if (!stagger_->warning && !wave.launch->program.has_tiles &&
+        at.barrier == BarrierKind::kFenced && other.barrier == BarrierKind::kFenced) {
       // Which wave comes first must not make two causes of one.
       const auto [earlier, later] = std::minmax(at.site, other.site);
       stagger_->warning =
