@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "harness/emulator/capture.hpp"
+#include "harness/emulator/watch.hpp"
 #include "harness/pytorch/api.hpp"
 #include "harness/pytorch/device.hpp"
 
@@ -29,7 +30,7 @@ void release_plainly(void* data) {
 }
 
 Harness harness = {allocate_plainly, release_plainly, [](const char*, std::size_t) {},
-                   [](const char*) {}};
+                   emulator::note_limit};
 
 /// The live allocations of one kind.
 class Ledger {

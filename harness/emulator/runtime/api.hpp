@@ -25,10 +25,22 @@ hipError_t fault_status(const Machine& device);
 /// Enters a call's result in the thread's error state.
 hipError_t record_status(const Machine& device, hipError_t status);
 
+/// Under watch.hpp, runs what was just launched and revives the device. Gives the call's result.
+hipError_t settle_if_watched(hipError_t status);
+
+/// As it ends, it tells watch.hpp's listener the thread's news. It must outlive the lock.
+struct Telling {
+  Telling() = default;
+  Telling(const Telling&) = delete;
+  Telling& operator=(const Telling&) = delete;
+  ~Telling();
+};
+
 /// Runs the body of an API function, which takes the machine and gives a hipError_t.
 template <typename Body>
 hipError_t api_call(const Body& body) {
   Machine& device = machine();
+  const Telling telling;
   const std::scoped_lock lock(device.mutex);
   try {
     return record_status(device, body(device));

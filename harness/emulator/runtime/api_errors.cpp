@@ -18,6 +18,7 @@ hipError_t fault_status(const Machine& device) {
 }
 
 hipError_t record_status(const Machine& device, hipError_t status) {
+  status = settle_if_watched(status);
   thread_errors.latest = status;
   if (status == hipErrorNotReady) return status;  // An answer, not a failure.
   if (status != hipSuccess || device.runtime->success_clears_error) thread_errors.last = status;

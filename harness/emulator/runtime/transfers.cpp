@@ -188,6 +188,7 @@ int submit_named_copy(void* stream, std::string_view name, void* to, const void*
 }
 
 int begin_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses) {
+  const Telling telling;
   const Locked locked;
   Machine& device = machine();
   Stream* queue = find_stream(device, static_cast<hipStream_t>(stream));
@@ -197,7 +198,7 @@ int begin_host_work(void* stream, std::string_view name, std::span<const HostAcc
   });
   const OutsideCall outside;
   device.streams.run(queue->end());
-  return fault_status(device);
+  return settle_if_watched(fault_status(device));
 }
 
 int capture_host_work(void* stream, std::string_view name, std::span<const HostAccess> accesses,
