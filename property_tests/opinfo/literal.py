@@ -101,18 +101,18 @@ def encode(value: Any, tensors: list[torch.Tensor]) -> Any:
     raise Unsupported(f"a case cannot hold an argument of type {type(value).__name__}")
 
 
-def _decode(value: Any, tensor: Callable[[int], Any]) -> Any:
+def decode(value: Any, tensor: Callable[[int], Any]) -> Any:
     if isinstance(value, list):
-        return [_decode(item, tensor) for item in value]
+        return [decode(item, tensor) for item in value]
     if not isinstance(value, dict):
         return value
     match list(value.items()):
         case [("tensor", int(place))] if place >= 0:
             return tensor(place)
         case [("tuple", list(items))]:
-            return tuple(_decode(items, tensor))
+            return tuple(decode(items, tensor))
         case [("slice", [_, _, _] as parts)]:
-            return slice(*_decode(parts, tensor))
+            return slice(*decode(parts, tensor))
         case [("complex", [float(real), float(imaginary)])]:
             return complex(real, imaginary)
         case [("torch", str(name))] if isinstance(vars(torch).get(name), _CONSTANTS):
@@ -151,7 +151,7 @@ class Literal:
 
     def arguments(self, tensor: Callable[[int], Any]) -> tuple[list[Any], dict[str, Any]]:
         """With `tensor(place)` for each tensor."""
-        return _decode(self.args, tensor), {k: _decode(v, tensor) for k, v in self.kwargs.items()}
+        return decode(self.args, tensor), {k: decode(v, tensor) for k, v in self.kwargs.items()}
 
     def text(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))

@@ -1,6 +1,8 @@
 """How far rounding alone may move a result from its dense run. See docs/reference/opinfo.md."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import torch
 
@@ -27,7 +29,7 @@ def _is_inexact(tensor: torch.Tensor) -> bool:
 
 def _nudged(tensor: torch.Tensor, eps: float, random: torch.Generator) -> torch.Tensor:
     """Towards zero, so that a probability stays one: on a GPU, leaving a domain is fatal."""
-    if not _is_inexact(tensor):
+    if not _is_inexact(tensor) or tensor.itemsize == 1:  # PyTorch has no arithmetic in fp8.
         return tensor
     ulps = torch.randint(_MOST_ULPS + 1, tensor.shape, generator=random, dtype=torch.float64)
     return (tensor * (1 - eps * ulps)).to(tensor.dtype)
@@ -39,26 +41,37 @@ def _distance(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
 
 
 def bound(call: Call, reference: Reference) -> dict[str, Error]:
-    """Integer and boolean results are left out, and so must be exact."""
-    values = {name: v for name, v in reference.values.items() if v.is_floating_point()}
+    dtypes = [slot.torch_dtype for slot in (*call.literal.tensors, *call.literal.results)]
+    run = partial(_run, call, reference)
+    return measure(run, reference.stored, reference.inputs, reference.values, dtypes)
+
+
+def measure(
+    run: Callable[[Tensors], Tensors],
+    stored: Tensors,
+    wide_inputs: Tensors | None,
+    results: Tensors,
+    dtypes: Sequence[torch.dtype],
+) -> dict[str, Error]:
+    """`run` gives `results` for `stored`, in fp64. Integers are left out, and so must be exact."""
+    values = {name: v for name, v in results.items() if v.is_floating_point()}
     if not values:
         return {}
-    dtypes = [slot.torch_dtype for slot in (*call.literal.tensors, *call.literal.results)]
     eps = max(torch.finfo(d).eps for d in dtypes if d.is_floating_point or d.is_complex)
     sum_eps = min(eps, torch.finfo(torch.float32).eps)
 
     spread = {name: torch.zeros_like(value) for name, value in values.items()}
     random = torch.Generator().manual_seed(0)
     for _ in range(_TRIALS):
-        inputs = {name: _nudged(t, eps, random) for name, t in reference.stored.items()}
+        inputs = {name: _nudged(t, eps, random) for name, t in stored.items()}
         with suppress(Exception):  # A trial that leaves the domain widens nothing.
-            moved = _run(call, reference, inputs)
+            moved = run(inputs)
             spread = {n: spread[n].maximum(_distance(moved[n], v)) for n, v in values.items()}
 
     # One path may approximate a function more coarsely than another.
     inaccuracy = {name: torch.zeros_like(value) for name, value in values.items()}
     with suppress(Exception):  # Not every call can be made in fp64.
-        wide = _run(call, reference, reference.inputs)
+        wide = run(wide_inputs) if wide_inputs is not None else values
         inaccuracy = {name: _distance(wide[name], value) for name, value in values.items()}
 
     errors = {}
@@ -66,9 +79,7 @@ def bound(call: Call, reference: Reference) -> dict[str, Error]:
         finite = value.isfinite()
         size = value.abs().masked_fill(~finite, 0)
         usual, largest = (size[finite].median(), size.max()) if finite.any() else (0.0, 0.0)
-        terms = max(
-            max((*t.shape, t.numel() // max(value.numel(), 1))) for t in reference.stored.values()
-        )
+        terms = max(max((*t.shape, t.numel() // max(value.numel(), 1))) for t in stored.values())
         # A dense run that loses half its digits may be the faulty one, and is no excuse.
         coarseness = inaccuracy[name].minimum(eps**0.5 * (size + usual).clamp(min=1))
         slack = _MARGIN * (spread[name] + coarseness + eps * (size + usual))
