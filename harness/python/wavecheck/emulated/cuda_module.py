@@ -99,6 +99,8 @@ def install(runtime: ctypes.CDLL, chip: str, hip_version: str) -> None:
         setattr(native, f"_cuda_{name}", function)
     native._has_cuda = True
     native._has_cudnn = False
+    # There is no RCCL, but a setup.py for ROCm may ask which.
+    native._nccl_version, native._nccl_version_suffix = lambda: 0, lambda: b""
     native._accelerator_isAllocatorInitialized = lambda: False
 
     # These were bound as `torch.cuda` was imported.
@@ -106,6 +108,8 @@ def install(runtime: ctypes.CDLL, chip: str, hip_version: str) -> None:
     cuda._get_device_properties = lambda _index: properties
     cuda._exchange_device = cuda._maybe_exchange_device = native._cuda_exchangeDevice
     cuda._cudart = SimpleNamespace(cudaMemGetInfo=lambda _index: _memory_info(runtime))
+    # On ROCm it raises, and the compilers here drop the flags that it would give.
+    cuda.get_gencode_flags = lambda: ""
     cuda._cached_device_count = _DEVICE_COUNT
     cuda.default_generators = tuple(
         map(torch.ops.wavecheck_device.default_generator, range(_DEVICE_COUNT))

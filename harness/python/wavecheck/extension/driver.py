@@ -107,6 +107,8 @@ class Compilers:
 
 
 def _run(rocm: Rocm, program: str, words: list[str]) -> None:
+    if program == "hipcc" and words == ["--version"]:
+        print(f"HIP version: {rocm.version()}", flush=True)
     sources = [word for word in words if _SOURCE.fullmatch(word) and os.path.isfile(word)]
     links_gpu = "-shared" in words and any(map(flags.GPU_LIBRARY.fullmatch, words))
     is_rocm = program == "hipcc" or any("__HIP_PLATFORM_AMD__" in word for word in words)
@@ -116,7 +118,9 @@ def _run(rocm: Rocm, program: str, words: list[str]) -> None:
         sys.exit(subprocess.run([*other, *words], check=False).returncode)
 
     output = Path(str(_take(words, "-o")))
-    objects = Path(os.environ.get(OBJECTS) or output.parent / "emulated").absolute()
+    # setuptools packs all that lies beside a library, so what is kept of one goes with its objects.
+    beside = output if compiles else next((Path(w) for w in words if w.endswith(".o")), output)
+    objects = Path(os.environ.get(OBJECTS) or beside.parent / "emulated").absolute()
     objects.mkdir(exist_ok=True)
     compilers, chip = Compilers(rocm, objects), os.environ[CHIP]
     rocm.fill()
