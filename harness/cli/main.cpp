@@ -52,11 +52,21 @@ Status dispatch(int count, char** words) {
   app.footer("`./wavecheck test` builds everything and runs the project's own tests.");
   app.set_version_flag("--version", std::string("wavecheck ") + kConfigured.version);
   app.require_subcommand(0, 1);
-  std::map<std::string, Action> actions;
-  for (const Command& command : commands())
-    actions[command.name] =
-        command.declare(Options(app.add_subcommand(command.name, command.summary)));
   const std::vector<std::string> arguments(words + 1, words + count);
+  // CLI11 would read a word in brackets as a list.
+  std::vector<std::string> after_dashes;
+  if (const auto dashes = std::ranges::find(arguments, "--");
+      dashes != arguments.end() && arguments[0] == "exec") {
+    after_dashes.assign(dashes + 1, arguments.end());
+    count -= static_cast<int>(after_dashes.size()) + 1;
+  }
+  std::map<std::string, Action> actions;
+  for (const Command& command : commands()) {
+    actions[command.name] =
+        command.declare(Options(app.add_subcommand(command.name, command.summary), after_dashes));
+  }
+  // Under `exec`, our own workers would get its device as well as theirs.
+  unsetenv("WAVECHECK_EXEC");  // NOLINT(concurrency-mt-unsafe): no other thread yet.
   clear_out_folder(arguments);
   check_spelling(app, arguments);
   try {

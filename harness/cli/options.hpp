@@ -36,7 +36,8 @@ class Options {
  public:
   using Read = std::function<void(const std::string&)>;
 
-  explicit Options(CLI::App* command) : command_(command) {}
+  Options(CLI::App* command, std::vector<std::string> after_dashes)
+      : command_(command), after_dashes_(std::move(after_dashes)) {}
 
   void call(const std::string& name, const std::string& value, const std::string& help,
             const Read& read) const;
@@ -70,11 +71,17 @@ class Options {
     });
   }
 
+  /// Of `exec`: the words after `--`, exactly as given.
+  [[nodiscard]] const std::vector<std::string>& command_after_dashes() const {
+    return after_dashes_;
+  }
+
   /// Once the command line is read: whether it had this option.
   [[nodiscard]] bool was_given(const std::string& name) const;
 
  private:
   CLI::App* command_;
+  std::vector<std::string> after_dashes_;
 };
 
 }  // namespace wavecheck

@@ -1,4 +1,4 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "harness/base/names.hpp"
 #include "harness/base/text.hpp"
@@ -11,8 +11,6 @@ namespace wavecheck {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kDefaultOut = "wavecheck-out";
 
 struct RunArguments {
   RunOptions run{.jobs = default_jobs()};
@@ -75,16 +73,10 @@ void choose_shard_and_seed(const Options& line, RunOptions& options) {
   options.seed = fresh_seed();
 }
 
-/// A new one, whatever else starts in the same second.
-fs::path make_default_folder(const RunOptions& options) {
-  prepare_folder(kDefaultOut);
-  std::string name = fmt::format("{}/{:%Y%m%d-%H%M%S}-{}", kDefaultOut,
-                                 fmt::gmtime(std::time(nullptr)), options.seed);
-  if (options.shard.count > 1) name += fmt::format("-shard-{}", options.shard.index);
-  fs::path folder = name;
-  for (int number = 2; !fs::create_directory(folder); ++number)
-    folder = fmt::format("{}-{}", name, number);
-  return folder;
+std::string folder_suffix(const RunOptions& options) {
+  const Shard& shard = options.shard;
+  return std::to_string(options.seed) +
+         (shard.count > 1 ? fmt::format("-shard-{}", shard.index) : "");
 }
 
 /// The folder of the run to complete, if there is one.
@@ -128,7 +120,8 @@ Status carry_out_run(const Options& line, RunArguments& arguments) {
   }
 
   const bool is_default = !resumed && arguments.out.empty();
-  ReportFolder folder(is_default ? make_default_folder(options) : resumed.value_or(arguments.out));
+  ReportFolder folder(is_default ? make_default_folder(folder_suffix(options))
+                                 : resumed.value_or(arguments.out));
   folder.spare(options.saved_folders);
   folder.require_room_for_reports();
   if (options.coverage) folder.require_room_for(kCoverageFile);

@@ -1,5 +1,6 @@
 #include "harness/cli/shared.hpp"
 
+#include <fmt/chrono.h>
 #include <sched.h>
 
 #include <random>
@@ -45,6 +46,17 @@ void choose_torch_source(const Options& line, const std::string& tree, std::stri
     throw UsageError(
         fmt::format("--torch-source takes a folder, which '{}' is not", printable(tree)));
   target = std::string(kTorchSourcePrefix) + folder.string();
+}
+
+std::filesystem::path make_default_folder(const std::string& suffix) {
+  constexpr const char* kDefaultOut = "wavecheck-out";
+  prepare_folder(kDefaultOut);
+  const std::string name =
+      fmt::format("{}/{:%Y%m%d-%H%M%S}-{}", kDefaultOut, fmt::gmtime(std::time(nullptr)), suffix);
+  std::filesystem::path folder = name;
+  for (int number = 2; !std::filesystem::create_directory(folder); ++number)
+    folder = fmt::format("{}-{}", name, number);
+  return folder;
 }
 
 void print_folder(const ReportFolder& folder, const char* file) {

@@ -18,19 +18,25 @@ void add_torch_source(const Options& add, std::string& tree);
 /// Once the command line is read: makes `target` the kernels in that tree, if one was given.
 void choose_torch_source(const Options& line, const std::string& tree, std::string& target);
 
-/// Those of `run` and `replay`. `rules` has the members of a Setup that say how to judge.
-template <typename Checking, typename Rules>
-void add_checking(const Options& add, Checking& options, Rules& rules) {
-  add.texts("--property", "P", "Check only this property.", options.properties);
-  add_limits_and_timeout(add, rules.limits, options.timeout);
-  add.seconds("--warm-timeout", "The same for loading the target, and for its first calls (300).",
-              options.warm_timeout);
+/// `rules` has the members of a Setup that say how to judge.
+template <typename Rules>
+void add_rules(const Options& add, Rules& rules) {
   add.text("--runtime", "R", "Launch rules of rocm7 (the default), rocm7.1 or rocm6.",
            rules.runtime);
   add.texts("--allow-race", "KERNEL", "Report no race in this kernel, a name or a glob.",
             rules.racy_kernels);
   add.flag("--fail-on-warnings", "Fail a case that has a warning.",
            [&rules] { rules.fails_on_warnings = true; });
+}
+
+/// Those of `run` and `replay`.
+template <typename Checking, typename Rules>
+void add_checking(const Options& add, Checking& options, Rules& rules) {
+  add.texts("--property", "P", "Check only this property.", options.properties);
+  add_limits_and_timeout(add, rules.limits, options.timeout);
+  add.seconds("--warm-timeout", "The same for loading the target, and for its first calls (300).",
+              options.warm_timeout);
+  add_rules(add, rules);
 }
 
 /// Those of `run` and `faults`.
@@ -42,6 +48,9 @@ void add_generating(const Options& add, Generating& options) {
                             UINT64_MAX, options.seed);
   add.number("--jobs", "N", "Cases to check at once (one a core).", 1, kMostJobs, options.jobs);
 }
+
+/// A new one in wavecheck-out, whatever else starts in the same second. Its name ends in `suffix`.
+std::filesystem::path make_default_folder(const std::string& suffix);
 
 /// Says where the report is.
 void print_folder(const ReportFolder& folder, const char* file = kReportFile);

@@ -49,6 +49,18 @@ void ask_for(std::vector<std::string> words) {
     throw Unavailable("the set-up failed; see the messages above");
 }
 
+/// Its back end. Throws Unavailable if the device is not to be had.
+Installation::Part part_for(const DeviceName& device, const fs::path& modules) {
+  if (!device.target.empty() && why_absent(device)) ask_for({"with:emulator"});
+  if (const auto reason = why_absent(device)) throw Unavailable(*reason);
+  return {"device-" + device.backend, modules / device.backend / "device.so"};
+}
+
+Installation::Part torch_device_part() {
+  return {"wavecheck_torch_device",
+          fs::path(kConfigured.build_folder) / "lib/libwavecheck_torch_device.so"};
+}
+
 }  // namespace
 
 void check_rules(const Setup& setup) {
@@ -98,20 +110,20 @@ std::vector<Setup> Installation::prepare(std::vector<Setup> setups, std::vector<
   bool runs_python = false;
   for (const Setup& setup : prepared) {
     const DeviceName device = parse_device(setup.device);
-    if (!device.target.empty() && why_absent(device)) ask_for({"with:emulator"});
-    if (const auto reason = why_absent(device)) throw Unavailable(*reason);
-    parts.push_back({"device-" + device.backend, modules / device.backend / "device.so"});
+    parts.push_back(part_for(device, modules));
     runs_python |= is_python_target(setup.target);
-    if (is_python_target(setup.target) && device.backend == "emu") {
-      parts.push_back({"wavecheck_torch_device",
-                       fs::path(kConfigured.build_folder) / "lib/libwavecheck_torch_device.so"});
-    }
+    if (is_python_target(setup.target) && device.backend == "emu")
+      parts.push_back(torch_device_part());
     if (is_path_target(setup.target) || is_python_target(setup.target)) continue;
     parts.push_back({fmt::format("module-{}-{}", module_name(setup.target), device.flavor()),
                      module_file(setup.target, modules, device.flavor())});
   }
   build(std::move(parts), runs_python);
   return prepared;
+}
+
+void Installation::prepare_torch_device(const std::string& device) const {
+  build({part_for(parse_device(device), modules), torch_device_part()}, /*runs_python=*/true);
 }
 
 std::vector<Setup> Installation::on_devices(const Setup& setup,

@@ -34,6 +34,9 @@ struct Installation {
   [[nodiscard]] std::vector<Setup> prepare(std::vector<Setup> setups,
                                            std::vector<Part> parts = {}) const;
 
+  /// Brings up to date what makes an emulated device PyTorch's. Throws Unavailable.
+  void prepare_torch_device(const std::string& device) const;
+
   /// `setup` on each of `devices`, or on the default ones if there are none.
   [[nodiscard]] std::vector<Setup> on_devices(const Setup& setup,
                                               const std::vector<std::string>& devices = {}) const;

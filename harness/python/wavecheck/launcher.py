@@ -99,6 +99,12 @@ def command() -> tuple[Path, dict[str, str]]:
     return script, environment
 
 
+def built_or_script() -> tuple[Path, dict[str, str]]:
+    """The same, unless WAVECHECK_PROGRAM names a built program."""
+    built = os.environ.get("WAVECHECK_PROGRAM")
+    return (Path(built), dict(os.environ)) if built else command()
+
+
 def _clear_out_folder(words: list[str]) -> None:
     """Does for a script that cannot start what the script does first."""
     scripts = (_SOURCE if _SOURCE.is_dir() else _PACKAGE.parents[2]) / "scripts"

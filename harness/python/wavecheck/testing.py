@@ -37,10 +37,7 @@ _SHARD_VARIABLES = (
 
 def _run(words: Sequence[str], folder: Path) -> tuple[subprocess.CompletedProcess[str], Any]:
     """The process and its report, which is empty if it wrote none."""
-    if built := os.environ.get("WAVECHECK_PROGRAM"):
-        program, environment = Path(built), dict(os.environ)
-    else:
-        program, environment = launcher.command()
+    program, environment = launcher.built_or_script()
     done = subprocess.run(
         [program, "run", *words, "--out", folder],
         env={name: text for name, text in environment.items() if name not in _SHARD_VARIABLES},

@@ -7,6 +7,7 @@
 #include "harness/base/configured.hpp"
 #include "harness/case/records.hpp"
 #include "harness/case/token.hpp"
+#include "harness/results/report/listings.hpp"
 
 namespace wavecheck {
 namespace {
@@ -60,7 +61,7 @@ Json to_json(const Report& report, const Finding& finding) {
             {"token", encode_token(saved)},
             {"replay", replay_command(report, finding)},
             {"case", to_json(saved.subject)},
-            {"description", describe(saved.subject)},
+            {"description", description_of(finding)},
             {"shrink_steps", finding.shrink_steps},
             {"flaky", finding.flaky},
             {"passes_when", finding.passes_when},
@@ -70,6 +71,8 @@ Json to_json(const Report& report, const Finding& finding) {
             {"gpu", finding.gpu},
             {"costs", Records::write(finding.costs)},
             {"evidence", Records::write(finding.evidence)}};
+  if (const std::optional<Sighting>& seen = finding.sighting)
+    json.update({{"tests", seen->tests}, {"call", seen->call}, {"site", seen->site}});
   for (const Variant& variant : finding.variants) {
     json["variants"].push_back({{"property", variant.saved.property},
                                 {"kind", variant.saved.kind},
@@ -153,6 +156,7 @@ std::string report_json(const Report& report) {
   for (const Result& result : report.results) json["results"].push_back(to_json(result));
   for (const Finding& finding : report.findings)
     json["findings"].push_back(to_json(report, finding));
+  if (report.execution) json["command_failure"] = report.execution->failure;
   if (report.block_coverage) json["block_coverage"] = to_json(*report.block_coverage);
   return json_text(json, 2) + "\n";
 }

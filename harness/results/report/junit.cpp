@@ -119,6 +119,11 @@ Suite run_suite(const Report& report) {
     whole.type = "incomplete";
     whole.message = std::move(shortfall);
   }
+  if (report.execution) {
+    const std::string& failure = report.execution->failure;
+    suite.tests.push_back(
+        {.name = "command", .element = failure.empty() ? "" : "failure", .message = failure});
+  }
   for (const WarningCause& warning : report.warnings) {
     suite.tests.push_back({.name = fmt::format("warning {} at {}", warning.kind, warning.site),
                            .element = "skipped",

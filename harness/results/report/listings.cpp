@@ -12,11 +12,29 @@ std::vector<Twins> twins_of(const Report& report) {
     const auto group = std::ranges::find_if(groups, [&](const Twins& twins) {
       const SavedCase& a = twins.front()->saved;
       const SavedCase& b = finding.saved;
+      const std::optional<Sighting>& seen = twins.front()->sighting;
+      if (seen && finding.sighting && seen->site != finding.sighting->site) return false;
       return a.subject == b.subject && a.property == b.property && a.kind == b.kind;
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&finding);
   }
   return groups;
+}
+
+std::vector<std::string> description_of(const Finding& finding) {
+  std::vector<std::string> lines = describe(finding.saved.subject);
+  if (!finding.sighting) return lines;
+  // A call that a command made has values of its own.
+  std::string& settings = lines.back();
+  settings.erase(settings.rfind("values="));
+  settings.erase(settings.find_last_not_of(' ') + 1);
+  if (settings.empty()) lines.pop_back();
+  return lines;
+}
+
+std::string tests_text(const Finding& finding) {
+  constexpr std::size_t kMostTests = 3;
+  return finding.sighting ? joined(finding.sighting->tests, "; ", kMostTests) : "";
 }
 
 std::vector<std::string> provenance_of(const Finding& finding) {

@@ -37,4 +37,10 @@ std::string unchecked_in_brief(const Report& report);
 /// Those that someone should act on come first, and the idle ones last.
 std::vector<WaiverUse> waivers_by_urgency(const Report& report);
 
+/// Its case for people, a line at a time.
+std::vector<std::string> description_of(const Finding& finding);
+
+/// The first tests in which a command of `exec` met it. Empty if there are none.
+std::string tests_text(const Finding& finding);
+
 }  // namespace wavecheck

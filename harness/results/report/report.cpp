@@ -86,13 +86,14 @@ std::string Report::shortfall() const {
   if (!stopped.empty()) return stopped;
   // A small run may leave a shard next to nothing. Those cases are judged when shards are merged.
   const bool is_shard = shard.count > 1;
-  if (summary().total() == 0 && !is_shard) return "no case ran";
+  if (summary().total() == 0 && !is_shard && !execution) return "no case ran";
   for (const Result& result : results) {
     const auto gap = std::ranges::find_if(result.unchecked, &Unchecked::is_required);
     if (gap == result.unchecked.end()) continue;
     return fmt::format("not checked in {} on {}: {} ({})", result.op, result.device, gap->what,
                        gap->why);
   }
+  if (execution) return execution->shortfall;
   for (const Result& result : results) {
     const Counts& counts = result.counts;
     if (is_shard && counts.total() < kFewestJudgedInAShard) continue;
@@ -107,7 +108,7 @@ std::string Report::shortfall() const {
 }
 
 Status Report::status() const {
-  if (!findings.empty() && stopped.empty()) return Status::findings;
+  if ((!findings.empty() || !command_failure().empty()) && stopped.empty()) return Status::findings;
   return shortfall().empty() ? Status::passed : Status::incomplete;
 }
 
@@ -136,7 +137,7 @@ std::string command_text(const std::vector<std::string>& words) {
 }
 
 std::string replay_command(const Report& report, const Finding& finding) {
-  return replay_command(report, finding.saved);
+  return finding.sighting ? finding.sighting->replay : replay_command(report, finding.saved);
 }
 
 std::string replay_command(const Report& report, const SavedCase& shrunk) {

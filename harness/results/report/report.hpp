@@ -131,6 +131,14 @@ struct Variant {
   std::uint64_t cases = 0;  ///< They are among the finding's.
 };
 
+/// Where a command of `exec` met a finding.
+struct Sighting {
+  std::vector<std::string> tests = {};  ///< The first ones.
+  std::string call = {};                ///< The Python line, in the first test.
+  std::string site = {};                ///< The kernel's line, if a checker found it.
+  std::string replay = {};
+};
+
 struct Finding {
   SavedCase saved;  ///< The shrunk case, where it failed, and its property and kind.
   std::string message;
@@ -145,6 +153,7 @@ struct Finding {
   std::vector<PassCost> costs = {};  ///< Of a cliff.
   Evidence evidence = {};
   std::vector<Variant> variants = {};
+  std::optional<Sighting> sighting = std::nullopt;
 };
 
 /// The warnings of one kind at one source line, over all of a run's cases.
@@ -208,6 +217,12 @@ struct WaiverUse {
 };
 const std::vector<std::string>& enum_names(WaiverUse::State state);
 
+/// What came of the command of `exec`.
+struct Execution {
+  std::string failure = {};    ///< How it ended, if it failed.
+  std::string shortfall = {};  ///< Why it checked too little, if it did.
+};
+
 struct Report {
   std::string target;
   std::optional<std::uint64_t> seed = std::nullopt;  ///< A replay has none.
@@ -231,7 +246,10 @@ struct Report {
   std::optional<BlockCoverage> block_coverage = std::nullopt;  ///< If it was asked for.
   std::vector<WarningCause> warnings = {};                     ///< They do not bear on the status.
   Dispatch dispatch = {};
+  std::optional<Execution> execution = std::nullopt;
 
+  /// How the command of `exec` ended, if it failed.
+  [[nodiscard]] std::string command_failure() const { return execution ? execution->failure : ""; }
   [[nodiscard]] Counts summary() const;
   [[nodiscard]] std::uint64_t waived_cases() const;
   /// Why the run cannot count as a pass even with no finding. Empty if it can.

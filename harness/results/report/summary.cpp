@@ -34,6 +34,8 @@ std::string opening(const Report& report) {
   std::string verdict = status == Status::passed ? "passed" : "incomplete";
   if (status == Status::findings) verdict = counted(report.findings.size(), "finding");
   std::string text = fmt::format("## wavecheck on {}: {}\n\n", cell(report.target), verdict);
+  if (const std::string failure = report.command_failure(); !failure.empty())
+    text += fmt::format("**Failed:** {}\n\n", markdown_text(failure));
   if (const std::string shortfall = report.shortfall(); !shortfall.empty()) {
     text +=
         fmt::format("**Incomplete:** {}\n\n", markdown_text(clipped(shortfall, kLongestMessage)));

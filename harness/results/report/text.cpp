@@ -88,7 +88,7 @@ std::string provenance(const Finding& finding) {
 std::string finding_text(const Report& report, const Finding& finding,
                          const std::vector<std::string>& other_devices) {
   const SavedCase& saved = finding.saved;
-  std::vector<std::string> lines = describe(saved.subject);
+  std::vector<std::string> lines = description_of(finding);
   std::istringstream message(saved.kind + ": " + finding.message);
   // No line starts with a target's own text, which a CI system might take for a command.
   const char* margin = "";
@@ -96,6 +96,10 @@ std::string finding_text(const Report& report, const Finding& finding,
   const auto add_list = [&](std::string_view label, const std::vector<std::string>& items) {
     if (!items.empty()) lines.push_back(fmt::format("{}: {}", label, fmt::join(items, "; ")));
   };
+  if (const std::string tests = tests_text(finding); !tests.empty())
+    lines.push_back("test: " + tests);
+  if (finding.sighting && !finding.sighting->call.empty())
+    lines.push_back("call: " + finding.sighting->call);
   add_list("passes when", finding.passes_when);
   if (finding.cases > 1) {
     lines.push_back(fmt::format("seen in {}{}{}", counted(finding.cases, "case"),
@@ -166,7 +170,9 @@ std::string verdict_line(const Report& report) {
     return "PASS  " + tally + (gaps.empty() ? "" : "; not checked: " + gaps);
   }
   if (report.status() == Status::findings) {
-    return fmt::format("FAIL  {} from {}", counted(report.findings.size(), "finding"), tally);
+    const std::string failure = report.command_failure();
+    return fmt::format("FAIL  {}{} from {}", failure.empty() ? "" : failure + "; ",
+                       counted(report.findings.size(), "finding"), tally);
   }
   return fmt::format("INCOMPLETE  {}; {}", printable(report.shortfall()), tally);
 }
@@ -182,6 +188,7 @@ std::string heading_text(const Report& report) {
       fmt::format("seed {}  tier {}  target {}  libtorch {}{}\n", report.seed.value_or(0), tier,
                   printable(report.target), printable(report.libtorch),
                   count > 1 ? fmt::format("  shard {}/{}", index, count) : "");
+  if (report.execution) text = fmt::format("exec  libtorch {}\n", printable(report.libtorch));
   for (const DeviceRecord& device : report.devices) {
     text += printable(fmt::format(
                 "{}: {}, wave size {}, {}{}", device.name, device.product, device.wave_size,
@@ -226,16 +233,13 @@ std::string summary_text(const Report& report) {
          {counts.total(), counts.passed, counts.failed, counts.skipped, counts.inconclusive}) {
       row.push_back(std::to_string(count));
     }
+    if (report.execution) continue;
     for (const Strength strength : {Strength::sparse, Strength::sampled, Strength::full})
       row.push_back(std::to_string(result.covered("strength", name_of(strength))));
   }
-  std::string text = rows.empty()
-                         ? ""
-                         : on_terminal({"",
-                                        {"operator", "device", "cases", "passed", "failed",
-                                         "skipped", "inconclusive", "sparse", "sampled", "full"},
-                                        rows,
-                                        2});
+  Row heading{"operator", "device", "cases", "passed", "failed", "skipped", "inconclusive"};
+  if (!report.execution) heading.insert(heading.end(), {"sparse", "sampled", "full"});
+  std::string text = rows.empty() ? "" : on_terminal({"", heading, rows, 2});
   if (const std::size_t unlisted = report.results.size() - rows.size(); unlisted > 0)
     text += fmt::format("{} {}, listed in the report\n", counted(unlisted, "operator"),
                         rows.size() == kMostRows ? "more" : "with no failure");

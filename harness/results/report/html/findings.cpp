@@ -39,6 +39,8 @@ Html sighting(const Report& report, const Finding& finding) {
   const bool has_origin = !finding.origin.name().empty();
   const std::string& file = finding.evidence.file;
   return fact("found", provenance(finding)) +
+         fact("test", clipped(tests_text(finding), kLongestMessage)) +
+         fact("call", clipped(finding.sighting ? finding.sighting->call : "", kLongestMessage)) +
          fact("flaky", finding.flaky ? "It passed when it was run again. It may be a race." : "") +
          fact("GPU", clipped(finding.gpu, kLongestLine)) +
          fact("saved cases", listed(finding.files)) +
@@ -56,7 +58,7 @@ Html message(const Finding& finding) {
 Html card(const Report& report, const Twins& twins, const std::string& id) {
   const Finding& finding = *twins.front();
   const SavedCase& saved = finding.saved;
-  const std::string subject = joined(describe(saved.subject), "\n");
+  const std::string subject = joined(description_of(finding), "\n");
   Html content = tag("h3", page_link(id, saved.subject.op) + " " +
                                styled("span", "badge fail", saved.kind) + flaky_mark(twins) + " " +
                                tag("small", saved.property + " on " + devices_of(twins))) +

@@ -63,7 +63,8 @@ Html run_facts(const Report& report) {
   return styled(
       "dl", "run",
       pair("target", clipped(report.target, kLongestLine)) +
-          pair("on", listed(names_of(report.devices))) + pair("tier", name_of(report.tier)) +
+          pair("on", listed(names_of(report.devices))) +
+          pair("tier", report.execution ? "" : name_of(report.tier)) +
           pair("release list", report.release_list > 0 ? number(report.release_list) : "") +
           pair("seed", report.seed ? std::to_string(*report.seed) : "") +
           pair("only", listed(report.properties)) +
@@ -93,7 +94,9 @@ Html tallies(const Report& report) {
 Html verdict(const Report& report) {
   const Headline headline = headline_of(report);
   Html caveat;
-  if (report.status() == Status::findings && !report.shortfall().empty()) {
+  if (report.status() == Status::findings && !report.command_failure().empty()) {
+    caveat = tag("p", "Besides, " + report.command_failure() + ".");
+  } else if (report.status() == Status::findings && !report.shortfall().empty()) {
     caveat = tag("p", "Besides, " + clipped(report.shortfall(), kLongestLine) + ".");
   } else if (report.status() == Status::incomplete) {
     caveat = tag("p", fmt::format("This run cannot count as a pass. It has {} in {}.",
