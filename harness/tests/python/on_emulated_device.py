@@ -188,3 +188,14 @@ def test_softmax_widens_halves_as_on_a_gpu():
     y = torch.softmax(x, 1, dtype=torch.float)
     torch.testing.assert_close(y.cpu(), torch.tensor([[0.0, 1]]).softmax(1))
     assert torch.autograd.grad(y[0, 0], x)[0].dtype == torch.half
+
+
+def test_layer_norm_sums_halves_in_fp32_as_on_a_gpu():
+    torch.manual_seed(0)
+    x, upstream = torch.randn(2, 64, 128).bfloat16()
+    gradients = []
+    for where, dtype in (("cpu", torch.double), ("cuda", torch.bfloat16)):
+        norm = torch.nn.LayerNorm(128).to(where, dtype)
+        norm(x.to(where, dtype)).backward(upstream.to(where, dtype))
+        gradients.append(norm.weight.grad.cpu().double())
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=2**-7)

@@ -1,4 +1,4 @@
-"""The operators that ATen calls for a GPU's tensors, and that have no CPU kernel."""
+"""The operators that ATen calls for a GPU's tensors, and that the CPU's kernels cannot serve."""
 
 import warnings
 
@@ -38,12 +38,27 @@ def _thnn_fused_gru_cell(
     return candidate + (update + kept_update).sigmoid() * (state - candidate), candidate
 
 
+def layer_norm(
+    x: Tensor,
+    shape: list[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    _uses_cudnn: bool = True,
+) -> Tensor:
+    """A GPU keeps the statistics and the weight's gradient in fp32, and the CPU in a half type."""
+    if x.dtype not in (torch.float16, torch.bfloat16):
+        return torch.native_layer_norm(x, shape, weight, bias, eps)[0]
+    weight, bias = (None if each is None else each.float() for each in (weight, bias))
+    return torch.native_layer_norm(x.float(), shape, weight, bias, eps)[0].to(x.dtype)
+
+
 def install() -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of kernels that are replaced.
         for key in ("CUDA", "AutogradCUDA"):
-            for cell in (_thnn_fused_lstm_cell, _thnn_fused_gru_cell):
-                _library.impl(cell.__name__, cell, key)
+            for function in (_thnn_fused_lstm_cell, _thnn_fused_gru_cell, layer_norm):
+                _library.impl(function.__name__, function, key)
         for name in ("_use_cudnn_ctc_loss", "_use_miopen_ctc_loss"):
             if hasattr(torch.ops.aten, name):
                 for overload in (name, f"{name}.Tensor"):
