@@ -28,6 +28,9 @@ const char* wavecheck_torch_install(const char* target);
 /// Without a harness, tensors are plain allocations of the emulator's.
 void wavecheck_torch_attach(const wavecheck::pytorch::Harness* harness);
 
+/// From now on a plain allocation is refused if it is larger, or if the host can hardly hold it.
+void wavecheck_torch_limit_allocations(std::size_t bytes);
+
 // An `index` is a device's, and a negative one stands for the current device.
 
 /// Makes a device current, and returns the one that was. It returns -1 if there is no such device.

@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "harness/emulator/capture.hpp"
+#include "harness/emulator/emulator.hpp"
 #include "harness/emulator/watch.hpp"
 #include "harness/pytorch/api.hpp"
 #include "harness/pytorch/device.hpp"
@@ -14,7 +16,20 @@
 namespace wavecheck::pytorch {
 namespace {
 
+std::optional<std::size_t> largest_allocation;
+
+/// ATen's CPU kernels need room too, and a host that runs out ends the process with no word.
+void require_room(std::size_t size) {
+  constexpr std::size_t kWorthAsking = std::size_t{16} << 20U;
+  if (!largest_allocation || size < kWorthAsking) return;
+  if (size > *largest_allocation)
+    wavecheck_torch_refuse("a tensor is too large for --max-elements");
+  if (size > emulator::free_bytes() / 2)
+    wavecheck_torch_refuse("a tensor would take over half of the host's free memory");
+}
+
 void* allocate_plainly(std::size_t size) {
+  require_room(size);
   const emulator::OutsideCall outside;  // PyTorch's own allocator works during a capture.
   void* data = nullptr;
   const hipError_t status = hipMalloc(&data, size);
@@ -159,6 +174,10 @@ void before_host_work(const char* op, std::size_t bytes) {
 
 void wavecheck_torch_attach(const wavecheck::pytorch::Harness* harness) {
   wavecheck::pytorch::harness = *harness;
+}
+
+void wavecheck_torch_limit_allocations(std::size_t bytes) {
+  wavecheck::pytorch::largest_allocation = bytes;
 }
 
 void* wavecheck_torch_allocator() {

@@ -132,10 +132,10 @@ def test_each_cause_is_one_finding_with_its_tests_its_call_and_its_line(checked)
 
 
 def test_a_launch_goes_on_past_a_race_and_a_skip_is_no_pass(checked):
-    assert "1 failed, 8 passed, 2 skipped" in checked.out
+    assert "1 failed, 9 passed, 3 skipped" in checked.out
     assert "FAILED checked.py::test_overrun" in checked.out
     gaps = [gap for result in checked.report["results"] for gap in result["unchecked"]]
-    assert [gap["required"] for gap in gaps] == [True, True]
+    assert [gap["required"] for gap in gaps] == [True] * 3
     assert not checked.report["complete"]
 
 
@@ -167,7 +167,7 @@ def test_the_pytest_option_passes_with_a_waiver_and_still_counts_a_skip(project)
     words = "-p", "wavecheck.suite.pytest_option", options, "-k", "clean or race or beyond"
     ran = project.run(*PYTEST, *words)
     assert ran.status == 0, ran.out + ran.err
-    assert "5 passed, 1 skipped" in ran.out
+    assert "6 passed, 1 skipped" in ran.out
     assert [(w["state"], w["cases"]) for w in ran.report["waivers"]] == [("used", 2), ("used", 1)]
     assert "not checked: skipped calls" in ran.out
 

@@ -1,6 +1,7 @@
 """The operators that ATen calls for a GPU's tensors, and that the CPU's kernels cannot serve."""
 
 import warnings
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -51,6 +52,37 @@ def layer_norm(
         return torch.native_layer_norm(x, shape, weight, bias, eps)[0]
     weight, bias = (None if each is None else each.float() for each in (weight, bias))
     return torch.native_layer_norm(x.float(), shape, weight, bias, eps)[0].to(x.dtype)
+
+
+def _rounded_once(name: str, x: Tensor) -> Tensor:
+    dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.get_default_dtype()
+    wide = x.double() if x.dtype == torch.float32 else x
+    out = torch.empty_like(wide, dtype=dtype if wide is x else wide.dtype)
+    result: Tensor = getattr(torch.ops.aten, name).out(wide, out=out)
+    return result.to(dtype)
+
+
+def share_math_with_kernels() -> None:
+    """On a GPU, ATen and a user's kernel have one math library, and a test may ask for equal bits.
+
+    The emulator computes these functions in fp64, and rounds once.
+    """
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name in (
+            "sin",
+            "cos",
+            "tan",
+            "tanh",
+            "exp",
+            "exp2",
+            "expm1",
+            "log",
+            "log2",
+            "log1p",
+            "erf",
+        ):
+            _library.impl(name, partial(_rounded_once, name), "CUDA")
 
 
 def install() -> None:

@@ -17,6 +17,9 @@ import torch
 from wavecheck.suite import arguments, whereabouts
 from wavecheck.suite.settings import settings, tell
 
+_ALWAYS_ALLOCATED_BYTES = 256 << 20
+"""A test may call with a small view of a large tensor."""
+
 
 class Skipped(unittest.SkipTest):
     """Test runners take it for a skip."""
@@ -127,6 +130,9 @@ def watch(runtime: ctypes.CDLL) -> None:
     runtime.wavecheck_watch_start(_hear, *(text.encode(errors="surrogateescape") for text in texts))
     runtime.wavecheck_watch_label.argtypes = [ctypes.c_void_p, ctypes.c_char_p]
     runtime.wavecheck_watch_end_call.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    # A test may spend far more on making a huge tensor, and on its reference, than on its call.
+    most = max(8 * (asked.max_elements or 2**60), _ALWAYS_ALLOCATED_BYTES)
+    runtime.wavecheck_torch_limit_allocations(ctypes.c_size_t(min(most, 2**63)))
     _runtime.append(runtime)
 
 

@@ -39,6 +39,7 @@ def _require_own_pytorch(folder: Path) -> None:
 
 
 def _start(torch: ModuleType, awaited: dict[str, Any]) -> None:
+    from wavecheck.emulated import gpu_operators
     from wavecheck.suite import builds, calls, intercept
 
     asked = settings()
@@ -46,6 +47,7 @@ def _start(torch: ModuleType, awaited: dict[str, Any]) -> None:
         opened = device.Device("emu", asked.chip, 0, asked.wave_size, Path(asked.build))
         device.bind(opened)
         emulated.start(opened)
+        gpu_operators.share_math_with_kernels()
         calls.watch(emulated.library(opened.build))
         builds.offer_hipcc()
         awaited["torch.utils.cpp_extension"] = _afterwards(builds.redirect)

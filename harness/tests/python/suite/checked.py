@@ -80,3 +80,17 @@ def test_beyond():
 def test_large():
     tiny.twice(*pair(1001))
     pytest.fail("it went on with no result")
+
+
+def test_huge():
+    torch.empty(1 << 27, device="cuda")
+    pytest.fail("it went on to fill it")
+
+
+def test_clean_math():
+    """It has the bits that a kernel's own cosf gives, and gradients and strides as usual."""
+    x = torch.rand(64, 64, device="cuda", requires_grad=True)
+    assert torch.equal(x.cos().cpu(), x.cpu().double().cos().float())
+    assert torch.equal(torch.autograd.grad(x.sin().sum(), x)[0], x.cos())
+    assert x.t().exp().stride() == (1, 64)
+    assert torch.arange(2, device="cuda").exp2().tolist() == [1, 2]
