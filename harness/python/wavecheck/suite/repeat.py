@@ -83,6 +83,8 @@ class Run:
     """What the arguments hold after the forward pass."""
     differentiable: dict[str, str] = field(default_factory=dict)
     """The device of each result that has a gradient."""
+    reused: set[str] = field(default_factory=set)
+    """The arguments in whose memory a result lies."""
     strays: list[str] = field(default_factory=list)
 
     @property
@@ -203,6 +205,8 @@ class Baseline:
         results = {f"y{at}": t for at, t in enumerate(filter(arguments.is_plain, made))}
         run.returned = {name: on_host(t) for name, t in results.items()}
         run.left = {name: on_host(tensors[name]) for name in call.places}
+        memory = {t.untyped_storage().data_ptr() for t in results.values()}
+        run.reused = {n for n in call.places if tensors[n].untyped_storage().data_ptr() in memory}
         run.differentiable = {n: str(t.device) for n, t in results.items() if t.requires_grad}
         if seeded := [name for name in results if f"grad_{name}" in tensors]:
             gradients = torch.autograd.grad(
@@ -240,6 +244,8 @@ class Baseline:
                 return Fault("shape", "", "{} is {}, and was {}".format(name, *forms))
             # A function with results may use a dense argument as scratch, and copy any other.
             if name in run.left and run.returned and is_same(actual, self.call.values[name]):
+                continue
+            if name in run.reused - self.first.reused:  # Or work in place where a layout lets it.
                 continue
             wrong = _differs(actual, wanted)
             actual, wanted = _wide(actual), _wide(wanted)

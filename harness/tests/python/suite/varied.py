@@ -37,6 +37,13 @@ class Refuses(torch.autograd.Function):
         return twice(x)
 
 
+class InPlaceIfItCan(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        tiny.twice(*[columns := x.t().contiguous()] * 2)
+        return columns.t()
+
+
 class Counts(torch.autograd.Function):
     calls = 0
 
@@ -57,6 +64,7 @@ for _ in range(2):
     assert torch.equal(torch.ops.mine.twice(x.detach()), 2 * x)
 Refuses.apply(x.detach())
 Counts.apply(x.detach())
+InPlaceIfItCan.apply(x.detach())
 for function in (Careful, TrustsGradient):
     torch.cuda.set_rng_state(state)
     y, _ = function.apply(x)
