@@ -64,10 +64,10 @@ void SuiteLedger::add_call(const Setup& setup, const SuiteCall& call) {
   }
   bool is_all_waived = !faults.empty();
   for (const Warning& fault : faults) {
-    SavedCase failure{subject_of_call(call), setup, call.property, fault.kind};
+    const SavedCase failure{subject_of_call(call), setup, call.property, fault.kind};
     if (is_waived(failure)) continue;
     is_all_waived = false;
-    add_finding(call, fault, std::move(failure));
+    add_finding(call, fault, failure);
   }
   if (is_all_waived) ++result.waived[call.property];
 }
@@ -100,7 +100,7 @@ bool SuiteLedger::is_waived(const SavedCase& failure) {
   return is_covered;
 }
 
-void SuiteLedger::add_finding(const SuiteCall& call, const Warning& fault, SavedCase saved) {
+void SuiteLedger::add_finding(const SuiteCall& call, const Warning& fault, const SavedCase& saved) {
   // A kernel's line is one cause whoever calls it. A tensor that is misread is one in every layout.
   const std::string& device = saved.setup.device;
   const std::vector<std::string> cause =

@@ -73,7 +73,7 @@ class SuiteLedger {
 
   void add_call(const Setup& setup, const SuiteCall& call);
   void add_skip(const Setup& setup, const SuiteCall& call, Result& result);
-  void add_finding(const SuiteCall& call, const Warning& fault, SavedCase saved);
+  void add_finding(const SuiteCall& call, const Warning& fault, const SavedCase& saved);
   void add_warning(const Setup& setup, const SuiteCall& call, const Warning& warning);
   bool is_waived(const SavedCase& failure);
 

@@ -12,7 +12,7 @@ from types import BuiltinFunctionType, MethodType, ModuleType
 from typing import Any
 
 import torch
-from torch.autograd.function import BackwardCFunction, _SingleLevelFunction
+from torch.autograd.function import BackwardCFunction, Function
 
 from wavecheck.suite import calls
 from wavecheck.suite.calls import Callee
@@ -97,14 +97,14 @@ def _is_pytorchs(function: Any) -> bool:
 
 
 def _intercept_autograd() -> None:
-    backward = BackwardCFunction.apply
+    forward, backward = vars(Function)["apply"], BackwardCFunction.apply
 
     def apply(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        original = super(_SingleLevelFunction, cls).apply  # type: ignore[misc]
+        original = forward.__get__(None, cls)
         if _is_pytorchs(cls):
             return original(*args, **kwargs)
-        has_context = cls.setup_context is _SingleLevelFunction.setup_context
+        has_context = cls.setup_context is Function.setup_context
         names = _parameters(cls.forward, int(has_context))
         return calls.make(Callee(cls.__name__, original, "forward", names), args, kwargs)
 
@@ -117,7 +117,7 @@ def _intercept_autograd() -> None:
         callee = Callee(op, MethodType(backward, self), "backward", _parameters(cls.backward, 1))
         return calls.make(callee, args, {})
 
-    _SingleLevelFunction.apply = classmethod(apply)  # type: ignore[attr-defined]
+    Function.apply = classmethod(apply)  # type: ignore[assignment, method-assign]
     BackwardCFunction.apply = apply_backward  # type: ignore[method-assign]
 
 

@@ -1,6 +1,7 @@
 """`--vary`: repeats each distinct call with one tensor at a time in another layout."""
 
 import contextlib
+import sys
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -154,6 +155,8 @@ def _leave_out(op: str, reason: str, what: str = "layout", gap: str = "") -> Non
 
 def _guarded(op: str, work: Callable[[], None], gap: str = "") -> None:
     """The program must go on as if nothing had been repeated."""
+    if "torch._dynamo" in sys.modules:  # It would compile the function again for each layout.
+        work = torch.compiler.disable(work)
     try:
         work()
     except Unsupported as error:
