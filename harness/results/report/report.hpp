@@ -218,7 +218,7 @@ struct WaiverUse {
 const std::vector<std::string>& enum_names(WaiverUse::State state);
 
 /// What came of the command of `exec`.
-struct Execution {
+struct CommandRun {
   std::string failure = {};    ///< How it ended, if it failed.
   std::string shortfall = {};  ///< Why it checked too little, if it did.
 };
@@ -246,7 +246,7 @@ struct Report {
   std::optional<BlockCoverage> block_coverage = std::nullopt;  ///< If it was asked for.
   std::vector<WarningCause> warnings = {};                     ///< They do not bear on the status.
   Dispatch dispatch = {};
-  std::optional<Execution> execution = std::nullopt;
+  std::optional<CommandRun> execution = std::nullopt;
 
   /// How the command of `exec` ended, if it failed.
   [[nodiscard]] std::string command_failure() const { return execution ? execution->failure : ""; }

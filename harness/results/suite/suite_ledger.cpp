@@ -140,7 +140,7 @@ void SuiteLedger::add_warning(const Setup& setup, const SuiteCall& call, const W
 
 void SuiteLedger::end(const Setup& setup, const std::string& failure) {
   const DeviceState& device = devices_[setup.device];
-  Execution& execution = *report_.execution;  // NOLINT(bugprone-unchecked-optional-access)
+  CommandRun& execution = *report_.execution;  // NOLINT(bugprone-unchecked-optional-access)
   const auto fall_short = [&](const std::string& why) {
     if (execution.shortfall.empty()) execution.shortfall = why;
   };

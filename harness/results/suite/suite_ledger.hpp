@@ -79,7 +79,7 @@ class SuiteLedger {
 
   std::string day_;
   bool varies_;
-  Report report_{.target = kExecTarget, .execution = Execution{}};
+  Report report_{.target = kExecTarget, .execution = CommandRun{}};
   std::map<std::pair<std::string, std::string>, Result> results_;  ///< By operator and device.
   std::map<std::string, DeviceState> devices_;
   std::map<std::vector<std::string>, std::size_t> causes_;  ///< Their places among the findings.
