@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+GLUE = ROOT / "harness/python/wavecheck/extension/glue"
 ROCM = Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
 
 
@@ -48,15 +49,38 @@ def lone_unit(build: Path, source: Path) -> Unit:
     return Unit(source, [source], flags)
 
 
+def glue_unit(build: Path) -> Unit:
+    """hipify ports the glue of extensions with PyTorch's headers, so it is read in that form."""
+    lay_out = (
+        "import sys, pathlib; from wavecheck.extension.rocm import Rocm;"
+        "rocm = Rocm.lay_out(pathlib.Path(sys.argv[1])); rocm.fill();"
+        "print(rocm.include, rocm.settings['torch_headers'], sep='\\n')"
+    )
+    cache = (build / "CMakeCache.txt").read_text()
+    python = re.findall(r"^WAVECHECK_PYTHON:\w+=(.*)", cache, re.MULTILINE)[0]
+    ported, headers = subprocess.check_output(
+        [python, "-c", lay_out, build], cwd=ROOT / "harness/python", text=True
+    ).splitlines()
+    flags = ["-std=c++20", "-D__HIP_PLATFORM_AMD__", "-DUSE_ROCM", "-DAT_PER_OPERATOR_HEADERS"]
+    # Each folder is a system one, but for the two ported files.
+    flags += [f"-I{ROOT}", f"-isystem{ported}", f"-isystem{headers}"]
+    flags += [f"--no-system-header-prefix={name}/hip/wavecheck_" for name in ("ATen", "c10")]
+    return Unit(GLUE / "library.cpp", sorted(GLUE.glob("*.cpp")), flags)
+
+
 def passes(unit: Unit) -> bool:
     # Release 22 is several times as quick, since it passes over system headers. It cannot read the
     # device side of Debian's HIP.
     tidy = "clang-tidy-19" if unit.file.suffix == ".hip" else "clang-tidy-22"
     checks = "-bugprone-suspicious-include"
-    if any(source.is_relative_to(ROOT / "harness/emulator/runtime") for source in unit.sources):
+    if any(source.parent in (ROOT / "harness/emulator/runtime", GLUE) for source in unit.sources):
         # HIP's headers name their parameters in another style, and differently in each release.
         checks += ",-readability-inconsistent-declaration-parameter-name"
-    options = ["--quiet", f"--config-file={ROOT}/.clang-tidy", f"--checks={checks}"]
+    options = ["--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    if unit.file.parent == GLUE:
+        checks += ",-readability-identifier-naming"  # PyTorch dictates them.
+        options.append("--header-filter=/hip/wavecheck_")
+    options.append(f"--checks={checks}")
     ran = subprocess.run(
         [tidy, *options, unit.file, "--", *unit.flags], capture_output=True, text=True, check=False
     )
@@ -75,7 +99,8 @@ def main() -> None:
     if not left:
         sys.exit(f"there is no C++ or HIP source under: {' '.join(paths)}")
     units = []
-    for unit in built_units(build) + built_units(build / "shared"):
+    glue = [glue_unit(build)] if any(source.parent == GLUE for source in left) else []
+    for unit in built_units(build) + built_units(build / "shared") + glue:
         if left.intersection(unit.sources):
             left.difference_update(unit.sources)
             units.append(unit)

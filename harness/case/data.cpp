@@ -111,6 +111,16 @@ WAVECHECK_VECTORISED void bells(std::span<const std::uint64_t> randoms, double* 
   for (std::size_t i = 0; i < randoms.size(); ++i) numbers[i] = bell(randoms[i]);
 }
 
+/// A quantiser fills its type to the brim. One value in 8 is in the top half, or at its end.
+void saturate_some(std::span<const std::uint64_t> randoms, double largest, double* numbers) {
+  constexpr std::uint64_t kPerLarge = 8;
+  for (std::size_t i = 0; i < randoms.size(); ++i) {
+    if (mix(randoms[i], 1) % kPerLarge != 0) continue;
+    const double share = uniform(randoms[i]);
+    numbers[i] = std::copysign(largest * std::min(1.0, 0.5 + std::abs(share)), share);
+  }
+}
+
 void data_values(std::span<const std::uint64_t> randoms, ValueMode mode, DType dtype,
                  double* numbers) {
   if (mode == ValueMode::integers) {
@@ -121,6 +131,7 @@ void data_values(std::span<const std::uint64_t> randoms, ValueMode mode, DType d
     const int least = 2 - info.max_exponent - info.precision;
     for (std::size_t i = 0; i < randoms.size(); ++i)
       numbers[i] = log_uniform(randoms[i], least, info.max_exponent);
+    if (is_fp8(dtype)) saturate_some(randoms, largest_finite(dtype), numbers);
   } else {
     bells(randoms, numbers);
   }

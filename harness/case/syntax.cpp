@@ -168,7 +168,8 @@ class Parser {
       if (accept("inf")) return {.value = std::numeric_limits<double>::infinity()};
     }
     const std::string name = take(is_name_part);
-    if (name.empty()) fail("a name or a number");
+    if (name.empty())
+      fail(peek() == '/' ? "a name or a number (one / rounds down)" : "a name or a number");
     if (accept("(")) return function(name);
     if (is_formula_ || !accept(".")) return {.kind = Kind::name, .name = name};
     const std::string measure = take(is_name_part);

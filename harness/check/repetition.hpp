@@ -27,7 +27,7 @@ class Repetition {
 
   /// Throws Unsupported unless the result still repeats in as long a case as the reference can run.
   /// A result that is wrong by a short case is a finding only after this.
-  void confirm(const std::string& result) const;
+  void confirm(const std::string& name) const;
 
   [[nodiscard]] Checkable checkable() const;
 

@@ -40,7 +40,7 @@ std::string ask_addr2line(const char* library, std::ptrdiff_t offset) {
   const std::string command = fmt::format("addr2line -Cfi -e /proc/{}/fd/{} {:#x} 2>/dev/null",
                                           getpid(), descriptor, offset);
   std::string text;
-  if (std::FILE* output = popen(command.c_str(), "r")) {  // NOLINT(cert-env33-c)
+  if (std::FILE* output = popen(command.c_str(), "r")) {  // NOLINT(*-command-processor)
     for (int byte = 0; (byte = std::fgetc(output)) != EOF;) text += static_cast<char>(byte);
     pclose(output);
   }

@@ -52,7 +52,7 @@ Failure breach_failure(const emulator::CaptureBreach& breach, const Ending& endi
   std::string message = "the target reached " + breach.function + " during capture";
   if (!site.empty()) message += ", at " + site;
   if (!native.empty() && !python.empty()) message += " (called from " + python + ")";
-  return {kUncapturable, site.empty() ? breach.function : std::move(site),
+  return {kUncapturable, site.empty() ? breach.function : site,
           message + "; a graph cannot wait, read a value on the host, allocate or free"};
 }
 

@@ -182,8 +182,11 @@ class StreamChecker final : public Observer {
     for (const Footprint& other : found->second) {
       if (!is_rival(other, kind)) continue;
       if (const auto shared = other.bytes.first_in(offset, offset + size)) {
-        return Objection{fmt::format("is not ordered with another stream's {} of it by {}",
-                                     verb_of(other.kind), other.author),
+        const char* advice = other.ticket.number < work_.call_start
+                                 ? " in an earlier call (keep a workspace for each stream)"
+                                 : "";
+        return Objection{fmt::format("is not ordered with another stream's {} of it by {}{}",
+                                     verb_of(other.kind), other.author, advice),
                          *shared};
       }
     }

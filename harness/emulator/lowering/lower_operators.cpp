@@ -127,7 +127,7 @@ Scalars shift_long_integer(Arithmetic& a, Opcode code, const Scalars& x, std::ui
 Scalars lower_long_integer(Lowering& lowering, const llvm::Operator& op) {
   Arithmetic& a = lowering.arithmetic();
   const unsigned opcode = op.getOpcode();
-  const Scalars x = lowering.scalars(op.getOperand(0));
+  Scalars x = lowering.scalars(op.getOperand(0));
   const bool is_128 = op.getType()->isIntegerTy(128);
   // Between a buffer descriptor and its bits.
   if ((opcode == Instruction::PtrToInt || opcode == Instruction::IntToPtr) &&

@@ -252,7 +252,8 @@ bool StoreReach::may_store_to_end(const BlockBox& box, const Region& target, std
     auto next = waiting.extract(waiting.begin());
     const BasicBlock& block = launch_.program.blocks[next.key()];
     State& state = next.mapped();
-    if ((steps_ += 1 + block.ops.size()) > last_step) return true;
+    steps_ += 1 + block.ops.size();
+    if (steps_ > last_step) return true;
     for (const Op& op : block.ops) {
       if (op.row().writes_memory() && may_reach(launch_, op, state, target, bytes)) return true;
       execute(op, box, state);

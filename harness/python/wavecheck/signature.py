@@ -196,7 +196,10 @@ def parse(text: str, types: set[str]) -> tuple[list[Tensor], list[Tensor]]:
     names = [tensor.name for tensor in tensors]
     for tensor in tensors + results:
         if tensor.shape is None and (tensor in tensors or tensor.name not in names):
-            raise UsageError(f"'{tensor.name}' in '{text}' needs a shape")
+            raise UsageError(
+                f"'{tensor.name}' in '{text}' needs a shape; if it describes the tensor before it, "
+                "a space goes between the words, and no comma"
+            )
     names += [result.name for result in results if result.shape is not None]
     if len(set(names)) < len(names):
         raise UsageError(f"'{text}' uses a name twice")

@@ -125,6 +125,7 @@ auto decoded(const std::string& text, Decode decode) {
 std::vector<Task> Searched::tasks(const Plan& plan) const {
   constexpr std::uint64_t kFirstPlace = 1'000'000'000'000;
   std::vector<Task> all;
+  all.reserve(result.tokens.size());
   for (const std::string& token : result.tokens) {
     all.push_back({.place = kFirstPlace + number * kMostSoughtCases + all.size(),
                    .lane = lane(plan),

@@ -2,11 +2,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "harness/base/errors.hpp"
 #include "harness/case/data.hpp"
 #include "harness/case/indices.hpp"
+#include "harness/case/numeric.hpp"
 
 namespace wavecheck {
 namespace {
@@ -90,6 +92,20 @@ TEST(ValueRanges, HoldAfterRoundingInEveryMode) {
       EXPECT_TRUE(all_of(Fill::between, [](double x) { return x >= 0.1 && x <= 0.999; })) << mode;
       EXPECT_TRUE(all_of(Fill::scale, [](double x) { return x > 0 && x <= 256; })) << mode;
     }
+  }
+}
+
+TEST(Fp8Inputs, HoldTheLargestCodesAndNan) {
+  for (const DType dtype : {DType::e4m3fn, DType::e4m3fnuz, DType::e5m2, DType::e5m2fnuz}) {
+    const auto values_in = [&](ValueMode mode) {
+      return make_input({"", {}, {}, {}, {{"x", dtype, {256, 2}, {}}}, mode}, {"x", "T", {}})
+          .widened();
+    };
+    const auto [least, most] = std::ranges::minmax(values_in(ValueMode::wide));
+    EXPECT_EQ(least, -largest_finite(dtype));
+    EXPECT_EQ(most, largest_finite(dtype));
+    EXPECT_TRUE(std::ranges::any_of(values_in(ValueMode::nonfinite),
+                                    [](double x) { return std::isnan(x); }));
   }
 }
 

@@ -270,7 +270,7 @@ TEST_F(Calls, ConcurrentCallsMayNotShareAWorkspace) {
     copy(side, workspace, x0);
     return end();
   };
-  EXPECT_THAT(second_call(true, own.data(), false), HasSubstr("not ordered with another stream's"));
+  EXPECT_THAT(second_call(true, own.data(), false), HasSubstr("in an earlier call"));
   EXPECT_EQ(second_call(false, own.data(), false), "");
   EXPECT_EQ(second_call(true, own.data() + 1, false), "");
   EXPECT_EQ(second_call(true, own.data(), true), "");

@@ -82,10 +82,10 @@ TEST_F(Seeking, SteadyDispatchCostsNoCase) {
 TEST_F(Seeking, BothSidesOfAThresholdAreCasesInEachDtype) {
   for (const std::int64_t limit : {3000, 77777, 499999}) {
     seek([&](const Call& call) { return launching(call.rows <= limit ? "short" : "long"); });
+    const std::string sides = "rows " + std::to_string(limit) + " " + std::to_string(limit + 1);
     const std::string below = std::to_string(limit);
     const std::string above = std::to_string(limit + 1);
-    EXPECT_THAT(found(), UnorderedElementsAre("rows " + below + " " + above + " fp32",
-                                              "rows " + below + " " + above + " fp16"));
+    EXPECT_THAT(found(), UnorderedElementsAre(sides + " fp32", sides + " fp16"));
     EXPECT_THAT(checked("rows"),
                 IsSupersetOf({below + " fp32", below + " fp16", above + " fp32", above + " fp16"}));
     EXPECT_EQ(result.thresholds.at(0).before, "short");

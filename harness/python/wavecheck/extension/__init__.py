@@ -142,7 +142,9 @@ def _build_emulated(recipe: Recipe, folder: Path, verbose: bool) -> Any:
 
 
 # It joins a launch to an `else`, and pads the grid of one that has a < with four more arguments.
-_GARBLED_LAUNCH = re.compile(r"elsehipLaunchKernelGGL|hipLaunchKernelGGL\(\(.*<.*(, 0){4},")
+_GARBLED_LAUNCH = re.compile(
+    r"\whipLaunchKernelGGL|hipLaunchKernelGGL\(\( *if\b|hipLaunchKernelGGL\(\(.*<.*(, 0){4},"
+)
 
 
 def _first_error(from_ninja: str) -> str:
