@@ -78,7 +78,8 @@ def passes(unit: Unit) -> bool:
         checks += ",-readability-inconsistent-declaration-parameter-name"
     options = ["--quiet", f"--config-file={ROOT}/.clang-tidy"]
     if unit.file.parent == GLUE:
-        checks += ",-readability-identifier-naming"  # PyTorch dictates them.
+        # PyTorch dictates the names, and its releases differ in which functions are virtual.
+        checks += ",-readability-identifier-naming,-modernize-use-override"
         options.append("--header-filter=/hip/wavecheck_")
     options.append(f"--checks={checks}")
     ran = subprocess.run(

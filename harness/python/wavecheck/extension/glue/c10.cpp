@@ -75,7 +75,7 @@ void device_synchronize() {
   C10_CUDA_CHECK(cudaDeviceSynchronize());
 }
 cudaError_t GetDeviceCount(int* count) {
-  *count = device_count();
+  *count = static_cast<unsigned char>(device_count());
   return cudaSuccess;
 }
 cudaError_t GetDevice(DeviceIndex* index) {
