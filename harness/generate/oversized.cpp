@@ -40,6 +40,13 @@ std::int64_t largest_in(const Signature& signature, const Case& subject) {
   return std::ranges::max(counts_in(signature, subject));
 }
 
+/// Of a list that gives the axes of a shape, `oversized_most` bounds the product too.
+bool within_oversized_most(const Slot& slot, const Case& subject) {
+  const Dimension& dim = *slot.dim;
+  return !dim.oversized_most || !dim.entries || dim.zero_percent > 0 ||
+         element_count(subject.list(dim.name)) <= *dim.oversized_most;
+}
+
 /// Takes the slot as near to `wanted` as its declared limits allow, and as keeps every tensor to
 /// `most_count` elements.
 void lengthen(const Signature& signature, const Slot& slot, std::int64_t wanted,
@@ -47,8 +54,8 @@ void lengthen(const Signature& signature, const Slot& slot, std::int64_t wanted,
   std::int64_t good = slot.of(subject);
   for (std::int64_t bad = std::min(wanted, oversized_room(*slot.dim)) + 1; good + 1 < bad;) {
     const std::int64_t middle = slot.in(subject) = std::midpoint(good, bad);
-    const bool fits =
-        within_limits(signature, subject) && largest_in(signature, subject) <= most_count;
+    const bool fits = within_limits(signature, subject) && within_oversized_most(slot, subject) &&
+                      largest_in(signature, subject) <= most_count;
     (fits ? good : bad) = middle;
   }
   slot.in(subject) = good;
