@@ -29,14 +29,14 @@ def line_of(mark):
     return f"{CHECKERS}:{number}"
 
 
-@pytest.mark.parametrize("op", ["in_place", "table", "nans", "lanes", "products"])
+@pytest.mark.parametrize("op", ["in_place", "table", "nans", "lanes", "products", "merged"])
 def test_right_kernels_pass(checked, op):
     assert checked.findings_of(f"right_{op}") == []
     assert checked.result(f"right_{op}")["passed"] >= 2
 
 
 @pytest.mark.parametrize(
-    "op", ["scalar", "waves", "lanes", "table_unwritten", "table_early", "numbers"]
+    "op", ["scalar", "waves", "lanes", "table_unwritten", "table_early", "numbers", "merged"]
 )
 def test_their_neighbours_race(checked, op):
     assert {finding["kind"] for finding in checked.findings_of(f"race_{op}")} == {"race"}
@@ -46,6 +46,7 @@ def test_their_neighbours_race(checked, op):
     ("op", "kind", "mark", "words"),
     [
         ("race_scalar", "race", "scalar", "this read of 4 bytes"),
+        ("race_merged", "race", "merged", "wave 1"),
         ("before", "out-of-bounds", "before", "offset -4"),
         ("asserts_", "trap", "assert", 'assert(a "place" is past 199) failed'),
     ],

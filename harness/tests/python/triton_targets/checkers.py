@@ -42,6 +42,24 @@ def scalar_read_then_written(y, zeros):
 
 
 @triton.jit
+def paths_end_alike(y, zeros, EARLY: tl.constexpr, LATE: tl.constexpr):
+    """Triton merges the stores that end the two paths. A tile of 128 is stored by two waves."""
+    places = tl.arange(0, 32)
+    start = zeros.to(tl.int64)  # Buffer instructions would have no branches to merge.
+    early = (start + 4 * tl.arange(0, EARLY)).to(tl.pointer_type(tl.float32))
+    late = (start + 4 * tl.arange(0, LATE)).to(tl.pointer_type(tl.float32))
+    if tl.program_id(0) > 0:
+        tl.store(early, -1.0)
+        tl.store(early + 128, -2.0)
+        return
+    values = tl.load(y + places)  # line: merged
+    most, least = tl.max(values), tl.min(values)
+    tl.store(y + places, values + 1)
+    tl.store(late, least)
+    tl.store(late + 128, most)
+
+
+@triton.jit
 def read_across_waves(y, zeros):
     places = tl.arange(0, 256)
     tl.store(zeros + places, 1.0)
@@ -99,11 +117,17 @@ def adds_by_products(y, zeros):
     tl.store(y + all_places, tl.load(y + all_places) + tl.min(is_right))
 
 
+def first_tile_plus_one(x):
+    return torch.cat([x[:32] + 1, x[32:]])
+
+
 declare("right_in_place", in_place, blocks=8)
 declare("right_table", shared_table, blocks=4, WRITERS=4, READS_FIRST=False, num_warps=1)
 declare("right_nans", blocks_store_nans, blocks=2, BITS=0x7FC00000)
 declare("right_products", adds_by_products)
 declare("right_lanes", read_across_lanes, ROTATES=False, num_warps=1)
+declare("right_merged", paths_end_alike, first_tile_plus_one, EARLY=128, LATE=32)
+declare("race_merged", paths_end_alike, first_tile_plus_one, EARLY=32, LATE=128)
 declare("race_lanes", read_across_lanes, ROTATES=True, num_warps=1)
 declare("race_scalar", scalar_read_then_written)
 declare("race_waves", read_across_waves)
