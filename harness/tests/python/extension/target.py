@@ -89,5 +89,6 @@ def in_two_parts(x):
         TABLES[x.device] = sample.twice(torch.full((2 * len(x),), 0.5, device=x.device), "")
     y = sample.twice(x, "short" if len(x) == 7000 else "")
     if len(x) >= 7000:
-        sample.add_into(torch.zeros_like(y), y)
+        with torch.cuda.device(x.device):
+            sample.add_into(torch.zeros_like(y), y)
     return y * TABLES[x.device][: len(x)].to(x.dtype)
