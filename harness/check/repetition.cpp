@@ -6,6 +6,7 @@
 #include "harness/base/names.hpp"
 #include "harness/case/data.hpp"
 #include "harness/case/numeric.hpp"
+#include "harness/check/expected.hpp"
 #include "harness/generate/oversized.hpp"
 
 namespace wavecheck {
@@ -48,6 +49,25 @@ bool has_attribute_past(const Signature& signature, const Case& subject, std::in
       return std::ranges::any_of(*list, is_past);
     return std::holds_alternative<std::int64_t>(value) && is_past(std::get<std::int64_t>(value));
   });
+}
+
+/// Whether some element has no value that both allow.
+bool exclude_each_other(const Expected& a, const Expected& b) {
+  const std::vector<double> first = a.values();
+  const std::vector<double> second = b.values();
+  for (std::size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
+    const double gap = std::abs(first[i] - second[i]);
+    if (std::isfinite(gap) && gap > a.tolerance_at(i) + b.tolerance_at(i)) return true;
+  }
+  return false;
+}
+
+/// Other values for an element: the tensor's extremes and, for a maximum's sake, floats past them.
+std::vector<double> replacements_in(const HostTensor& tensor, Fill fill) {
+  const auto [least, most] = std::ranges::minmax(tensor.widened());
+  if (fill != Fill::data || !is_floating(tensor.dtype)) return {least, most};
+  const double beyond = 2 * std::max(-least, most);
+  return {beyond, -beyond, least, most};
 }
 
 Unsupported unknown_result(const std::string& name) {
@@ -247,7 +267,12 @@ Contents Repetition::contents(const TensorSpec& tensor) const {
 }
 
 Repetition::Estimates Repetition::estimates_of(const Case& longer) const {
-  std::vector<Estimate> all = oracle_.estimate(question_.about(longer), inputs_of(longer));
+  return estimates_of(longer, inputs_of(longer));
+}
+
+Repetition::Estimates Repetition::estimates_of(const Case& longer,
+                                               const HostTensors& inputs) const {
+  std::vector<Estimate> all = oracle_.estimate(question_.about(longer), inputs);
   Estimates named;
   for (std::size_t i = 0; i < all.size(); ++i) {
     all[i].ranking.reset();  // It would let only one of several equal rows name an index.
@@ -332,6 +357,59 @@ void Repetition::confirm(const std::string& name) const {
     }
   }
   throw unknown_result(name);
+}
+
+bool Repetition::changes_with_last_of(const std::string& input, const ResultParameter& result,
+                                      const Case& longer) const {
+  HostTensors inputs = inputs_of(longer);
+  const auto expected = [&] {
+    return expected_from(estimates_of(longer, inputs).at(result.name), question_.arithmetic,
+                         dtype_of(result.type, longer));
+  };
+  const Expected before = expected();
+  HostTensor& tensor = inputs.at(input);
+  for (const double value : replacements_in(tensor, signature_.tensor(input).fill)) {
+    const HostTensor element(tensor.dtype, {1}, std::span(&value, 1));
+    if (!std::isfinite(element.widened().front())) continue;
+    std::ranges::copy_backward(element.bytes, tensor.bytes.end());
+    // `prepare` may forbid the value, or tell it to the target in another input.
+    HostTensors prepared = inputs;
+    if (signature_.prepare) signature_.prepare(signature_, longer, prepared);
+    if (prepared == inputs && exclude_each_other(before, expected())) return true;
+  }
+  return false;
+}
+
+bool Repetition::needs_last_of(const std::string& input, const ResultParameter& result) const {
+  const TensorParameter& parameter = signature_.tensor(input);
+  const HostTensor& shortest = inputs_.at(input);
+  // The elements of offsets and of indices cannot change one at a time.
+  if (!known_.contains(result.name) || parameter.range || parameter.fill == Fill::offsets ||
+      parameter.fill == Fill::computed || moved_.contains(input) || shortest.count() == 0 ||
+      shortest.widened().size() != shortest.count())
+    return false;
+  // An operator may drop what is left over from groups of some size. So one of these cases leaves
+  // the same remainders as the long one by powers of two, and another by small odd numbers.
+  const auto with_remainders_by = [&](std::int64_t modulus) {
+    Periods periods = periods_;
+    for (std::int64_t& count : periods) count = std::min(count, modulus + count % modulus);
+    return case_with(periods);
+  };
+  std::vector<Case> cases{model_, case_with(each(kModelPeriods + 1))};
+  constexpr std::int64_t kOdd = 105;
+  if (Case odd = with_remainders_by(kOdd); is_cheap(signature_, odd))
+    cases.push_back(std::move(odd));
+  std::int64_t power = kMostConfirmedPeriods / 2;
+  while (power > 1 && !is_cheap(signature_, with_remainders_by(power))) power /= 2;
+  cases.push_back(with_remainders_by(power));
+  try {
+    const auto changes = [&](const Case& one) { return changes_with_last_of(input, result, one); };
+    if (!std::ranges::all_of(cases, changes)) return false;
+    confirm(result.name);
+    return true;
+  } catch (const Unsupported&) {
+    return false;
+  }
 }
 
 Checkable Repetition::checkable() const {

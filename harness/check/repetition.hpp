@@ -29,6 +29,10 @@ class Repetition {
   /// A result that is wrong by a short case is a finding only after this.
   void confirm(const std::string& name) const;
 
+  /// Whether the short cases show that a forward result cannot be right without the last element
+  /// of that input.
+  [[nodiscard]] bool needs_last_of(const std::string& input, const ResultParameter& result) const;
+
   [[nodiscard]] Checkable checkable() const;
 
  private:
@@ -55,6 +59,9 @@ class Repetition {
   [[nodiscard]] bool keeps_contract() const;
 
   [[nodiscard]] Estimates estimates_of(const Case& longer) const;
+  [[nodiscard]] Estimates estimates_of(const Case& longer, const HostTensors& inputs) const;
+  [[nodiscard]] bool changes_with_last_of(const std::string& input, const ResultParameter& result,
+                                          const Case& longer) const;
   [[nodiscard]] Folding result_folding(const ResultParameter& result, const Case& longer) const;
   [[nodiscard]] bool repeats_in(const ResultParameter& result, const Estimate& known,
                                 const Case& longer, const Estimate& found) const;

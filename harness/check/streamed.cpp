@@ -8,6 +8,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/check/pipeline.hpp"
 #include "harness/check/repetition.hpp"
+#include "harness/devices/read_tracking.hpp"
 
 namespace wavecheck {
 namespace {
@@ -184,6 +185,28 @@ void require_last_written(const Execution& run, const ResultParameter& parameter
       fmt::format("{}{} was never written", parameter.name, list_text(last.coordinates(0))));
 }
 
+/// This much can be said of a sum that no sampled launch completes. It is for the forward pass,
+/// since a backward pass may learn of an input from the results that it is given.
+void require_last_read(const Trial& trial, const Execution& run, const Repetition& repetition,
+                       const ResultParameter& parameter) {
+  const auto* tracking = dynamic_cast<const ReadTracking*>(&trial.bench().device);
+  if (tracking == nullptr) return;
+  for (const TensorSpec& input : trial.subject().tensors) {
+    const std::byte* unread = tracking->with_last_unread(input.name);
+    // A view holds the element without reading it.
+    if (unread == nullptr || unread == run.result(parameter).buffer->data()) continue;
+    trial.bench().on_reference(true);
+    const bool is_needed = repetition.needs_last_of(input.name, parameter);
+    trial.bench().on_reference(false);
+    if (!is_needed) continue;
+    throw Failure("mismatch", parameter.name,
+                  fmt::format("{} depends on {}{}, the last element of {}, but no block of any "
+                              "launch would read that element",
+                              parameter.name, input.name,
+                              list_text(last_of(input.shape).coordinates(0)), input.name));
+  }
+}
+
 bool compare_parts(const Trial& trial, const Execution& run, const ResultParameter& parameter,
                    const Expect& expect, Comparison& comparison) {
   const DeviceTensor& result = run.result(parameter);
@@ -263,6 +286,8 @@ bool compare_streamed(const Trial& trial, Pass pass, const Execution& run,
     if (repetition != nullptr && comparison.off() > 0) {
       trial.bench().on_reference(true);
       repetition->confirm(parameter.name);
+    } else if (repetition != nullptr && pass == Pass::forward && !ran_every_block(run)) {
+      require_last_read(trial, run, *repetition, parameter);
     }
     return has_last;
   } catch (const Unsupported&) {

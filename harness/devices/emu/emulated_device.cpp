@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "harness/devices/emu/reach_observer.hpp"
 #include "harness/devices/hip/capture.hpp"
 #include "harness/devices/hip/runtime.hpp"
+#include "harness/devices/read_tracking.hpp"
 #include "harness/emulator/block_counter.hpp"
 #include "harness/emulator/calls.hpp"
 #include "harness/emulator/capture.hpp"
@@ -17,6 +19,7 @@
 #include "harness/emulator/emulator.hpp"
 #include "harness/emulator/ordinals.hpp"
 #include "harness/emulator/profile.hpp"
+#include "harness/emulator/unread_ends.hpp"
 #include "harness/emulator/warning_log.hpp"
 
 namespace wavecheck::devices {
@@ -108,7 +111,10 @@ class EmulatedBuffer final : public HipBuffer {
   FaultLog& faults_;
 };
 
-class EmulatedDevice final : public Device, public BlockCounting, public LaunchRecording {
+class EmulatedDevice final : public Device,
+                             public BlockCounting,
+                             public LaunchRecording,
+                             public ReadTracking {
  public:
   /// Of the current device. Both keep their faults in the first's log, since either may meet one.
   explicit EmulatedDevice(const emulator::Profile& profile, FaultLog* first_log = nullptr)
@@ -136,6 +142,10 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
     return (conditions_.concurrent ? second_stream_ : stream_).get();
   }
   [[nodiscard]] bool misled_host() const override { return emulator::misled_host(); }
+  [[nodiscard]] const std::byte* with_last_unread(const std::string& input) const override {
+    const auto found = unread_.find(input);
+    return found != unread_.end() ? found->second : nullptr;
+  }
   [[nodiscard]] bool healthy() const override { return true; }
 
   std::unique_ptr<Buffer> allocate(std::size_t size, const std::string& label) override {
@@ -180,6 +190,13 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
     }
     emulator::configure(config);
     conditions_ = conditions;
+    unread_.clear();
+    // It must last from the placing of the inputs to the call, and each has a `begin`.
+    if (!conditions.sampled || config.skips_launches) {
+      unread_ends_.reset();
+    } else if (!unread_ends_) {
+      unread_ends_.emplace();
+    }
     emulator::begin_call(stream(), conditions.concurrent);
   }
 
@@ -226,6 +243,7 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
                                 refusal));
     }
 
+    if (unread_ends_ && !fault) unread_ = unread_ends_->inputs();
     std::vector<LaunchShape> shapes;
     for (const emulator::LaunchRecord& launch : emulator::launches()) {
       shapes.push_back({launch.grid.volume(), launch.block.volume(),
@@ -317,6 +335,8 @@ class EmulatedDevice final : public Device, public BlockCounting, public LaunchR
   Conditions conditions_;
   std::optional<emulator::BlockCounter> counter_;
   std::set<std::string> launched_;
+  std::optional<emulator::UnreadEnds> unread_ends_;
+  std::map<std::string, const std::byte*> unread_;  ///< As the latest call ended.
   // While a call is recorded.
   Depth depth_ = Depth::whole;
   std::optional<ReachObserver> reach_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <iterator>
 #include <optional>
 #include <set>
 #include <stdexcept>
@@ -151,22 +152,17 @@ std::vector<Allocation*> with_final_ends(std::vector<Allocation*> outputs) {
 /// them all, and none stored the last byte.
 bool run_blocks_for_end(StoreReach& reach, Dim3 grid, const Allocation& output,
                         const std::function<bool(Dim3)>& run) {
-  std::vector<BlockBox> boxes{{{0, 0, 0}, {grid.x - 1, grid.y - 1, grid.z - 1}}};
+  std::vector<BlockBox> boxes{BlockBox::of(grid)};
   while (!boxes.empty()) {
-    BlockBox box = boxes.back();
+    const BlockBox box = boxes.back();
     boxes.pop_back();
     if (!reach.may_store_to_end(box, output, kEndBytes)) continue;
-    const auto length = [&](int axis) { return box.last.at(axis) - box.first.at(axis); };
-    const int axis = std::ranges::max({0, 1, 2}, {}, length);
-    if (length(axis) == 0) {
+    if (box.is_one_block()) {
       if (!run({box.first[0], box.first[1], box.first[2]})) return false;
       if (has_stored_end(output)) return false;
       continue;
     }
-    BlockBox upper = box;
-    box.last.at(axis) = box.first.at(axis) + length(axis) / 2;
-    upper.first.at(axis) = box.last.at(axis) + 1;
-    boxes.insert(boxes.end(), {box, upper});
+    std::ranges::copy(box.halves(), std::back_inserter(boxes));
   }
   return true;
 }

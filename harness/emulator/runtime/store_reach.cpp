@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -161,15 +162,16 @@ Interval stored_form(Interval numbers, int bits) {
   return {least, least + width};
 }
 
-bool may_reach(const Launch& launch, const Op& op, std::span<const Interval> state,
+/// The address is in[`place`].
+bool may_reach(const Launch& launch, const Op& op, int place, std::span<const Interval> state,
                const Region& target, std::uint64_t bytes) {
-  // A store that leaves the allocation of the pointer that it was derived from is a fault.
-  if (op.in[1] != kNoReg && is_exact(state[op.in[1]])) {
-    const Region* origin = launch.find(static_cast<std::uint64_t>(state[op.in[1]].least));
+  // An access that leaves the allocation of the pointer that it was derived from is a fault.
+  if (const Reg base = op.in[place + 1]; base != kNoReg && is_exact(state[base])) {
+    const Region* origin = launch.find(static_cast<std::uint64_t>(state[base].least));
     if (origin != nullptr && origin != &target) return false;
   }
-  const Wide shift = op.code == Opcode::kStore ? op.immediate : 0;
-  const Interval pointer = state[op.in[0]];
+  const Wide shift = op.code == Opcode::kStore || op.code == Opcode::kLoad ? op.immediate : 0;
+  const Interval pointer = state[op.in[place]];
   const Interval first = as_unsigned({pointer.least + shift, pointer.most + shift}, kPointerBits);
   const bool is_bulk = op.code == Opcode::kCopy || op.code == Opcode::kFill;
   const Wide size = is_bulk ? as_unsigned(state[op.in[4]], kPointerBits).most : op.size;
@@ -178,6 +180,16 @@ bool may_reach(const Launch& launch, const Op& op, std::span<const Interval> sta
 }
 
 }  // namespace
+
+std::array<BlockBox, 2> BlockBox::halves() const {
+  const auto length = [&](int axis) { return last.at(axis) - first.at(axis); };
+  const int axis = std::ranges::max({0, 1, 2}, {}, length);
+  BlockBox lower = *this;
+  BlockBox upper = *this;
+  lower.last.at(axis) = first.at(axis) + length(axis) / 2;
+  upper.first.at(axis) = lower.last.at(axis) + 1;
+  return {lower, upper};
+}
 
 StoreReach::StoreReach(const Launch& launch, std::span<const Register> registers)
     : launch_(launch), start_(launch.program.register_count) {
@@ -239,6 +251,31 @@ void StoreReach::execute(const Op& op, const BlockBox& box, State& state) const 
 }
 
 bool StoreReach::may_store_to_end(const BlockBox& box, const Region& target, std::uint64_t bytes) {
+  const Test stores = [&](const Op& op, const State& state) {
+    return op.row().writes_memory() && may_reach(launch_, op, 0, state, target, bytes);
+  };
+  return may_come_to(box, stores, std::min(steps_ + kMostStepsForABox, kMostReachSteps));
+}
+
+bool StoreReach::may_load_from_end(const Region& target, std::uint64_t bytes) {
+  const Test loads = [&](const Op& op, const State& state) {
+    if (op.code == Opcode::kRefuse) return true;  // It stands for code that the emulator lacks.
+    return op.row().reads_memory() &&
+           may_reach(launch_, op, op.code == Opcode::kCopy ? 2 : 0, state, target, bytes);
+  };
+  const std::uint64_t last_step = steps_ + kMostStepsForABox;
+  std::vector<BlockBox> boxes{BlockBox::of(launch_.grid)};
+  while (!boxes.empty()) {
+    const BlockBox box = boxes.back();
+    boxes.pop_back();
+    if (!may_come_to(box, loads, last_step)) continue;
+    if (box.is_one_block()) return true;
+    std::ranges::copy(box.halves(), std::back_inserter(boxes));
+  }
+  return false;
+}
+
+bool StoreReach::may_come_to(const BlockBox& box, const Test& test, std::uint64_t last_step) {
   // As in a wave, the earliest basic block goes first, and so the ways that meet in one are joined.
   std::map<std::uint32_t, State> waiting{{0, start_}};
   const auto send = [&](std::uint32_t to, State state) {
@@ -247,7 +284,6 @@ bool StoreReach::may_store_to_end(const BlockBox& box, const Region& target, std
     if (!is_first) std::ranges::transform(state, there->second, state.begin(), hull);
     there->second = std::move(state);
   };
-  const std::uint64_t last_step = std::min(steps_ + kMostStepsForABox, kMostReachSteps);
   while (!waiting.empty()) {
     auto next = waiting.extract(waiting.begin());
     const BasicBlock& block = launch_.program.blocks[next.key()];
@@ -255,7 +291,7 @@ bool StoreReach::may_store_to_end(const BlockBox& box, const Region& target, std
     steps_ += 1 + block.ops.size();
     if (steps_ > last_step) return true;
     for (const Op& op : block.ops) {
-      if (op.row().writes_memory() && may_reach(launch_, op, state, target, bytes)) return true;
+      if (test(op, state)) return true;
       execute(op, box, state);
     }
     if (block.ends_in_barrier) {

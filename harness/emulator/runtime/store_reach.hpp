@@ -1,8 +1,10 @@
-// Shows, without running them, that some blocks of a launch store nothing to a range of addresses.
+// Shows, without running them, that some blocks of a launch store nothing to a range of addresses,
+// or load nothing from it.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -14,6 +16,11 @@ namespace wavecheck::emulator {
 struct BlockBox {
   std::array<std::uint32_t, kAxes> first;
   std::array<std::uint32_t, kAxes> last;
+
+  static BlockBox of(Dim3 grid) { return {{0, 0, 0}, {grid.x - 1, grid.y - 1, grid.z - 1}}; }
+  [[nodiscard]] bool is_one_block() const { return first == last; }
+  /// Cut across its longest axis. The upper one is the second.
+  [[nodiscard]] std::array<BlockBox, 2> halves() const;
 };
 
 /// It follows one thread that stands for all those of a box, with an interval for each integer. A
@@ -35,8 +42,17 @@ class StoreReach {
   /// questions have taken some tenths of a second, it rules out nothing.
   bool may_store_to_end(const BlockBox& box, const Region& target, std::uint64_t bytes);
 
+  /// False only if no thread of the whole launch can load from those bytes. It gives up after some
+  /// hundredths of a second.
+  bool may_load_from_end(const Region& target, std::uint64_t bytes);
+
  private:
   using State = std::vector<Interval>;
+  using Test = std::function<bool(const Op&, const State&)>;
+
+  /// Whether a thread of the box may come to an operation that passes `test`, or is still going at
+  /// `last_step`.
+  bool may_come_to(const BlockBox& box, const Test& test, std::uint64_t last_step);
 
   void execute(const Op& op, const BlockBox& box, State& state) const;
   [[nodiscard]] Interval loaded(const Op& op, const Part& part, Interval pointer) const;

@@ -43,6 +43,30 @@ KERNELS = """
     EXPORTED void lookup(float* y, float* table, long* index, long count, bool narrow) {
       copy_rows<<<count, 8>>>(y, table, index, narrow);
     }
+
+    template <typename Size>
+    __global__ void add_up(float* y, const float* x, Size size) {
+      float sum = 0;
+      for (long i = blockIdx.x * 64L + threadIdx.x; i < size; i += gridDim.x * 64L) sum += x[i];
+      if (sum != 0) atomicAdd(y, sum);
+    }
+    EXPORTED void total(float* y, float* x, long size, bool narrow) {
+      if (narrow) add_up<unsigned><<<60000, 64>>>(y, x, size);
+      if (!narrow) add_up<long><<<60000, 64>>>(y, x, size);
+    }
+
+    // A thread takes four elements. Those that are left over go to a second launch.
+    __global__ void add_fours(float* y, const float* x, long fours) {
+      const long i = blockIdx.x * 256L + threadIdx.x;
+      if (i >= fours) return;
+      float four[4];
+      __builtin_memcpy(four, x + 4 * i, sizeof four);
+      atomicAdd(y, four[0] + four[1] + four[2] + four[3]);
+    }
+    EXPORTED void total_by_fours(float* y, float* x, long size, bool) {
+      add_fours<<<size / 1024 + 1, 256>>>(y, x, size / 4);
+      add_up<long><<<1, 64>>>(y, x + size / 4 * 4, size % 4);
+    }
 """
 TARGET = """
     import ctypes
@@ -90,6 +114,32 @@ TARGET = """
               prepare=lambda index, n: {"index": index % n}, **LOOKUP)
     def prepared_lookup(table, index):
         return rows_at(table, index)
+
+    def sum_by(name, x, size):
+        y = x.new_zeros(())
+        launch(name, y, x, size=size)
+        return y
+
+    @operator("x[n]: const -> y[]", torch.sum, dims=SOME)
+    def total(x):
+        return sum_by("total", x, len(x))
+
+    @operator("x[n]: const -> y[]", torch.sum, dims=SOME)
+    def total_by_fours(x):
+        return sum_by("total_by_fours", x, len(x))
+
+    @operator("x[n]: const -> y[]", lambda x: x[:-1].sum(), dims=SOME)
+    def total_but_last(x):
+        return sum_by("total_by_fours", x, len(x) - 1)
+
+    @operator("x[n]: const -> y[]", torch.sum, dims=SOME,
+              prepare=lambda x: {"x": torch.cat([x[:-1], x.new_zeros(1)])})
+    def total_of_padded(x):
+        return sum_by("total_by_fours", x, len(x) - 1)
+
+    @operator("x[n]: const -> y[], z[n]", lambda x: (x[:-1].sum(), x.clone()), dims=SOME)
+    def total_and_view(x):
+        return total_but_last(x), x
 """
 KINDS = {
     "step": "mismatch",
@@ -97,6 +147,7 @@ KINDS = {
     "lookup": "mismatch",
     "prepared_lookup": "mismatch",
 }
+SUMS = ["total", "total_by_fours", "total_but_last", "total_of_padded", "total_and_view"]
 
 
 @pytest.fixture
@@ -114,13 +165,17 @@ def run(shared_shop, monkeypatch):
 
 def test_a_count_or_an_offset_of_32_bits_is_found(run):
     ran = run(32)
-    assert {finding["op"]: finding["kind"] for finding in ran.findings} == KINDS, ran.out
+    found = {finding["op"]: finding["kind"] for finding in ran.findings}
+    assert found == KINDS | {"total": "mismatch"}, ran.out
+    assert "the last element of x, but no block of any launch would read" in ran.out
     assert all(finding["seed"].endswith("-count") for finding in ran.findings)
 
 
-def test_the_same_kernels_pass_every_case_with_64_bits(run):
+def test_the_same_kernels_raise_no_alarm_with_64_bits(run):
     ran = run(64)
-    assert ran.status == 0, ran.out
+    assert (ran.status, ran.findings) == (3, []), ran.out  # No sampled launch completes a sum.
     for op in KINDS:
         assert ran.result(op)["properties"]["reference"]["passed"] == 6, ran.out
         assert ran.result(op)["coverage"]["boundary"]["count past 2^32"] == 2
+    for op in SUMS:
+        assert ran.result(op)["properties"]["reference"]["inconclusive"] > 0, ran.out
