@@ -61,9 +61,7 @@ class Compilers:
         ]
 
     def _step(self, source: Path, suffix: str, command: Sequence[str]) -> Step:
-        # The glue is the same for every extension, and each is built in a folder of its own.
-        folder = "" if source.parent == GLUE else os.getcwd()
-        output = self.objects / f"{source.stem}-{cache.digest(source, folder)}.{suffix}"
+        output = self.objects / f"{source.stem}-{cache.digest(source.absolute())}.{suffix}"
         step = Step(output, [*command, "-c", str(source), "-o"], [source], compiles=True)
         step.update()
         return step
