@@ -11,7 +11,6 @@ STATED_LIMITS = (
     "must fit into 32-bit index math",
     "expected both outputs to have same strides",
     "should be less than maximum CUDA grid size",
-    "integer out of range",
 )
 """With these words, a GPU kernel of PyTorch's declines a layout on purpose."""
 

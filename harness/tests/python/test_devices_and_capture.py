@@ -136,7 +136,7 @@ def test_the_use_of_another_device_is_found(ran, op, kind, needs_guard):
 def test_a_missing_guard_does_not_hide_a_wrong_gradient(ran):
     properties = ran.result("two_faults")["properties"]
     assert properties["gradient"]["cases"] == properties["launch"]["passed"] == 20
-    assert properties["gradient"]["failed"] > 15
+    assert (properties["gradient"]["failed"], properties["gradient"]["inconclusive"]) == (18, 2)
 
 
 @pytest.mark.parametrize("op", ["captured", "append_on_device"])

@@ -97,7 +97,7 @@ def test_a_fault_at_a_threshold_is_found_and_probes_spoil_no_case(ran, shared_sh
     [threshold] = dispatch["thresholds"]
     assert (threshold["along"], threshold["below"], threshold["above"]) == ("n", 6999, 7000)
     assert sorted(threshold["checked_dtypes"]) == ["bf16", "fp16", "fp32"]
-    assert sought.result("in_two_parts")["failed"] >= 3
+    assert sought.result("in_two_parts")["failed"] == 9
     assert {finding["case"]["dims"]["n"] for finding in sought.findings} == {7000}
     assert "add_rows<float>" in dispatch["unlaunched_kernels"]
     assert "add_each<float>" not in dispatch["unlaunched_kernels"]
@@ -245,7 +245,8 @@ def test_rocm_7_is_had_on_request(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "launch", ["k<1><<<1 << 4, 64>>>(x);", "if (!x); else k<1><<<1, 64>>>(x);"]
+    "launch",
+    ["k<1><<<1 << 4, 64>>>(x);", "if (!x); else k<1><<<1, 64>>>(x);", "if(x)k<1><<<1, 64>>>(x);"],
 )
 def test_a_launch_that_hipify_garbles_is_explained(shop, launch):
     steps = f"""

@@ -12,10 +12,9 @@ PIN = (ROOT / ".ci/pytorch-version.txt").read_text().strip()
 CASES = {path.name: json.loads(path.read_text()) for path in FOLDER.glob("*.json")}
 ON_CPU = {name: case for name, case in CASES.items() if "cpu" in case.get("devices", ["cpu"])}
 # Other outcomes, in code that only some processors run. See docs/reference/pytorch-faults.md.
-BY_PROCESSOR = {
-    "sdpa-flash-far-rows.json": ("passed", "crash"),
-    "mm-int64-offsets.json": ("passed",),
-}
+BY_PROCESSOR = {"sdpa-flash-far-rows.json": ("passed", "crash")}
+if "avx512f" in Path("/proc/cpuinfo").read_text():
+    BY_PROCESSOR["mm-int64-offsets.json"] = ("passed",)
 
 
 @pytest.fixture(scope="module")
