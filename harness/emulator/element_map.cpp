@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "harness/base/text.hpp"
+#include "harness/emulator/pattern.hpp"
 
 namespace wavecheck::emulator {
 
@@ -65,22 +66,24 @@ std::optional<std::int64_t> ElementMap::first_stray(std::int64_t begin, std::int
 }
 
 void ElementMap::clear_runs(std::size_t axis, std::int64_t start,
-                            std::span<std::uint8_t> window) const {
-  const std::int64_t end = std::ssize(window);
+                            std::span<std::uint64_t> lines) const {
+  const auto end = static_cast<std::int64_t>(lines.size() * kLineBytes);
   if (axis == broken_axes_) {
-    std::fill(window.begin() + std::clamp<std::int64_t>(start, 0, end),
-              window.begin() + std::clamp<std::int64_t>(start + run_bytes_, 0, end), 0);
+    const std::int64_t first = std::max<std::int64_t>(start, 0);
+    const std::int64_t last = std::min(start + run_bytes_, end);
+    if (first < last)
+      for_each_line(first, last, [&](auto line, auto bits) { lines[line] &= ~bits; });
     return;
   }
   const Axis& along = axes_[axis];
   for (std::int64_t at = std::max<std::int64_t>(0, (-start - along.inner_span) / along.stride);
        at < along.extent && start + (at * along.stride) < end; ++at) {
-    clear_runs(axis + 1, start + (at * along.stride), window);
+    clear_runs(axis + 1, start + (at * along.stride), lines);
   }
 }
 
-void ElementMap::clear_elements(std::int64_t offset, std::span<std::uint8_t> window) const {
-  if (begin_ != end_) clear_runs(0, begin_ - offset, window);
+void ElementMap::clear_elements(std::int64_t offset, std::span<std::uint64_t> lines) const {
+  if (begin_ != end_) clear_runs(0, begin_ - offset, lines);
 }
 
 std::string ElementMap::place(const std::string& name, std::int64_t offset) const {

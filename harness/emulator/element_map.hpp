@@ -16,6 +16,12 @@ class ElementMap {
  public:
   explicit ElementMap(const TensorView& tensor);
 
+  /// The start of the first element, and the end of the last.
+  [[nodiscard]] std::int64_t begin() const { return begin_; }
+  [[nodiscard]] std::int64_t end() const { return end_; }
+  /// Whether a byte between those is part of no element.
+  [[nodiscard]] bool has_gaps() const { return broken_axes_ != 0; }
+
   /// Whether the bytes lie between the start of the first element and the end of the last.
   [[nodiscard]] bool spans(std::int64_t begin, std::int64_t end) const {
     return begin >= begin_ && end <= end_;
@@ -27,9 +33,8 @@ class ElementMap {
   /// The first of the bytes that is part of no element, if any is.
   [[nodiscard]] std::optional<std::int64_t> first_stray(std::int64_t begin, std::int64_t end) const;
 
-  /// Zeroes those bytes of `window`, which stands for the bytes from `offset` on, that elements
-  /// have.
-  void clear_elements(std::int64_t offset, std::span<std::uint8_t> window) const;
+  /// Clears the bits of the elements' bytes in `lines`, which stand for the bytes from `offset` on.
+  void clear_elements(std::int64_t offset, std::span<std::uint64_t> lines) const;
 
   /// "x[1,0,3]", "2 elements past the end of x" and so on, for a tensor called `name`.
   [[nodiscard]] std::string place(const std::string& name, std::int64_t offset) const;
@@ -48,8 +53,8 @@ class ElementMap {
   std::int64_t search(std::int64_t distance, std::size_t axis, std::size_t stop,
                       std::vector<std::int64_t>* coordinates) const;
 
-  /// Zeroes the runs of the axes from `axis` on, the first of which starts at `start` in `window`.
-  void clear_runs(std::size_t axis, std::int64_t start, std::span<std::uint8_t> window) const;
+  /// Clears the runs of the axes from `axis` on, the first of which starts at `start` in `lines`.
+  void clear_runs(std::size_t axis, std::int64_t start, std::span<std::uint64_t> lines) const;
 
   std::int64_t begin_;
   std::int64_t end_;

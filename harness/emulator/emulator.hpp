@@ -39,6 +39,10 @@ struct Config {
   /// Validate and list every launch, but run none of the first thousand since `reset`. Later ones
   /// run, for host code that launches until a kernel tells it to stop.
   bool skips_launches = false;
+  /// Use the plain executor, which takes no shortcut. It is the oracle of the quick one.
+  bool plain = false;
+  /// The most that run the blocks of one launch. No result depends on it.
+  int threads = 1;
 };
 
 /// Applies to launches made from now on. Throws std::invalid_argument for an unknown name.

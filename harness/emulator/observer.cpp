@@ -16,6 +16,13 @@ void Observers::remove(Observer& observer) {
   for (auto& listeners : by_event_) std::erase(listeners, &observer);
 }
 
+void Observers::narrow_to(const Launch& launch) {
+  for (Observer* observer : all_) {
+    if (observer->watches(launch)) continue;
+    for (auto& listeners : by_event_) std::erase(listeners, observer);
+  }
+}
+
 Fault::Fault(std::string kind, std::string what, const Wave& wave, std::uint32_t site, int lane,
              std::optional<MemoryPosition> memory)
     : diagnostic_{.kind = std::move(kind),
@@ -24,6 +31,13 @@ Fault::Fault(std::string kind, std::string what, const Wave& wave, std::uint32_t
                   .source = wave.launch->program.sites[site],
                   .thread = ThreadPosition{wave.block, wave.index, lane},
                   .memory = std::move(memory)} {}
+
+bool may_write(const Wave& wave, const Region& region) {
+  const Program& program = wave.launch->program;
+  return program.writes_elsewhere || std::ranges::any_of(program.outputs, [&](Reg output) {
+           return region.in_window(wave[output].scalar<std::uint64_t>());
+         });
+}
 
 bool is_new_warning(const Wave& wave, std::string_view kind, std::uint32_t site) {
   auto& warned = wave.launch->warned;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,11 +16,13 @@
 #include <vector>
 
 #include "harness/emulator/diagnostic.hpp"
+#include "harness/emulator/pattern.hpp"
 #include "harness/emulator/program.hpp"
 #include "harness/emulator/wave.hpp"
 
 namespace wavecheck::emulator {
 
+struct Shortcut;
 struct Work;
 
 enum class AccessKind : std::uint8_t { kRead, kWrite, kReadWrite };
@@ -37,11 +40,52 @@ struct MemoryAccess {
   const Register* pointers = nullptr;
   std::int64_t displacement = 0;
   const Register* origins = nullptr;  ///< The pointers before indexing, as far as the code shows.
+  std::uint64_t address_bits = 0;     ///< All addresses are multiples of its lowest bit.
+  const Pattern* pattern = nullptr;   ///< If one is known. It lasts for the launch.
+  bool is_marked = false;             ///< False if no register of the operation has a mark.
+  Shortcut* shortcut = nullptr;       ///< The executor's own.
 
   [[nodiscard]] std::uint64_t address(int lane) const {
     return pointers->get<std::uint64_t>(lane) + static_cast<std::uint64_t>(displacement);
   }
+
+  /// Whether it is known that no two lanes touch one byte.
+  [[nodiscard]] bool is_disjoint() const {
+    return contiguous || (pattern != nullptr && pattern->is_disjoint);
+  }
+
+  /// Calls `visit(line, bits)` for its bytes, with `bias` added to their addresses. A byte may come
+  /// twice unless the access `is_disjoint`.
+  template <typename Visit>
+  [[gnu::always_inline]] void for_each_line(std::uint64_t bias, const Visit& visit) const {
+    if (contiguous || lowest == highest) {
+      emulator::for_each_line(lowest + bias, highest + bias + size, visit);
+    } else if (pattern != nullptr) {
+      pattern->for_each_line(lowest + bias, visit);
+    } else {
+      for_each_lane(lanes, [&](int lane) {
+        emulator::for_each_line(address(lane) + bias, address(lane) + bias + size, visit);
+      });
+    }
+  }
 };
+
+/// What the code claims of the addresses of an access.
+inline std::uint64_t claimed_alignment(const Op& op, const MemoryAccess& access) {
+  const bool is_source = op.code == Opcode::kCopy && access.kind == AccessKind::kRead;
+  return is_source ? op.source_alignment : op.alignment;
+}
+
+/// Some addresses.
+struct Span {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] bool holds(const MemoryAccess& access) const {
+    return access.lowest >= begin && access.highest < end && access.size <= end - access.highest;
+  }
+};
+inline constexpr Span kEverywhere = {0, ~std::uint64_t{0}};
 
 /// The hooks that fire often. An observer gets those that it asks for, and the others cost nothing.
 enum class Event : std::uint8_t {
@@ -53,9 +97,14 @@ enum class Event : std::uint8_t {
   kIndexFlow,
   kBranch,
   kBarrier,
-  kShuffle
+  kShuffle,
+  /// kBasicBlock and kMemory, but only once a block has made a `kLongEffort`.
+  kLongBlock,
+  /// kBasicBlock, but at least for the first, those that write memory, head a loop or lie next to a
+  /// barrier, and all while the wave `shows_blocks`.
+  kLandmark
 };
-inline constexpr std::size_t kEventCount = 9;
+inline constexpr std::size_t kEventCount = 11;
 
 /// Puts back what an observer knew of a block, when that block goes on.
 using Resumption = std::function<void()>;
@@ -69,6 +118,31 @@ class Observer {
 
   /// Asked once, when the observer is added.
   [[nodiscard]] virtual std::vector<Event> events() const { return {}; }
+
+  // The next three let the quick executor spare an observer most of its events.
+
+  /// Whether it wants them in this launch. Asked after `on_launch_begin`.
+  [[nodiscard]] virtual bool watches(const Launch& /*launch*/) const { return true; }
+  /// True if it keeps a mark on each register that it knows something of. Then kDataFlow,
+  /// kIndexFlow and kBranch need only show it marked registers, and what may make a bad value.
+  [[nodiscard]] virtual bool keeps_marks() const { return false; }
+  /// It has just passed `access`. Where in that region need it not see `op` for the rest of the
+  /// launch? It still does if a register of `op` is marked, or an address is not aligned as
+  /// claimed.
+  [[nodiscard]] virtual std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                                       const MemoryAccess& /*access*/) {
+    return std::nullopt;
+  }
+
+  // And these let several threads share a launch, as runtime/threads.hpp describes.
+
+  /// An observer for one thread's blocks from now on, which changes nothing of this one. It may
+  /// throw NotInParts. Null if there can be none.
+  [[nodiscard]] virtual std::unique_ptr<Observer> split() { return nullptr; }
+  /// Whether it would have passed all that its parts have, in any order.
+  [[nodiscard]] virtual bool can_join(std::span<Observer* const> /*parts*/) const { return true; }
+  /// Takes on what they have learnt.
+  virtual void join(std::span<Observer* const> /*parts*/) {}
 
   virtual void on_allocate(const Region& /*region*/) {}
   /// `Region::tensor` has been set.
@@ -140,6 +214,8 @@ class Observers {
  public:
   void add(Observer& observer);
   void remove(Observer& observer);
+  /// Takes the events from those that do not watch the launch.
+  void narrow_to(const Launch& launch);
 
   [[nodiscard]] std::span<Observer* const> all() const { return all_; }
   [[nodiscard]] std::span<Observer* const> of(Event event) const {
@@ -177,6 +253,12 @@ class Fault : public std::exception {
  private:
   Diagnostic diagnostic_;
 };
+
+/// Thrown by a part of an observer that meets what only the whole can judge.
+class NotInParts : public std::exception {};
+
+/// False if the code shows that the launch writes nothing in the allocation.
+bool may_write(const Wave& wave, const Region& region);
 
 /// Whether the launch has yet to be warned of this kind at this line. It is true only once, so that
 /// a loop does not pay for a message in each turn.

@@ -82,18 +82,24 @@ struct Part {
 };
 
 /// The result's register is never that of an input.
-struct Op {
-  Handler run = nullptr;
+struct alignas(64) Op {
+  Handler run = nullptr;      ///< The plain executor's.
+  Handler quick = nullptr;    ///< The quick one's.
+  Handler watched = nullptr;  ///< The same while a checker follows values.
   Reg result = kNoReg;
   std::array<Reg, 5> in = {kNoReg, kNoReg, kNoReg, kNoReg, kNoReg};
   std::int64_t immediate = 0;
   Opcode code = Opcode::kMove;
   Type type = Type::kI32;  ///< Of the operands.
   Promises promises = {};
-  Flows flows = {};             ///< Of the result, or of a vote. An access to memory has none.
-  std::uint32_t site = 0;       ///< Into `Program::sites`.
-  std::uint32_t size = 0;       ///< The bytes that a lane accesses.
-  std::uint32_t alignment = 1;  ///< What the code claims of the address.
+  Flows flows = {};  ///< Of the result, or of a vote. An access to memory has none.
+  /// Its result follows from the launch and the thread's place in its block.
+  bool is_fixed = false;
+  bool has_fixed_address = false;  ///< So does its one address.
+  std::uint32_t site = 0;          ///< Into `Program::sites`.
+  std::uint32_t size = 0;          ///< The bytes that a lane accesses.
+  std::uint32_t alignment = 1;     ///< What the code claims of the address.
+  std::uint32_t shortcut = 0;      ///< The number of its first, if it has an address.
   std::vector<Part> parts = {};
   std::uint32_t source_alignment = 1;  ///< What a kCopy claims of the address that it reads.
   Ordering ordering = {};
@@ -164,6 +170,30 @@ struct BasicBlock {
   std::vector<BlockId> source_blocks = {};
 };
 
+/// What a wave needs of each basic block, side by side for the sake of the host's caches.
+struct Routes {
+  struct Way {
+    Reg condition = kNoReg;
+    std::uint32_t target = 0;
+    std::span<const Carry> carries;
+  };
+  struct Block {
+    /// What a wave has to run again, once it has run all. The rest is fixed.
+    std::span<const Op* const> unfixed_ops;
+    std::span<const Way> exits;
+    std::uint32_t effort = 0;
+    bool ends_in_barrier = false;
+    bool yields = false;
+    bool branches_on_data = false;
+    bool is_landmark = false;  ///< See `Event::kLandmark`.
+  };
+
+  std::vector<Block> blocks;
+  std::vector<const Op*> ops;
+  std::vector<Way> ways;
+  std::vector<Carry> carries;
+};
+
 /// A variable in shared or private memory, or an argument that is passed as memory.
 struct Local {
   Space space = Space::kPrivate;
@@ -191,8 +221,13 @@ struct Program {
   /// A value that outlives its loop leaves through a carry, so only carries need the mask: any
   /// other operation may write inactive lanes too.
   std::vector<BasicBlock> blocks;
+  Routes routes;  ///< It points into `blocks`, so a program may be moved but not copied.
   std::uint32_t register_count = 0;
-  bool has_tiles = false;  ///< Triton compiled it.
+  /// The last registers each keep a fixed value. This has the one that each would share otherwise.
+  std::vector<Reg> unkept;
+  std::uint32_t shortcut_count = 0;
+  mutable bool has_lost_bet = false;  ///< See runtime/threads.hpp.
+  bool has_tiles = false;             ///< Triton compiled it.
   bool has_barrier = false;
   bool has_bare_barrier = false;
   bool may_hand_over = false;      ///< It has what one block needs to pass data to another.

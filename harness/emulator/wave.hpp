@@ -18,10 +18,14 @@
 namespace wavecheck::emulator {
 
 class Observers;
+class Shortcuts;
 
 inline constexpr int kMaxLanes = 64;
 /// In a block: 1024 threads, in waves of 32.
 inline constexpr int kMaxWaves = 32;
+
+/// Of the widest vectors that a host has.
+inline constexpr std::size_t kVectorBytes = 64;
 
 /// Bit i stands for lane i.
 using LaneMask = std::uint64_t;
@@ -108,7 +112,7 @@ class Register {
   }
 
   Form form_ = Form::kScalar;
-  alignas(32) std::array<std::byte, kMaxLanes * sizeof(std::uint64_t)> bytes_ = {};
+  alignas(kVectorBytes) std::array<std::byte, kMaxLanes * sizeof(std::uint64_t)> bytes_ = {};
 };
 
 /// The sum, the AND and the OR of what a block's threads gave to `__syncthreads_count` and its kin,
@@ -123,10 +127,15 @@ struct Launch {
   Dim3 grid;
   Dim3 block;
   std::span<const std::byte> arguments = {};
+  /// Null if the plain executor runs it. A checker then takes no shortcut either.
+  Shortcuts* shortcuts = nullptr;
   std::vector<Region> locals = {};  ///< One for each of the program's.
   std::size_t slots = 0;            ///< How many values `Wave::slot` takes.
   Vote open_vote = kEmptyVote;
   Vote closed_vote = kEmptyVote;
+  std::uint64_t effort = 0;  ///< Of the block, as effort.hpp counts it.
+  /// Whether a basic block may be settled: no fixed value has been in doubt.
+  bool settles = true;
   std::uint64_t clock = 0;  ///< What a kClock gave last.
   /// The sites and the kinds that `is_new_warning` has been asked about.
   std::vector<std::pair<std::uint32_t, std::string_view>> warned = {};
@@ -139,6 +148,9 @@ struct Launch {
   }
 };
 
+/// What a checker marks a register for.
+enum class Taint : std::uint8_t { kUnset = 1, kOverflowed = 2 };
+
 struct Wave {
   Register* registers = nullptr;
   Launch* launch = nullptr;
@@ -149,9 +161,27 @@ struct Wave {
   int index = 0;  ///< Within the block.
   /// Which register file and private memory it uses. Waves that never overlap share them.
   int slot = 0;
-  std::uint32_t position = 0;      ///< The basic block that runs now, or next.
-  LaneMask* waiting = nullptr;     ///< The lanes that wait at each basic block.
-  Register* thread_ids = nullptr;  ///< x, y and z.
+  std::uint32_t position = 0;       ///< The basic block that runs now, or next.
+  LaneMask* waiting = nullptr;      ///< The lanes that wait at each basic block.
+  Register* thread_ids = nullptr;   ///< x, y and z.
+  std::uint8_t* settled = nullptr;  ///< For each basic block, whether its fixed values are there.
+  std::uint8_t* register_marks = nullptr;  ///< Those of kNoReg, which are none, come first.
+  /// Twice the number of marks, and `kDoubts`.
+  mutable std::uint32_t alerts = 0;
+  /// A checker has to see its branches, though no value that they carry is marked.
+  mutable bool shows_branches = false;
+  mutable bool shows_blocks = false;  ///< Each basic block counts as a landmark.
+
+  /// The operation that has just run may have made a bad value.
+  static constexpr std::uint32_t kDoubts = 1;
+
+  [[nodiscard]] unsigned marks(Reg reg) const { return register_marks[static_cast<Reg>(reg + 1)]; }
+  void mark(Reg reg, Taint taint, bool is_on) const {
+    const auto bit = static_cast<unsigned>(taint);
+    if (((marks(reg) & bit) != 0) == is_on) return;
+    register_marks[static_cast<Reg>(reg + 1)] ^= bit;
+    alerts += is_on ? 2 : -2;
+  }
 
   Register& operator[](Reg reg) { return registers[reg]; }
   const Register& operator[](Reg reg) const { return registers[reg]; }

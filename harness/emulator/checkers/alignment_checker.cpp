@@ -16,16 +16,6 @@ namespace {
 
 constexpr const char* kMisaligned = "misaligned";
 
-/// The OR of all lanes' addresses, inactive ones included if that is quicker.
-std::uint64_t address_bits(const Wave& wave, const MemoryAccess& access) {
-  if (access.lowest == access.highest) return access.lowest;
-  if (access.contiguous) return access.lowest | access.size;
-  const auto* pointers = access.pointers->varying<std::uint64_t>();
-  std::uint64_t bits = access.displacement;
-  for (int lane = 0; lane < wave.width; ++lane) bits |= pointers[lane];
-  return bits;
-}
-
 /// For an address that it knows to be unaligned, clang emits the same vector instructions as for
 /// one that is aligned. That leaves atomics, variables that may become registers, and scalar loads,
 /// which drop the two low bits of an address.
@@ -65,11 +55,16 @@ bool is_tolerated(const Op& op, const MemoryAccess& access, std::uint64_t claime
 class AlignmentChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
+  std::unique_ptr<Observer> split() override { return std::make_unique<AlignmentChecker>(); }
+
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& /*access*/) override {
+    return kEverywhere;
+  }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
-    const bool is_source = op.row().addresses == 2 && access.kind == AccessKind::kRead;
-    const std::uint64_t claimed = is_source ? op.source_alignment : op.alignment;
-    if (claimed > 1 && (address_bits(wave, access) & (claimed - 1)) != 0) {
+    const std::uint64_t claimed = claimed_alignment(op, access);
+    if (claimed > 1 && (access.address_bits & (claimed - 1)) != 0) {
       check_alignment(wave, op, access, claimed);
     }
   }

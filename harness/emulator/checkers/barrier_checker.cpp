@@ -114,7 +114,12 @@ class SkippingWaves {
 class BarrierChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override {
-    return {Event::kBlock, Event::kBasicBlock, Event::kBarrier};
+    return {Event::kBlock, Event::kLandmark, Event::kBarrier};
+  }
+  std::unique_ptr<Observer> split() override { return std::make_unique<BarrierChecker>(); }
+
+  [[nodiscard]] bool watches(const Launch& launch) const override {
+    return launch.program.has_barrier;
   }
 
   void on_launch_begin(const Launch& launch) override { skipping_.begin_launch(launch.program); }
@@ -147,7 +152,9 @@ class BarrierChecker final : public Observer {
     for (const Absence& absence : absences_) {
       if (absence.wave == wave.index) absent &= ~absence.lanes;
     }
-    if (absent != 0) absences_.push_back({&at, wave.index, absent, 0});
+    if (absent == 0) return;
+    absences_.push_back({&at, wave.index, absent, 0});
+    wave.shows_blocks = true;
   }
 
   void on_barrier_release(const Launch& launch) override {

@@ -74,6 +74,13 @@ bool is_forbidden(const MemoryAccess& access) {
 class BoundsChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
+  std::unique_ptr<Observer> split() override { return std::make_unique<BoundsChecker>(); }
+
+  /// No shortcut reaches beyond its region.
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& /*access*/) override {
+    return kEverywhere;
+  }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
     const Region* region = access.region;

@@ -1,5 +1,4 @@
-// A block that runs on and on without reaching new memory. Operations are counted, not seconds, so
-// the verdict is the same on every machine.
+// A block that runs on and on without reaching new memory.
 #include <fmt/format.h>
 
 #include <array>
@@ -10,6 +9,7 @@
 
 #include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/cost/index_set.hpp"
+#include "harness/emulator/effort.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -22,22 +22,16 @@ constexpr std::uint64_t kBudgetPerLine = std::uint64_t{1} << 14;
 /// A loop that counts towards a bound does end, so it gets most of the time that a case has.
 constexpr std::uint64_t kBudgetsOfACount = 8;
 constexpr std::uint64_t kReachedLineBytes = 64;
-/// Nearly every block ends sooner, and never pays for having its memory followed.
-constexpr std::uint64_t kUnwatched = kIdleBudget / 8;
-/// What takes the emulator longer counts for more, so that any endless loop is stopped as soon.
-constexpr std::uint64_t kBranchWeight = 3;
-constexpr std::uint64_t kContiguousWeight = 8;
-constexpr std::uint64_t kScatteredWeight = 48;
-constexpr std::uint64_t kMatrixWeight = 48;
 
 class EndlessChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override {
-    return {Event::kBlock, Event::kBasicBlock, Event::kMemory};
+    return {Event::kBlock, Event::kLongBlock};
   }
+  std::unique_ptr<Observer> split() override { return std::make_unique<EndlessChecker>(); }
 
   void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) override {
-    if (spent_ > kUnwatched) {
+    if (spent_ != 0) {
       lines_.clear();
       positions_ = {};
     }
@@ -51,19 +45,15 @@ class EndlessChecker final : public Observer {
     return [this, positions = std::exchange(positions_, {})] { positions_ = positions; };
   }
 
-  void on_basic_block(const Wave& wave, const BasicBlock& block) override {
-    spent_ += block.ops.size() + (block.matrix_ops * kMatrixWeight) + kBranchWeight;
-    if (spent_ > kUnwatched) [[unlikely]]
-      watch(wave);
+  void on_basic_block(const Wave& wave, const BasicBlock& /*block*/) override {
+    spent_ = wave.launch->effort;
+    watch(wave);
   }
 
-  void on_memory(const Wave& /*wave*/, const Op& op, const MemoryAccess& access) override {
-    const bool single =
-        access.contiguous || (access.lowest == access.highest && op.code == Opcode::kLoad);
-    spent_ += single && op.code != Opcode::kAtomic ? kContiguousWeight : kScatteredWeight;
-    if (spent_ <= kUnwatched || access.region->space != Space::kGlobal) [[likely]]
-      return;
-    if (single) {
+  void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
+    spent_ = wave.launch->effort;
+    if (access.region->space != Space::kGlobal) return;
+    if (is_one_run(op, access)) {
       reach(access.lowest, access.highest - access.lowest + access.size);
     } else {
       for_each_lane(access.lanes, [&](int lane) { reach(access.address(lane), access.size); });
@@ -88,7 +78,7 @@ class EndlessChecker final : public Observer {
   }
 
   /// Blames the outermost loop that still turns in the second half of the budget.
-  [[gnu::noinline]] void watch(const Wave& wave) {
+  void watch(const Wave& wave) {
     const std::uint32_t from = std::exchange(positions_[wave.index], wave.position);
     const std::uint64_t idle = spent_ - progress_at_;
     const bool turned = wave.position != 0 && wave.position <= from;

@@ -13,6 +13,7 @@
 #include "harness/emulator/checkers/wording.hpp"
 #include "harness/emulator/element_map.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
+#include "harness/emulator/execution/overflow_tests.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -21,6 +22,14 @@ class OverflowChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override {
     return {Event::kMemory, Event::kIndexFlow, Event::kBranch};
+  }
+  std::unique_ptr<Observer> split() override { return std::make_unique<OverflowChecker>(); }
+
+  [[nodiscard]] bool keeps_marks() const override { return true; }
+
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& /*access*/) override {
+    return kEverywhere;
   }
 
   void on_launch_begin(const Launch& launch) override {
@@ -38,9 +47,11 @@ class OverflowChecker final : public Observer {
   void on_operation(const Wave& wave, const Op& op) override {
     const LaneMask inherited =
         marked_[at(wave, op.in[0])] | marked_[at(wave, op.in[1])] | marked_[at(wave, op.in[2])];
-    const bool matters = op.promises.no_signed_wrap || op.flows.wraps;
-    const LaneMask doubtful = (inherited | (matters ? may_overflow(wave, op) : 0)) & wave.active;
-    marked_[at(wave, op.result)] = doubtful == 0 ? 0 : examine(wave, op, doubtful);
+    const LaneMask doubtful =
+        (inherited | (overflow_matters(op) ? may_overflow(wave, op) : 0)) & wave.active;
+    const LaneMask marked = doubtful == 0 ? 0 : examine(wave, op, doubtful);
+    marked_[at(wave, op.result)] = marked;
+    wave.mark(op.result, Taint::kOverflowed, marked != 0);
   }
 
   void on_branch(const Wave& wave, const BasicBlock& /*from*/, const Exit& exit,
@@ -50,6 +61,7 @@ class OverflowChecker final : public Observer {
       const std::size_t to = at(wave, carry.to);
       const std::size_t from = at(wave, carry.from);
       marked_[to] = (marked_[to] & ~lanes) | (marked_[from] & lanes);
+      wave.mark(carry.to, Taint::kOverflowed, marked_[to] != 0);
       for_each_lane(marked_[from] & lanes,
                     [&](int lane) { marks_[to][lane] = marks_[from][lane]; });
     }

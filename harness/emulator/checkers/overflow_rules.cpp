@@ -1,13 +1,11 @@
 #include "harness/emulator/checkers/overflow_rules.hpp"
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
+#include <array>
 #include <limits>
 #include <optional>
-#include <type_traits>
 
 #include "harness/emulator/execution/lanewise.hpp"
+#include "harness/emulator/execution/overflow_tests.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -18,69 +16,17 @@ using std::uint32_t;
 using std::uint64_t;
 using enum OverflowRule;
 
-static_assert(std::ranges::count(kOpcodes, kGrows, &OpcodeRow::overflow) == 4,
-              "`may_overflow_in`, `exact_result` and the checker's report need a case for each");
-
-/// The lanes in which `test(a, b)` has its top bit set. There nearly never is one.
+/// The lanes in which `test(a, b)` has its top bit set.
 template <typename U, typename Test>
-[[gnu::always_inline]] inline LaneMask lanes_where(const Wave& wave, const Register& a,
-                                                   const Register& b, const Test& test) {
+LaneMask lanes_where(const Wave& wave, Register& a, Register& b, const Test& test) {
   constexpr int kTop = (8 * sizeof(U)) - 1;
-  const auto search = [&](const auto& value) {
-    U any = 0;
-    for (int lane = 0; lane < kLanesAtOnce; ++lane) any |= value(lane);
-    if (wave.width == kMaxLanes) {
-      for (int lane = kLanesAtOnce; lane < kMaxLanes; ++lane) any |= value(lane);
-    }
-    if (any >> kTop == 0) return LaneMask{0};
-    LaneMask lanes = 0;
-    for (uint64_t lane = 0; lane < kMaxLanes; ++lane)
-      lanes |= LaneMask{value(lane) >> kTop} << lane;
-    return lanes;
-  };
-  const U x = a.scalar<U>();
-  const U y = b.scalar<U>();
-  const U* xs = a.varying<U>();
-  const U* ys = b.varying<U>();
-  if (a.uniform() && b.uniform()) return -LaneMask{test(x, y) >> kTop};
-  if (a.uniform()) return search([=](int lane) { return test(x, ys[lane]); });
-  if (b.uniform()) return search([=](int lane) { return test(xs[lane], y); });
-  return search([=](int lane) { return test(xs[lane], ys[lane]); });
-}
-
-template <typename U>
-LaneMask may_overflow_in(const Wave& wave, const Op& op) {
-  const Register& first = wave[op.in[0]];
-  const Register& second = wave[op.in[1]];
-  // Without a promise, a negative result is in doubt too.
-  const U negative = op.promises.no_signed_wrap ? 0 : ~U{0};
-  if (op.code == Opcode::kAdd) {
-    return lanes_where<U>(wave, first, second, [=](U a, U b) {
-      return ((a ^ (a + b)) & (b ^ (a + b))) | ((a + b) & negative);
-    });
-  }
-  if (op.code == Opcode::kSub) {
-    return lanes_where<U>(wave, first, second, [=](U a, U b) {
-      return ((a ^ b) & (a ^ (a - b))) | ((a - b) & negative);
-    });
-  }
-  if constexpr (std::is_same_v<U, uint64_t>) {
-    if (op.code == Opcode::kShl) return ~LaneMask{0};
-    // Factors that fit 32 bits are safe.
-    constexpr U kHalf = U{1} << 31;
-    return lanes_where<U>(wave, first, second,
-                          [](U a, U b) { return -(((a + kHalf) | (b + kHalf)) >> 32); });
-  } else if (op.code == Opcode::kShl) {
-    return lanes_where<U>(wave, first, second, [](U a, U b) { return -(a >> (~b % 32)) | a; });
-  } else {
-    return lanes_where<U>(wave, first, second, [=](U a, U b) {
-      // Well below 2^31, so that the rounding of floats cannot hide a product that reaches it.
-      constexpr float kSafe = 0x1.fp30F;
-      const float product =
-          static_cast<float>(static_cast<int32_t>(a)) * static_cast<float>(static_cast<int32_t>(b));
-      return std::bit_cast<U>(kSafe - std::abs(product)) | ((a | b) & negative);
-    });
-  }
+  if (a.uniform() && b.uniform()) return -LaneMask{test(a.scalar<U>(), b.scalar<U>()) >> kTop};
+  alignas(kVectorBytes) std::array<uint32_t, kMaxLanes> holds;  // NOLINT(*-member-init)
+  const U* xs = a.read<U>();
+  const U* ys = b.read<U>();
+  assign_lanes(holds.data(), wave.width,
+               [=](int lane) { return static_cast<uint32_t>(test(xs[lane], ys[lane]) >> kTop); });
+  return true_lanes(holds.data(), wave.width);
 }
 
 /// In 64 bits. None if that overflows too, or for an operation such as a mask or a remainder, which
@@ -106,13 +52,14 @@ Overflow widened(Overflow narrow, int32_t held, bool is_signed) {
 
 LaneMask may_overflow(const Wave& wave, const Op& op) {
   if (op.row().overflow == kCuts) {
-    const Register& input = wave[op.in[0]];
+    Register& input = wave.registers[op.in[0]];
     return lanes_where<uint64_t>(wave, input, input,
-                                 [](uint64_t a, uint64_t /*same*/) { return -(a >> 31); });
+                                 [](uint64_t a, uint64_t /*same*/) { return doubt_of_cut(a); });
   }
-  if (op.row().overflow != kGrows) return 0;
-  if (!is_wide(op.type)) return may_overflow_in<uint32_t>(wave, op);
-  return op.promises.no_signed_wrap ? may_overflow_in<uint64_t>(wave, op) : 0;
+  return with_arithmetic<LaneMask>(op, [&]<typename U, typename Arithmetic>() {
+    return lanes_where<U>(wave, wave.registers[op.in[0]], wave.registers[op.in[1]],
+                          [](U a, U b) { return Arithmetic::doubt(a, b); });
+  });
 }
 
 Overflow overflow_of(const Wave& wave, const Op& op, int lane, Overflow a, Overflow b) {

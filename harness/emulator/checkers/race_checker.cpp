@@ -9,19 +9,18 @@
 #include "harness/emulator/checkers/checker.hpp"
 #include "harness/emulator/checkers/race/allowed.hpp"
 #include "harness/emulator/checkers/race/stamping.hpp"
+#include "harness/emulator/checkers/race/untouched.hpp"
 
 namespace wavecheck::emulator::race {
 namespace {
 
-/// Whether the code shows that the launch cannot write the allocation.
 bool is_only_read(const Wave& wave, const Region& region) {
-  const Program& program = wave.launch->program;
-  if (region.read_only || (region.tensor && region.tensor->role == TensorView::Role::kInput)) {
-    return true;
-  }
-  return !program.writes_elsewhere && std::ranges::none_of(program.outputs, [&](Reg output) {
-    return region.in_window(wave[output].scalar<std::uint64_t>());
-  });
+  return region.read_only || (region.tensor && region.tensor->role == TensorView::Role::kInput) ||
+         !may_write(wave, region);
+}
+
+bool restrains(const Op& op) {
+  return op.promises.is_volatile || op.ordering.is_fence();
 }
 
 class RaceChecker final : public Observer {
@@ -32,15 +31,49 @@ class RaceChecker final : public Observer {
     return {Event::kBlock, Event::kMemory, Event::kBarrier};
   }
 
+  std::unique_ptr<Observer> split() override {
+    // Blocks that share atomics nearly always meet.
+    if (!enabled_ || has_global_atomics_) return nullptr;
+    auto part = std::make_unique<RaceChecker>(config_);
+    part->is_part_ = true;
+    return part;
+  }
+
+  /// Its own blocks and each part's must have kept clear of all the others'.
+  [[nodiscard]] bool can_join(std::span<Observer* const> parts) const override {
+    std::vector<const Untouched*> all = {&untouched_};
+    for (const Observer* part : parts)
+      all.push_back(&static_cast<const RaceChecker*>(part)->untouched_);
+    return std::ranges::none_of(all, [&](const Untouched* one) {
+      return std::ranges::any_of(
+          all, [&](const Untouched* other) { return one != other && one->meets(*other); });
+    });
+  }
+
+  std::optional<Span> quiet_span(const Wave& wave, const Op& op,
+                                 const MemoryAccess& access) override {
+    const Space space = access.region->space;
+    const bool is_input = space == Space::kGlobal && access.kind == AccessKind::kRead &&
+                          !restrains(op) && is_only_read(wave, *access.region);
+    if (is_input || space == Space::kPrivate || space == Space::kArgument) return kEverywhere;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool watches(const Launch& /*launch*/) const override { return enabled_; }
+
   void on_launch_begin(const Launch& launch) override {
     enabled_ = !is_racy(config_, launch.program.name);
-    shadow_.clear();  // A launch that was stopped had no end.
+    on_launch_end(launch);  // A launch that was stopped had no end.
     if (order_.begin_launch()) shadow_ = Shadow();
     deferred_.begin_launch(launch);
+    has_global_atomics_ = false;
     if (!polled_.empty()) polled_ = {};
   }
 
-  void on_launch_end(const Launch& /*launch*/) override { shadow_.clear(); }
+  void on_launch_end(const Launch& /*launch*/) override {
+    shadow_.clear();
+    untouched_.clear();
+  }
 
   void on_block_begin(const Launch& launch, Dim3 block) override {
     order_.begin_block(block);
@@ -80,19 +113,29 @@ class RaceChecker final : public Observer {
   }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
-    const Space space = access.region->space;
-    if (!enabled_ || (space != Space::kGlobal && space != Space::kShared)) return;
-    const bool restrains = op.promises.is_volatile || op.ordering.is_fence();
-    if (restrains) order_.restrain(wave.index);
-    if ((op.idle_waves >> wave.index & 1) == 0)
-      follow({wave, op, access, kind_of(op, access), cached_});
-    if (restrains) order_.restrain(wave.index);
-    if (op.ordering.acquires == Scope::kDevice) cached_.drop(order_, wave.index);
+    const bool is_plain_read = op.code == Opcode::kLoad && !op.promises.is_volatile &&
+                               !op.promises.is_atomic && !op.ordering.is_fence() &&
+                               (op.idle_waves >> wave.index & 1) == 0;
+    if (!is_plain_read || access.region->space != Space::kShared ||
+        !deferred_.add_early_read(wave, access, order_.stamp(wave.index, op.site))) {
+      restrain_and_follow(wave, op, access);
+    }
   }
 
  private:
   /// The atomic writes to global memory that a wave has not waited for.
   enum class Uncommitted : std::uint8_t { kNothing, kUpdates, kStores };
+
+  [[gnu::noinline]] void restrain_and_follow(const Wave& wave, const Op& op,
+                                             const MemoryAccess& access) {
+    const Space space = access.region->space;
+    if (!enabled_ || (space != Space::kGlobal && space != Space::kShared)) return;
+    if (restrains(op)) order_.restrain(wave.index);
+    if ((op.idle_waves >> wave.index & 1) == 0)
+      follow({wave, op, access, kind_of(op, access), cached_});
+    if (restrains(op)) order_.restrain(wave.index);
+    if (op.ordering.acquires == Scope::kDevice) cached_.drop(order_, wave.index);
+  }
 
   void follow(const Current& current) {
     const auto& [wave, op, access, kind, cached] = current;
@@ -107,13 +150,16 @@ class RaceChecker final : public Observer {
     }
 
     if (kind == kWrite || kind == kRead) {
-      check_and_stamp(shadow_, order_, current);
+      if (!is_global || !defer_global(current)) check_and_stamp(shadow_, order_, current);
       if (kind == kRead && is_global && wave.launch->program.may_hand_over &&
           !op.promises.is_volatile) {
         cached_.read(access, {order_.acquired_by(wave.index), op.site});
       }
       return;
     }
+    if (is_global && is_part_) throw NotInParts();
+    has_global_atomics_ |= is_global;
+    if (is_global) defer_global(current);
     if (access.kind != AccessKind::kWrite) {
       for_each_flag(access, [&](std::uint64_t flag) { order_.acquire(wave.index, flag); });
     }
@@ -129,15 +175,30 @@ class RaceChecker final : public Observer {
                  op.code == Opcode::kAtomic ? Uncommitted::kUpdates : Uncommitted::kStores);
   }
 
+  /// False if an access to global memory has to be checked now.
+  bool defer_global(const Current& current) {
+    const auto& [wave, op, access, kind, cached] = current;
+    if (wave.launch->shortcuts == nullptr) return false;
+    Untouched::Record& record = untouched_.of(*access.region);
+    Horizon horizon = order_.horizon(wave.index, Space::kGlobal);
+    if (record.add(access, kind, order_.stamp(wave.index, op.site), horizon)) return true;
+    if (config_.threads > 1) record.add_bytes(access);
+    if (record.entries().empty()) return false;
+    for (const Untouched::Entry& entry : std::exchange(record.entries(), {})) {
+      horizon = {horizon.memory, entry.block, entry.barrier, entry.note.stamp & kWaveBits};
+      stamp_note(shadow_, horizon, entry.note);
+    }
+    return false;
+  }
+
   /// False if an access to shared memory has to be checked now.
   bool defer(const Current& current) {
     const auto& [wave, op, access, kind, cached] = current;
-    const bool is_clear = deferred_.stays_clear(wave, access, order_.last_restraint(wave.index));
-    if (is_clear && deferred_.add(wave, access, kind, order_.stamp(wave.index, op.site)))
+    if (wave.launch->shortcuts == nullptr) return false;
+    const Stamp stamp = order_.stamp(wave.index, op.site);
+    if (deferred_.add(wave, op, access, kind, stamp, order_.last_restraint(wave.index)))
       return true;
-    if (!is_clear || (kind == kWrite && deferred_.covers_noted_write(access))) {
-      stamp_deferred(local_number(access.lowest));
-    }
+    stamp_deferred(*access.region);
     return false;
   }
 
@@ -173,13 +234,14 @@ class RaceChecker final : public Observer {
     return all_polled ? kAtomicRead : kRead;
   }
 
-  void stamp_deferred(std::size_t variable) {
-    for (const Note& note : deferred_.take(variable)) stamp_note(shadow_, order_, note);
+  void stamp_deferred(const Region& variable) {
+    for (const Note& note : deferred_.take(variable))
+      stamp_note(shadow_, order_.horizon(wave_of(note.stamp), Space::kShared), note);
   }
 
   void release(const Wave& wave, const Op& op) {
     // Later on, a stamp from before the fence could replace one from after it.
-    for (std::size_t i = 0; i < wave.launch->locals.size(); ++i) stamp_deferred(i);
+    for (const Region& variable : wave.launch->locals) stamp_deferred(variable);
     order_.release(wave.index, op.ordering.releases);
   }
 
@@ -194,9 +256,12 @@ class RaceChecker final : public Observer {
 
   const Config& config_;
   bool enabled_ = true;
+  bool is_part_ = false;
+  bool has_global_atomics_ = false;
   Order order_;
   Shadow shadow_;
   Deferred deferred_;
+  Untouched untouched_;
   CachedLines cached_;
   std::array<Uncommitted, kMaxWaves> uncommitted_ = {};
   std::unordered_set<std::uint64_t> polled_;  ///< By volatile reads, in this launch.

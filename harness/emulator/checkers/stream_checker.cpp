@@ -40,6 +40,27 @@ class StreamChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
 
+  std::unique_ptr<Observer> split() override {
+    auto part = std::make_unique<StreamChecker>();
+    part->whole_ = this;
+    part->work_ = work_;
+    return part;
+  }
+
+  void join(std::span<Observer* const> parts) override {
+    for (Observer* part : parts) {
+      for (auto& [serial, theirs] : static_cast<StreamChecker*>(part)->footprints_) {
+        for (Footprint& each : theirs) {
+          if (Footprint* own = find_footprint(serial, each.site, each.kind)) {
+            own->bytes.add(each.bytes);
+          } else {
+            footprints_[serial].push_back(std::move(each));
+          }
+        }
+      }
+    }
+  }
+
   /// No other allocation gets its serial, so `recent_` never leads to what is erased here.
   void on_free(const Region& region) override { footprints_.erase(region.serial); }
 
@@ -88,6 +109,12 @@ class StreamChecker final : public Observer {
     footprint(region, 0, kind, [&] { return std::string(work_.name); }).add(offset, offset + size);
   }
 
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& access) override {
+    if (is_watched(*access.region)) return std::nullopt;
+    return kEverywhere;
+  }
+
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
     const Region& region = *access.region;
     if (!is_watched(region)) return;
@@ -96,17 +123,7 @@ class StreamChecker final : public Observer {
       recent = look_up(wave.launch->program, region, op.site, access.kind);
     }
     if (recent.contested) check_lanes(wave, op, access);
-    ByteSet& bytes = *recent.bytes;
-    const std::uint64_t size = access.size;
-    if (access.contiguous || access.lowest == access.highest) {
-      bytes.add(access.lowest - region.address, access.highest - region.address + size);
-      return;
-    }
-    const auto* pointers = access.pointers->varying<std::uint64_t>();
-    const std::uint64_t bias = access.displacement - region.address;
-    for_each_lane(access.lanes, [&](int lane) {
-      bytes.add(pointers[lane] + bias, pointers[lane] + bias + size);
-    });
+    recent.bytes->add(access, -region.address);
   }
 
  private:
@@ -128,10 +145,13 @@ class StreamChecker final : public Observer {
       return program.name +
              (source.file.empty() ? "" : fmt::format(" at {}:{}", source.file, source.line));
     });
+    const auto known = whole_->footprints_.find(region.serial);
     const bool contested = (region.tensor && work_.tie != Work::Tie::kOrdered) ||
-                           std::ranges::any_of(footprints_[region.serial], [&](const auto& other) {
-                             return is_rival(other, kind);
-                           });
+                           (known != whole_->footprints_.end() &&
+                            std::ranges::any_of(known->second, [&](const auto& other) {
+                              return is_rival(other, kind);
+                            }));
+    if (contested && whole_ != this) throw NotInParts();
     return {region.serial, site, kind, contested, &bytes};
   }
 
@@ -165,7 +185,7 @@ class StreamChecker final : public Observer {
   [[nodiscard]] bool is_watched(const Region& region) const {
     if (!is_in_reach(region)) return false;
     return !region.tensor || work_.tie != Work::Tie::kOrdered || work_.has_company ||
-           (!footprints_.empty() && footprints_.contains(region.serial));
+           whole_->footprints_.contains(region.serial);
   }
 
   [[nodiscard]] std::optional<Objection> objection_to(const Region& region, AccessKind kind,
@@ -193,15 +213,22 @@ class StreamChecker final : public Observer {
     return std::nullopt;
   }
 
+  /// Of the running work.
+  Footprint* find_footprint(std::uint64_t serial, std::uint32_t site, AccessKind kind) {
+    std::list<Footprint>& known = footprints_[serial];
+    for (auto each = known.rbegin();
+         each != known.rend() && each->ticket.number == work_.ticket.number; ++each) {
+      if (each->site == site && each->kind == kind) return &*each;
+    }
+    return nullptr;
+  }
+
   template <typename Author>
   ByteSet& footprint(const Region& region, std::uint32_t site, AccessKind kind,
                      const Author& author) {
-    std::list<Footprint>& known = footprints_[region.serial];
-    for (auto each = known.rbegin();
-         each != known.rend() && each->ticket.number == work_.ticket.number; ++each) {
-      if (each->site == site && each->kind == kind) return each->bytes;
-    }
-    return known.emplace_back(work_.ticket, site, kind, author(), region.tensor ? &region : nullptr)
+    if (Footprint* known = find_footprint(region.serial, site, kind)) return known->bytes;
+    return footprints_[region.serial]
+        .emplace_back(work_.ticket, site, kind, author(), region.tensor ? &region : nullptr)
         .bytes;
   }
 
@@ -213,6 +240,7 @@ class StreamChecker final : public Observer {
                        objection.reason);
   }
 
+  const StreamChecker* whole_ = this;  ///< Another, if this is one thread's part.
   Work work_;
   /// By the allocation's serial, in the order in which the work ran.
   std::unordered_map<std::uint64_t, std::list<Footprint>> footprints_;

@@ -25,6 +25,23 @@ class UnsetChecker final : public Observer {
     return {Event::kBlock, Event::kMemory, Event::kDataFlow, Event::kBranch};
   }
 
+  std::unique_ptr<Observer> split() override {
+    auto part = std::make_unique<UnsetChecker>(config_);
+    part->memory_.borrow_from(memory_);
+    return part;
+  }
+
+  void join(std::span<Observer* const> parts) override {
+    for (Observer* part : parts) static_cast<UnsetChecker*>(part)->memory_.give_back();
+  }
+
+  [[nodiscard]] bool keeps_marks() const override { return true; }
+
+  std::optional<Span> quiet_span(const Wave& wave, const Op& /*op*/,
+                                 const MemoryAccess& access) override {
+    return memory_.set_span(wave, access);
+  }
+
   void on_allocate(const Region& region) override { memory_.allocate(region); }
   void on_describe(const Region& region) override {
     outputs_.forget(region);
@@ -52,7 +69,9 @@ class UnsetChecker final : public Observer {
     origins_.begin_launch(!origins_.empty() && !memory_.holds_origins());
     traffic_.begin_launch();
     outputs_.begin_launch();
-    stride_ = launch.program.register_count + 1;
+    // No register that keeps a fixed value is ever unset, and nor is that of kNoReg.
+    followed_ = launch.program.register_count - launch.program.unkept.size();
+    stride_ = followed_ + 1;
     const std::size_t slots = launch.slots;
     if (registers_.size() < slots * stride_) registers_.resize(slots * stride_);
     for (std::size_t i = 0; i < slots * stride_; ++i) registers_[i].set();
@@ -95,27 +114,24 @@ class UnsetChecker final : public Observer {
     }
     if (rule == UnsetRule::kProduct) {
       propagate_product(wave, op, shadows, origins_);
+      for (const Part& part : parts_written(op)) mark(wave, part.reg);
       return;
     }
     shadows[op.result].set();
-    if (rule == UnsetRule::kCrosses || rule == UnsetRule::kStarts) [[unlikely]] {
-      originate(wave, op);
-      return;
-    }
     const LaneMask unset =
         shadows[op.in[0]].lanes() | shadows[op.in[1]].lanes() | shadows[op.in[2]].lanes();
-    if ((unset & wave.active) != 0) propagate_unset(wave, op, shadows);
+    if (rule == UnsetRule::kCrosses || rule == UnsetRule::kStarts) {
+      originate(wave, op);
+    } else if ((unset & wave.active) != 0) {
+      propagate_unset(wave, op, shadows);
+    }
+    mark(wave, op.result);
   }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {
-    // `std::max(garbage, x)` chooses between two addresses, and its result may yet be dropped. No
-    // read of private or shared memory can fault on the hardware.
-    if (access.kind != AccessKind::kRead || access.region->space == Space::kGlobal) {
-      const auto pointer = static_cast<Reg>(access.pointers - wave.registers);
-      require_set(wave, pointer, access.lanes, op.site, "an address");
-    }
-    require_length(wave, op);
-    traffic_.follow(wave, op, access, shadows_of(wave));
+    // As a rule, no register has an unset bit and none is read.
+    if (access.is_marked || !traffic_.is_idle() || !memory_.keeps_set(wave, access))
+      follow(wave, op, access);
   }
 
   /// An unset address seldom stays in bounds.
@@ -132,6 +148,7 @@ class UnsetChecker final : public Observer {
       if (!block.rejoin) report(wave, condition, lanes, block.site, "a branch");
       choices.conditions.add(lanes, condition);
       choices.due[*block.rejoin] |= lanes;
+      wave.shows_branches = true;
     }
   }
 
@@ -148,9 +165,11 @@ class UnsetChecker final : public Observer {
       to.set(replaced);
       to.add(lanes & ~chosen, shadows[carry.from]);
       if (chosen != 0) to.add(chosen, choices.conditions, ~std::uint64_t{0} >> (64 - carry.bits));
+      mark(wave, carry.to);
     }
     choices.conditions.set(chosen);
     choices.due[exit.target] &= ~chosen;
+    wave.shows_branches = choices.conditions.lanes() != 0;
   }
 
  private:
@@ -162,7 +181,26 @@ class UnsetChecker final : public Observer {
   };
 
   UnsetRegisters shadows_of(const Wave& wave) {
-    return UnsetRegisters(&registers_[wave.slot * stride_]);
+    return UnsetRegisters(&registers_[wave.slot * stride_], followed_);
+  }
+
+  void mark(const Wave& wave, Reg reg) {
+    wave.mark(reg, Taint::kUnset, shadows_of(wave)[reg].lanes() != 0);
+  }
+
+  [[gnu::noinline]] void follow(const Wave& wave, const Op& op, const MemoryAccess& access) {
+    // `std::max(garbage, x)` chooses between two addresses, and its result may yet be dropped. No
+    // read of private or shared memory can fault on the hardware.
+    if (access.kind != AccessKind::kRead || access.region->space == Space::kGlobal) {
+      const auto pointer = static_cast<Reg>(access.pointers - wave.registers);
+      require_set(wave, pointer, access.lanes, op.site, "an address");
+    }
+    require_length(wave, op);
+    AccessShadow shadow = memory_.open(wave, access);
+    shadow.find_unset_lanes(access);
+    traffic_.follow(wave, op, access, shadow, shadows_of(wave));
+    mark(wave, op.result);
+    for (const Part& part : parts_written(op)) mark(wave, part.reg);
   }
 
   [[noreturn, gnu::noinline]] void report(const Wave& wave, const UnsetLanes& value, LaneMask lanes,
@@ -218,10 +256,11 @@ class UnsetChecker final : public Observer {
   UnsetMemory memory_;
   Origins origins_;
   UnsetOutputs outputs_{memory_, origins_};
-  UnsetTraffic traffic_{memory_, origins_, outputs_};
+  UnsetTraffic traffic_{origins_, outputs_};
   bool in_call_ = false;
   std::vector<UnsetLanes> registers_;  ///< `stride_` for each `Wave::slot`.
   std::size_t stride_ = 0;
+  Reg followed_ = 0;
   std::vector<Choices> choices_;  ///< For each `Wave::slot`.
 };
 

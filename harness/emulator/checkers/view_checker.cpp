@@ -42,6 +42,7 @@ std::string describe_breach(const Breach& breach, const Region& region, AccessKi
 class ViewChecker final : public Observer {
  public:
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
+  std::unique_ptr<Observer> split() override { return std::make_unique<ViewChecker>(); }
 
   void on_describe(const Region& region) override { maps_.erase(region.serial); }
   void on_free(const Region& region) override { maps_.erase(region.serial); }
@@ -65,6 +66,18 @@ class ViewChecker final : public Observer {
         {.kind = breach->kind,
          .what = fmt::format("{}, by {}", describe_breach(*breach, region, kind, size), work_name_),
          .memory = MemoryPosition{region.label, breach->offset, region.size}});
+  }
+
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& access) override {
+    const Region& region = *access.region;
+    if (!region.tensor) return kEverywhere;
+    const ElementMap& map = map_of(region, *region.tensor);
+    if (access.kind != AccessKind::kRead &&
+        (map.has_gaps() || region.tensor->role == TensorView::Role::kInput)) {
+      return std::nullopt;
+    }
+    return Span{region.address + map.begin(), region.address + map.end()};
   }
 
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override {

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -32,8 +33,17 @@ struct InFlight {
         lanes(access.lanes),
         size(access.size),
         begin(access.lowest),
-        end(access.highest + access.size) {
+        end(access.highest + access.size),
+        pattern(access.pattern) {
+    if (access.contiguous || pattern != nullptr || access.lowest == access.highest) return;
+    addresses.resize(kMaxLanes);
     for_each_lane(lanes, [&](int lane) { addresses[lane] = access.address(lane); });
+  }
+
+  [[nodiscard]] std::uint64_t address(int lane) const {
+    if (pattern != nullptr) return begin + pattern->offsets[lane];
+    if (!addresses.empty()) return addresses[lane];
+    return end - begin == size ? begin : begin + ((lane - first_lane(lanes)) * size);
   }
 
   [[nodiscard]] std::uint64_t instructions() const { return ((size - 1) / kInstructionBytes) + 1; }
@@ -47,7 +57,8 @@ struct InFlight {
   std::uint64_t size;
   std::uint64_t begin;
   std::uint64_t end;
-  std::array<std::uint64_t, kMaxLanes> addresses = {};
+  const Pattern* pattern;
+  std::vector<std::uint64_t> addresses;  ///< Where they follow from nothing else.
 };
 
 /// One of a wave's counters. Its accesses complete in order.
@@ -69,13 +80,8 @@ class CountedAccesses {
   std::uint64_t count_ = 0;
 };
 
-/// The compiler waits for a value before its first use. That of a read in an earlier basic block is
-/// taken to have been used.
-bool is_used_before_barrier(const Wave& wave, const InFlight& read) {
-  const Op& source = *read.op;
-  if (read.has_passed_barrier || read.position != wave.position || source.code == Opcode::kCopy) {
-    return true;
-  }
+/// Whether the rest of the wave's basic block uses the result of `source`.
+bool is_used_in_block(const Wave& wave, const Op& source) {
   const auto is_result = [&](Reg reg) {
     return reg != kNoReg && (reg == source.result ||
                              std::ranges::count(parts_written(source), reg, &Part::reg) != 0);
@@ -94,9 +100,13 @@ class WaitChecker final : public Observer {
   [[nodiscard]] std::vector<Event> events() const override {
     return {Event::kBlock, Event::kMemory, Event::kBarrier};
   }
+  std::unique_ptr<Observer> split() override { return std::make_unique<WaitChecker>(config_); }
+
+  [[nodiscard]] bool watches(const Launch& /*launch*/) const override { return enabled_; }
 
   void on_launch_begin(const Launch& launch) override {
     enabled_ = launch.program.has_bare_barrier && !race::is_racy(config_, launch.program.name);
+    if (enabled_) used_.assign(launch.program.shortcut_count, {});
   }
 
   void on_block_begin(const Launch& /*launch*/, Dim3 /*block*/) override {
@@ -129,7 +139,7 @@ class WaitChecker final : public Observer {
     if (at.barrier == BarrierKind::kFenced) wait(counters_[wave.index], {});
     for (CountedAccesses& counter : counters_[wave.index]) {
       for (InFlight& access : counter.accesses()) {
-        if (access.kind == AccessKind::kWrite || !is_used_before_barrier(wave, access)) {
+        if (access.kind == AccessKind::kWrite || !is_used(wave, access)) {
           const bool is_in_order = access.space == Space::kGlobal && model.block_shares_cache;
           arriving_.push_back({access, wave.index, at.site, compiler_waits || is_in_order});
         }
@@ -154,6 +164,16 @@ class WaitChecker final : public Observer {
     std::uint32_t barrier_site = 0;
     bool is_harmless = false;  ///< The code for this chip is what a fence would have made it.
   };
+
+  /// The compiler waits for a value before its first use. That of a read in an earlier basic block
+  /// is taken to have been used.
+  bool is_used(const Wave& wave, const InFlight& read) {
+    if (read.has_passed_barrier || read.position != wave.position || read.op->code == Opcode::kCopy)
+      return true;
+    std::optional<bool>& known = used_[read.op->shortcut];
+    if (!known) known = is_used_in_block(wave, *read.op);
+    return *known;
+  }
 
   static void wait(Counters& counters, const Waits& waits) {
     for (std::size_t i = 0; i < kWaitCounters; ++i) counters[i].wait(waits[i]);
@@ -194,7 +214,7 @@ class WaitChecker final : public Observer {
       const std::uint64_t address = access.address(lane);
       if (address >= earlier.end || address + access.size <= earlier.begin) return;
       for_each_lane(earlier.lanes, [&](int earlier_lane) {
-        const std::uint64_t other = earlier.addresses[earlier_lane];
+        const std::uint64_t other = earlier.address(earlier_lane);
         if (other < address + access.size && address < other + earlier.size) {
           report(late, earlier_lane, wave, op, access, lane);
         }
@@ -207,8 +227,7 @@ class WaitChecker final : public Observer {
     constexpr const char* kUnwaitedBarrier = "unwaited-barrier";
     if (late.is_harmless && !is_new_warning(wave, kUnwaitedBarrier, late.barrier_site)) return;
     const std::vector<SourceLocation>& sites = wave.launch->program.sites;
-    const std::uint64_t address =
-        std::max(access.address(lane), late.access.addresses[earlier_lane]);
+    const std::uint64_t address = std::max(access.address(lane), late.access.address(earlier_lane));
     const std::string earlier = fmt::format(
         "the {} at {}, {}", verb_of(late.access.kind), sites[late.access.op->site].text(),
         ThreadPosition{wave.block, late.wave, earlier_lane}.text());
@@ -232,6 +251,7 @@ class WaitChecker final : public Observer {
 
   const Config& config_;
   bool enabled_ = false;
+  std::vector<std::optional<bool>> used_;  ///< What `is_used_in_block` said, by `Op::shortcut`.
   std::array<Counters, kMaxWaves> counters_;
   std::vector<Late> arriving_;  ///< At the barrier that the block is gathering at.
   std::vector<Late> late_;      ///< At the last one.

@@ -96,7 +96,7 @@ void CostModel::wait_for_read(const Wave& wave, const Op& op, const MemoryAccess
   // Only the wave's own reads count as cached: which wave of a block comes first is the seed's.
   const bool far =
       access.region->space == Space::kGlobal &&
-      (access.kind == AccessKind::kReadWrite || clock.is_new(access.highest / kLineBytes));
+      (access.kind == AccessKind::kReadWrite || clock.is_new(access.highest / kTransactionBytes));
   if (far && depth > clock.far_depth) {
     clock.cycles += kFarLatency;
     clock.far_depth = depth;
@@ -110,7 +110,7 @@ void CostModel::count_global(const MemoryAccess& access) {
   std::uint64_t lines = 0;
   std::uint64_t sectors = 0;
   const auto touch = [&](std::uint64_t first, std::uint64_t last) {
-    constexpr std::uint64_t kSectorsPerLine = kLineBytes / kSectorBytes;
+    constexpr std::uint64_t kSectorsPerLine = kTransactionBytes / kSectorBytes;
     lines += lines_.insert(first / kSectorsPerLine, last / kSectorsPerLine);
     if (access.kind != AccessKind::kWrite) sectors += sectors_read_.insert(first, last);
     if (access.kind != AccessKind::kRead) sectors += sectors_written_.insert(first, last);

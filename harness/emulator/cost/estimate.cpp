@@ -14,7 +14,7 @@ namespace {
 /// that a GPU is, and the launch must weigh as little beside it for ratios to agree.
 constexpr double kLaunchSeconds = 0.25e-6;
 /// A compute unit's cache delivers 64 bytes a cycle.
-constexpr std::uint64_t kCyclesPerTransaction = kLineBytes / 64;
+constexpr std::uint64_t kCyclesPerTransaction = kTransactionBytes / 64;
 constexpr double kGiga = 1e9;
 
 constexpr std::array<std::string_view, kLimitCount> kLimitNames = {
@@ -79,7 +79,8 @@ void Estimate::add_launch(const LaunchCounts& launch) {
 void Estimate::add_transfer(std::uint64_t bytes, bool written) {
   charge(Limit::kTraffic, static_cast<double>(bytes) / (profile_.gigabytes_per_second * kGiga));
   if (written) charge(Limit::kLaunch, kLaunchSeconds);
-  counts_ += {.transactions = (bytes + kLineBytes - 1) / kLineBytes, .traffic_bytes = bytes};
+  counts_ +=
+      {.transactions = (bytes + kTransactionBytes - 1) / kTransactionBytes, .traffic_bytes = bytes};
 }
 
 void Estimate::charge(Limit limit, double seconds) {

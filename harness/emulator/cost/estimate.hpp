@@ -11,7 +11,7 @@
 namespace wavecheck::emulator {
 
 /// What one request to the first cache covers.
-inline constexpr std::uint64_t kLineBytes = 128;
+inline constexpr std::uint64_t kTransactionBytes = 128;
 /// What moves between that cache and memory.
 inline constexpr std::uint64_t kSectorBytes = 64;
 

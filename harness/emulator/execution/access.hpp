@@ -8,10 +8,6 @@
 
 namespace wavecheck::emulator {
 
-/// Sets the bounds, the region and the contiguity of an access. False if its lanes are not all in
-/// one window.
-bool locate(const Wave& wave, MemoryAccess& access);
-
 /// Turns a lane's pointer into the host's, for an access that the observers have passed.
 class HostView {
  public:
@@ -24,6 +20,7 @@ class HostView {
 
   /// Whether equal pointers of two lanes mean the same byte.
   [[nodiscard]] bool common() const { return lane_stride_ == 0; }
+  [[nodiscard]] std::uint64_t lane_stride() const { return lane_stride_; }
 
   [[nodiscard]] std::byte* at(std::uint64_t pointer, int lane) const {
     return data_ + (pointer - start_) + (lane_stride_ * lane);
@@ -44,20 +41,25 @@ inline MemoryAccess access_through(const Wave& wave, const Op& op, int pointer, 
           .origins = &wave[op.in[pointer + 1]]};
 }
 
+/// Sets the bounds, the region and the contiguity of an access. False if its lanes are not all in
+/// one window.
+bool locate(const Wave& wave, const Op& op, MemoryAccess& access);
+
+/// Shows a located access to the observers.
+void announce(const Wave& wave, const Op& op, MemoryAccess& access);
+
 /// Announces the access and calls `perform(access, view)`: once if all lanes point at one region,
 /// as they nearly always do, and otherwise lane by lane.
 template <typename Perform>
 void perform_access(const Wave& wave, const Op& op, MemoryAccess& access, const Perform& perform) {
   LaneMask remaining = access.lanes;
-  const bool together = locate(wave, access);
+  const bool together = locate(wave, op, access);
   for (; remaining != 0; remaining &= ~access.lanes) {
     if (!together) {
       access.lanes = lane_bit(first_lane(remaining));
-      locate(wave, access);
+      locate(wave, op, access);
     }
-    for (Observer* observer : wave.launch->observers.of(Event::kMemory)) {
-      observer->on_memory(wave, op, access);
-    }
+    announce(wave, op, access);
     perform(access, HostView(wave, access));
   }
 }

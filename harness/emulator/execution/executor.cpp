@@ -4,8 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "harness/emulator/execution/schedule.hpp"
-
 namespace wavecheck::emulator {
 namespace {
 
@@ -50,44 +48,59 @@ Executor::Executor(Dispatch& dispatch, const GlobalMemory& memory, const Observe
       workspace_(workspace),
       launch_{.program = program_,
               .memory = memory,
-              .observers = observers,
+              .observers = workspace.observers,
               .grid = dispatch.grid,
               .block = dispatch.block,
-              .arguments = dispatch.arguments} {
+              .arguments = dispatch.arguments,
+              .shortcuts = dispatch.is_plain ? nullptr : &workspace.shortcuts} {
+  workspace.observers = observers;
   prepare_waves();
   place_locals();
   for (Observer* observer : observers.all()) observer->on_launch_begin(launch_);
+  if (!dispatch.is_plain) workspace.observers.narrow_to(launch_);
+  engine_ = Engine::of(launch_);
+  last_started_ = waves_.data();
   for (Wave& wave : waves_) {
-    if (wave.slot == wave.index) run_ops(wave, program_.prologue);
+    if (wave.slot == wave.index) engine_.run_ops(wave, program_.prologue);
   }
 }
 
 void Executor::prepare_waves() {
   const int width = program_.wave_size;
   const std::size_t count = (dispatch_.block.volume() + width - 1) / width;
-  // If none waits, each wave ends before the next starts, so one warm slot serves them all.
-  const std::size_t slots = program_.has_barrier || program_.waits_for != Scope::kNone ? count : 1;
+  // If none waits, each wave ends before the next starts, so one slot can serve them all. In a long
+  // launch it pays for each to keep its fixed values.
+  constexpr std::uint64_t kManyBlocks = 16;
+  const bool has_own = program_.has_barrier || program_.waits_for != Scope::kNone ||
+                       (!dispatch_.is_plain && dispatch_.grid.volume() >= kManyBlocks);
+  const std::size_t slots = has_own ? count : 1;
   launch_.slots = slots;
   grow(workspace_.registers, slots * program_.register_count);
   grow(workspace_.thread_ids, count * kAxes);
   grow(workspace_.frames, slots * width * program_.frame_bytes);
   workspace_.waiting.assign(slots * program_.blocks.size(), 0);
+  const std::size_t flags = program_.blocks.size() + program_.register_count + 1;
+  workspace_.flags.assign(slots * flags, 0);
+  workspace_.shortcuts.begin_launch(program_, count);
 
   waves_.resize(count);
   order_.resize(count);
   lanes_.resize(count);
   for (std::size_t index = 0; index < count; ++index) {
     const std::size_t slot = index % slots;
-    waves_[index] = {.registers = workspace_.registers.data() + (slot * program_.register_count),
-                     .launch = &launch_,
-                     .width = width,
-                     .active = first_lanes(width),
-                     .live = first_lanes(width),
-                     .block = {0, 0, 0},
-                     .index = static_cast<int>(index),
-                     .slot = static_cast<int>(slot),
-                     .waiting = workspace_.waiting.data() + (slot * program_.blocks.size()),
-                     .thread_ids = workspace_.thread_ids.data() + (index * kAxes)};
+    waves_[index] = {
+        .registers = workspace_.registers.data() + (slot * program_.register_count),
+        .launch = &launch_,
+        .width = width,
+        .active = first_lanes(width),
+        .live = first_lanes(width),
+        .block = {0, 0, 0},
+        .index = static_cast<int>(index),
+        .slot = static_cast<int>(slot),
+        .waiting = workspace_.waiting.data() + (slot * program_.blocks.size()),
+        .thread_ids = workspace_.thread_ids.data() + (index * kAxes),
+        .settled = workspace_.flags.data() + (slot * flags),
+        .register_marks = workspace_.flags.data() + (slot * flags) + program_.blocks.size()};
     number_threads(waves_[index]);
     const std::size_t threads = dispatch_.block.volume() - (index * width);
     lanes_[index] = first_lanes(static_cast<int>(std::min<std::size_t>(width, threads)));
@@ -119,11 +132,13 @@ void Executor::number_threads(Wave& wave) const {
 }
 
 void Executor::place_locals() {
-  workspace_.shared.resize(program_.shared_bytes + dispatch_.dynamic_shared_bytes);
+  const std::size_t shared_bytes = program_.shared_bytes + dispatch_.dynamic_shared_bytes;
+  workspace_.shared.resize((shared_bytes + sizeof(SharedLine) - 1) / sizeof(SharedLine));
   launch_.locals.reserve(program_.locals.size());
   for (const Local& local : program_.locals) {
     std::byte* storage = dispatch_.arguments.data();
-    if (local.space == Space::kShared) storage = workspace_.shared.data();
+    if (local.space == Space::kShared)
+      storage = reinterpret_cast<std::byte*>(workspace_.shared.data());
     if (local.space == Space::kPrivate) storage = workspace_.frames.data();
     const std::uint64_t address = local_address(local.space, launch_.locals.size());
     launch_.locals.push_back({
@@ -155,30 +170,41 @@ LaneMask Executor::threads_of(const Wave& wave) const {
 void Executor::start(Wave& wave, Dim3 block) {
   wave.block = block;
   wave.position = 0;
+  wave.shows_blocks = false;
+  if (launch_.slots != waves_.size()) {
+    std::fill_n(wave.settled, program_.blocks.size(), 0);
+    wave.alerts = std::exchange(last_started_, &wave)->alerts;
+  }
   wave.active = wave.live = wrapped_ ? threads_of(wave) : lanes_[wave.index];
   if (const std::size_t bytes = program_.frame_bytes * wave.width; bytes != 0) {
     std::memset(workspace_.frames.data() + (bytes * wave.slot), kUnsetByte, bytes);
   }
 }
 
-void Executor::run_block(Dim3 block) {
+void Executor::run_block(const Turn& turn) {
+  const Dim3 block = turn.block;
   while (!suspended_.empty() && suspended_.size() >= resident_blocks(launch_)) resume_next();
   for (Observer* observer : launch_.observers.of(Event::kBlock)) {
     observer->on_block_begin(launch_, block);
   }
-  std::ranges::fill(workspace_.shared, std::byte{kUnsetByte});
+  launch_.effort = 0;
+  workspace_.shortcuts.begin_block(turn.index, turn.next_index);
+  std::ranges::fill(std::as_writable_bytes(std::span(workspace_.shared)), std::byte{kUnsetByte});
 
   // Drawing an order costs as much as a short wave, so neighbouring blocks share one.
   constexpr std::uint64_t kBlocksPerOrder = 8;
-  if (blocks_run_++ % kBlocksPerOrder == 0) {
+  const std::uint64_t first = turn.ordinal - (turn.ordinal % kBlocksPerOrder) + 1;
+  const bool has_order = blocks_run_ >= first;
+  blocks_run_ = turn.ordinal + 1;
+  if (!has_order) {
     const std::uint64_t seed = dispatch_.schedule_seed;
-    Permutation order(waves_.size(), seed == 0 ? 0 : mix(seed, blocks_run_));
+    Permutation order(waves_.size(), seed == 0 ? 0 : mix(seed, first));
     for (Wave*& wave : order_) wave = &waves_[order.next()];
   }
 
   for (Wave* wave : order_) {
     start(*wave, block);
-    if (!run_wave(*wave)) yielded_.push_back(wave);
+    if (!engine_.run_wave(*wave)) yielded_.push_back(wave);
   }
   go_on();
 }
@@ -198,7 +224,7 @@ void Executor::go_on() {
       }
       std::size_t kept = 0;
       for (Wave* wave : yielded_) {
-        if (!run_wave(*wave)) yielded_[kept++] = wave;
+        if (!engine_.run_wave(*wave)) yielded_[kept++] = wave;
       }
       yielded_.resize(kept);
     }
@@ -208,7 +234,7 @@ void Executor::go_on() {
       observer->on_barrier_release(launch_);
     }
     for (Wave* wave : order_) {
-      if (!run_wave(*wave)) yielded_.push_back(wave);
+      if (!engine_.run_wave(*wave)) yielded_.push_back(wave);
     }
   }
   for (Observer* observer : launch_.observers.of(Event::kBlock)) observer->on_block_end(launch_);
@@ -221,6 +247,7 @@ void Executor::suspend() {
       .waiting = workspace_.waiting,
       .shared = workspace_.shared,
       .frames = first_of(workspace_.frames, slots * program_.wave_size * program_.frame_bytes),
+      .flags = workspace_.flags,
       .waves = waves_,
       .order = order_,
       .yielded = std::exchange(yielded_, {}),
@@ -242,6 +269,7 @@ void Executor::resume_next() {
   std::ranges::copy(block.waiting, workspace_.waiting.begin());
   std::ranges::copy(block.shared, workspace_.shared.begin());
   std::ranges::copy(block.frames, workspace_.frames.begin());
+  std::ranges::copy(block.flags, workspace_.flags.begin());
   std::ranges::copy(block.waves, waves_.begin());
   order_ = std::move(block.order);
   yielded_ = std::move(block.yielded);

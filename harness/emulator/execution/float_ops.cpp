@@ -19,9 +19,10 @@ struct Float {
   static T div(T a, T b) { return a / b; }
   static T fma(T a, T b, T c) { return std::fma(a, b, c); }
   static T sqrt(T a) { return std::sqrt(a); }
-  // A NaN loses to a number, and -0 is less than +0.
-  static T min(T a, T b) { return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b; }
-  static T max(T a, T b) { return std::isnan(b) || a > b || (a == b && std::signbit(b)) ? a : b; }
+  // A NaN loses to a number, and -0 is less than +0. With no branch, so that loops vectorise.
+  static T min(T a, T b) { return std::isnan(b) | (a < b) | ((a == b) & is_negative(a)) ? a : b; }
+  static T max(T a, T b) { return std::isnan(b) | (a > b) | ((a == b) & is_negative(b)) ? a : b; }
+  static bool is_negative(T a) { return std::copysign(T{1}, a) < 0; }
   /// V_MED3 gives the least of the numbers if there is a NaN.
   static T median(T a, T b, T c) {
     if (std::isunordered(a, b) || std::isnan(c)) return min(min(a, b), c);
@@ -37,7 +38,7 @@ struct Float {
 };
 
 void math(Wave& wave, const Op& op) {
-  const MathFunction function = math_function(static_cast<int>(op.immediate));
+  const MathFunction function = math_function(op.immediate);
   const Register& a = wave[op.in[0]];
   const Register& b = wave[op.in[1]];
   if (a.uniform() && b.uniform()) {
@@ -59,8 +60,8 @@ Handler handler_of_type(Opcode code) {
     case Opcode::kFDiv: return lanewise<F::div>;
     case Opcode::kFma: return lanewise<F::fma>;
     case Opcode::kSqrt: return lanewise<F::sqrt>;
-    case Opcode::kFMin: return active_lanewise<F::min>;
-    case Opcode::kFMax: return active_lanewise<F::max>;
+    case Opcode::kFMin: return lanewise<F::min>;
+    case Opcode::kFMax: return lanewise<F::max>;
     case Opcode::kFMedian: return active_lanewise<F::median>;
     case Opcode::kFlush: return lanewise<F::flush>;
     case Opcode::kFEqual: return lanewise<F::equal>;

@@ -128,8 +128,12 @@ std::optional<int> find_math_function(std::string_view name) {
   return static_cast<int>(found - kFunctions.begin());
 }
 
-MathFunction math_function(int number) {
-  return kFunctions[number].function;
+MathFunction math_function(std::int64_t number) {
+  return kFunctions[number & ~kRoundedMath].function;
+}
+
+std::string_view math_function_name(std::int64_t number) {
+  return kFunctions[number & ~kRoundedMath].name;
 }
 
 }  // namespace wavecheck::emulator

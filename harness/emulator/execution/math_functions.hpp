@@ -2,6 +2,7 @@
 // rounded to the caller's type, so they are at least as accurate as AMD's, not identical to them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -14,6 +15,10 @@ using MathFunction = double (*)(double, double);
 /// "sinturns" and "costurns" are the hardware's, whose angles are in revolutions.
 std::optional<int> find_math_function(std::string_view name);
 
-MathFunction math_function(int number);
+/// Added to a function's number where its result is only rounded to a narrower type.
+inline constexpr int kRoundedMath = 1 << 16;
+
+MathFunction math_function(std::int64_t number);
+std::string_view math_function_name(std::int64_t number);
 
 }  // namespace wavecheck::emulator

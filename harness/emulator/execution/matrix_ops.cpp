@@ -3,9 +3,11 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 #include "harness/emulator/execution/elements.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
@@ -80,43 +82,79 @@ void flush_sums(Wave& wave, const MatrixOperands& matrix) {
   for (const Part& item : matrix.d) flush(wave[item.reg].write<float>(), kLeastNormalFloat);
 }
 
-/// A row of B or D lies in consecutive lanes, so the innermost loop vectorises.
-template <typename T, int Size>
-void multiply(Wave& wave, const Op& op) {
-  const MatrixOperands matrix(op);
-  const MatrixInstruction& instruction = matrix.instruction;
-  Factor<T> a;  // NOLINT(*-member-init): `widen` assigns all that is read.
-  Factor<T> b;  // NOLINT(*-member-init)
-  widen(wave, instruction, instruction.factors.first, matrix.a, a.data());
-  widen(wave, instruction, instruction.factors.second, matrix.b, b.data());
-  std::array<int, MatrixInstruction::kMaxDepth> starts = {};
-  for (int k = 0; k < instruction.depth; ++k) {
-    const MatrixPlace place = instruction.factor_place(k);
-    starts[k] = (place.item * kMaxLanes) + place.lane;
+/// Where an instruction's elements are, which takes divisions to work out.
+struct Places {
+  struct Row {
+    MatrixPlace sum;
+    int left = 0;   ///< The lane of the row of A.
+    int right = 0;  ///< The first lane of B.
+  };
+
+  explicit Places(const MatrixInstruction& instruction) {
+    for (int k = 0; k < instruction.depth; ++k) {
+      const MatrixPlace place = instruction.factor_place(k);
+      starts.push_back((place.item * kMaxLanes) + place.lane);
+    }
+    for (int block = 0; block < instruction.blocks; ++block) {
+      for (int i = 0; i < instruction.size; ++i) {
+        const int offset = instruction.factor_offset(block, i);
+        rows.push_back({instruction.sum_place(block, i), offset + i, offset});
+      }
+    }
   }
 
+  std::vector<int> starts;  ///< In a `Factor`, for each k.
+  std::vector<Row> rows;
+};
+
+const Places& places_of(const Op& op) {
+  // NOLINTNEXTLINE(*-owning-memory): a launch may run as the process exits.
+  static const auto* const kPlaces =
+      new std::vector<Places>(kMatrixInstructions.begin(), kMatrixInstructions.end());
+  return (*kPlaces)[op.immediate];
+}
+
+/// A row of B or D lies in consecutive lanes, so the innermost loop vectorises. Several rows go
+/// together, since each step of one waits for the last.
+template <typename T, int Size>
+void multiply(Wave& wave, const Op& op) {
+  constexpr int kTogether = Size == 32 ? 4 : 8;
+  const MatrixOperands matrix(op);
+  const MatrixInstruction& instruction = matrix.instruction;
+  const Places& places = places_of(op);
+  alignas(kVectorBytes) Factor<T> a;  // NOLINT(*-member-init): `widen` assigns all that is read.
+  alignas(kVectorBytes) Factor<T> b;  // NOLINT(*-member-init)
+  widen(wave, instruction, instruction.factors.first, matrix.a, a.data());
+  widen(wave, instruction, instruction.factors.second, matrix.b, b.data());
   for (std::size_t item = 0; item < matrix.d.size(); ++item) {
-    std::copy_n(wave[matrix.c[item].reg].read<T>(), kMaxLanes, wave[matrix.d[item].reg].write<T>());
+    const T* addends = wave[matrix.c[item].reg].read<T>();
+    assign_lanes(wave[matrix.d[item].reg].write<T>(), wave.width,
+                 [=](int lane) { return addends[lane]; });
   }
   flush_sums(wave, matrix);
-  for (int block = 0; block < instruction.blocks; ++block) {
-    for (int i = 0; i < Size; ++i) {
-      const MatrixPlace place = instruction.sum_place(block, i);
-      const int offset = instruction.factor_offset(block, i);
-      T* __restrict row = wave[matrix.d[place.item].reg].write<T>() + place.lane;
-      for (int k = 0; k < instruction.depth; ++k) {
-        const T left = a[starts[k] + offset + i];
-        const T* right = &b[starts[k] + offset];
+  for (std::size_t first = 0; first < places.rows.size(); first += kTogether) {
+    const Places::Row* rows = &places.rows[first];
+    const auto home = [&](int i) {
+      return wave[matrix.d[rows[i].sum.item].reg].write<T>() + rows[i].sum.lane;
+    };
+    alignas(kVectorBytes) std::array<std::array<T, Size>, kTogether> sums;  // NOLINT(*-member-init)
+    for (int i = 0; i < kTogether; ++i) std::memcpy(&sums[i], home(i), sizeof sums[i]);
+    for (const int start : places.starts) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kTogether; ++i) {
+        const T left = a[start + rows[i].left];
+        const T* right = &b[start + rows[i].right];
 #pragma GCC unroll 1  // Or GCC unrolls it into scalars before it would vectorise.
         for (int j = 0; j < Size; ++j) {
           if constexpr (std::is_integral_v<T>) {
-            row[j] += left * right[j];
+            sums[i][j] += left * right[j];
           } else {
-            row[j] = std::fma(left, right[j], row[j]);
+            sums[i][j] = std::fma(left, right[j], sums[i][j]);
           }
         }
       }
     }
+    for (int i = 0; i < kTogether; ++i) std::memcpy(home(i), &sums[i], sizeof sums[i]);
   }
   flush_sums(wave, matrix);
 }

@@ -33,35 +33,14 @@ struct Mover {
     std::memcpy(to, &narrowed, Size);
   }
 
-  /// Calls `move(lane, host address)` for each lane, in the loop that suits the addresses.
+  /// Calls `move(lane, host address)` for each lane.
   template <typename Move>
   static void visit(Wave& wave, const Op& op, const Part& part, const MemoryAccess& access,
                     HostView view, const Move& move) {
     const auto* pointers = wave[op.in[0]].read<uint64_t>();
     const uint64_t offset = part.offset;
-    const int first = first_lane(access.lanes);
-    const std::size_t count = std::popcount(access.lanes);
-    if (!view.common() || access.lanes >> first != first_lanes(static_cast<int>(count))) {
-      for_each_lane(access.lanes,
-                    [=](int lane) { move(lane, view.at(pointers[lane] + offset, lane)); });
-      return;
-    }
-    const uint64_t step = access.size;
-    std::byte* start = view.at(pointers[first] + offset, first);
-    if (!access.contiguous) {
-      // A counted loop over an unbroken run of lanes unrolls, which one over a mask does not.
-      const uint64_t* run = pointers + first;
-      const uint64_t origin = run[0];
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < count; ++i) {
-        move(first + i, start + static_cast<std::ptrdiff_t>(run[i] - origin));
-      }
-    } else if (step == Size) {
-      for (std::size_t i = 0; i < count; ++i) move(first + i, start + (i * Size));
-    } else {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < count; ++i) move(first + i, start + (i * step));
-    }
+    for_each_lane(access.lanes,
+                  [=](int lane) { move(lane, view.at(pointers[lane] + offset, lane)); });
   }
 
   static void load(Wave& wave, const Op& op, const Part& part, const MemoryAccess& access,
@@ -88,57 +67,6 @@ struct Mover {
 template <AccessKind Kind, std::size_t Size>
 constexpr auto kMover = Kind == AccessKind::kRead ? Mover<Size>::load : Mover<Size>::store;
 
-/// Four words of one lane, or one word of four lanes.
-using Quad = uint32_t __attribute__((vector_size(16)));
-constexpr int kQuadWords = 4;
-
-/// Those of `b` count from 4. GCC 11 and clang have no such builtin in common.
-template <int... Words>
-Quad pick_words(Quad a, Quad b) {
-#if defined(__clang__)
-  return __builtin_shufflevector(a, b, Words...);
-#else
-  return __builtin_shuffle(a, b, Quad{Words...});
-#endif
-}
-
-std::array<Quad, kQuadWords> transposed(const std::array<Quad, kQuadWords>& rows) {
-  const Quad low_first = pick_words<0, 4, 1, 5>(rows[0], rows[1]);
-  const Quad low_second = pick_words<0, 4, 1, 5>(rows[2], rows[3]);
-  const Quad high_first = pick_words<2, 6, 3, 7>(rows[0], rows[1]);
-  const Quad high_second = pick_words<2, 6, 3, 7>(rows[2], rows[3]);
-  return {pick_words<0, 1, 4, 5>(low_first, low_second),
-          pick_words<2, 3, 6, 7>(low_first, low_second),
-          pick_words<0, 1, 4, 5>(high_first, high_second),
-          pick_words<2, 3, 6, 7>(high_first, high_second)};
-}
-
-/// Tiled kernels spend most of their time in 16-byte loads by whole waves. This reads each lane's
-/// four words at once. False, having done nothing, for any other load.
-bool load_quads(Wave& wave, const Op& op, const MemoryAccess& access, HostView view) {
-  const int width = wave.width;
-  if (op.parts.size() != kQuadWords || access.lanes != first_lanes(width) || !view.common() ||
-      access.lowest == access.highest) {
-    return false;
-  }
-  for (std::size_t i = 0; i < kQuadWords; ++i) {
-    const Part& part = op.parts[i];
-    if (part.size != sizeof(uint32_t) || part.offset != i * sizeof(uint32_t)) return false;
-  }
-  std::array<uint32_t*, kQuadWords> out{};
-  for (int i = 0; i < kQuadWords; ++i) out[i] = wave[op.parts[i].reg].write<uint32_t>();
-  const auto* pointers = access.pointers->varying<uint64_t>();
-  for (int lane = 0; lane < width; lane += kQuadWords) {
-    std::array<Quad, kQuadWords> rows{};
-    for (int i = 0; i < kQuadWords; ++i) {
-      std::memcpy(&rows[i], view.at(pointers[lane + i], 0), sizeof(Quad));
-    }
-    rows = transposed(rows);
-    for (int i = 0; i < kQuadWords; ++i) std::memcpy(out[i] + lane, &rows[i], sizeof(Quad));
-  }
-  return true;
-}
-
 template <AccessKind Kind>
 void load_or_store(Wave& wave, const Op& op) {
   static constexpr std::array kBySize = {kMover<Kind, 1>, kMover<Kind, 2>, kMover<Kind, 3>,
@@ -147,7 +75,6 @@ void load_or_store(Wave& wave, const Op& op) {
   MemoryAccess whole = access_through(wave, op, 0, Kind);
   whole.displacement = op.immediate;
   perform_access(wave, op, whole, [&](const MemoryAccess& access, HostView view) {
-    if (Kind == AccessKind::kRead && load_quads(wave, op, access, view)) return;
     for (const Part& part : op.parts) kBySize[part.size - 1](wave, op, part, access, view);
   });
 }
@@ -192,15 +119,15 @@ void copy_in_lockstep(const HostPointers& to, const HostPointers& from, LaneMask
 }
 
 void copy(Wave& wave, const Op& op) {
-  constexpr std::size_t kVectorBytes = 16;
+  constexpr std::size_t kQuadBytes = 16;
   constexpr std::size_t kMaxLockstepBytes = 256;
   for_each_size(wave, op, [&](LaneMask lanes, uint64_t size) {
     HostPointers from;  // NOLINT(*-member-init): only the lanes that `resolve` sets are read.
     HostPointers to;    // NOLINT(*-member-init)
     resolve(wave, op, 2, AccessKind::kRead, lanes, size, from);
     resolve(wave, op, 0, AccessKind::kWrite, lanes, size, to);
-    if (size == kVectorBytes) {
-      copy_in_lockstep<kVectorBytes>(to, from, lanes, kVectorBytes);
+    if (size == kQuadBytes) {
+      copy_in_lockstep<kQuadBytes>(to, from, lanes, kQuadBytes);
     } else if (size <= kMaxLockstepBytes) {
       copy_in_lockstep<kMaxLockstepBytes>(to, from, lanes, size);
     } else {

@@ -1,7 +1,7 @@
-#include <array>
 #include <cstdint>
 #include <utility>
 
+#include "harness/emulator/effort.hpp"
 #include "harness/emulator/execution/executor.hpp"
 #include "harness/emulator/execution/lanewise.hpp"
 #include "harness/emulator/observer.hpp"
@@ -9,17 +9,20 @@
 namespace wavecheck::emulator {
 namespace {
 
-/// `lane_bit` as a table of the lanes' own width, with which a loop over a mask vectorises.
-template <typename T>
-constexpr auto kLaneBits = [] {
-  std::array<T, kMaxLanes> bits{};
-  for (int lane = 0; lane < kMaxLanes; ++lane) bits[lane] = T{1} << (lane % kLanesAtOnce);
-  return bits;
-}();
+enum class Pace : std::uint8_t {
+  kPlain,    ///< Observers see all that they have asked for.
+  kWatched,  ///< Those of values see what is marked or in doubt.
+  kBare,     ///< There are none of those.
+};
+
+const BasicBlock& basic_block(const Wave& wave) {
+  return wave.launch->program.blocks[wave.position];
+}
 
 /// The first lanes to reach a block may overwrite its phis whole, which keeps them uniform.
 template <typename T>
-void carry_value(Register& to, Register& from, LaneMask lanes, bool first, int width) {
+[[gnu::always_inline]] inline void carry_value(Register& to, Register& from, LaneMask lanes,
+                                               bool first, int width) {
   if (first && from.uniform()) {
     to.set_uniform(from.scalar<T>());
     return;
@@ -31,17 +34,11 @@ void carry_value(Register& to, Register& from, LaneMask lanes, bool first, int w
     return;
   }
   static_cast<void>(to.read<T>());
-  T* __restrict out = to.write<T>();
-  for (int base = 0; base < width; base += kLanesAtOnce, lanes >>= kLanesAtOnce) {
-    const auto half = static_cast<T>(lanes);
-    for (int i = 0; i < kLanesAtOnce; ++i) {
-      const T keep = (half & kLaneBits<T>[i]) == 0 ? ~T{0} : 0;
-      out[base + i] = (out[base + i] & keep) | (values[base + i] & ~keep);
-    }
-  }
+  T* out = to.write<T>();
+  merge_lanes(out, values, lanes, width);
 }
 
-void take_exit(Wave& wave, const Exit& exit, LaneMask lanes) {
+[[gnu::always_inline]] inline void take_exit(Wave& wave, const Routes::Way& exit, LaneMask lanes) {
   const bool first = wave.waiting[exit.target] == 0;
   wave.waiting[exit.target] |= lanes;
   for (const Carry& carry : exit.carries) {
@@ -53,22 +50,43 @@ void take_exit(Wave& wave, const Exit& exit, LaneMask lanes) {
   }
 }
 
+template <Pace Of>
+bool is_shown(const Wave& wave, const Routes::Block& block) {
+  if (Of == Pace::kBare || !block.branches_on_data) return false;
+  if (Of == Pace::kWatched && wave.alerts == 0) return false;
+  unsigned marks = 0;
+  for (const Routes::Way& exit : block.exits) marks |= wave.marks(exit.condition);
+  return Of == Pace::kPlain || marks != 0;
+}
+
+template <Pace Of>
+bool is_shown(const Wave& wave, const Routes::Way& exit) {
+  if (Of != Pace::kWatched) return Of == Pace::kPlain;
+  if (wave.alerts == 0) return wave.shows_branches;
+  unsigned marks = 0;
+  for (const Carry& carry : exit.carries) marks |= wave.marks(carry.to) | wave.marks(carry.from);
+  return marks != 0 || wave.shows_branches;
+}
+
 /// Sends the active lanes on their ways, and moves to the earliest block at which lanes wait.
-void leave(Wave& wave, const BasicBlock& block) {
-  if (block.branches_on_data) {
+template <Pace Of>
+[[gnu::always_inline]] inline void leave(Wave& wave, const Routes::Block& block) {
+  if (is_shown<Of>(wave, block)) [[unlikely]] {
     for (Observer* observer : wave.launch->observers.of(Event::kDataFlow)) {
-      observer->on_decision(wave, block);
+      observer->on_decision(wave, basic_block(wave));
     }
   }
   LaneMask remaining = wave.active;
   std::uint32_t next = wave.position + 1;
-  for (const Exit& exit : block.exits) {
+  for (const Routes::Way& exit : block.exits) {
     const LaneMask lanes = exit.condition == kNoReg
                                ? remaining
                                : remaining & true_lanes(wave[exit.condition], wave.width);
     if (lanes == 0) continue;
-    for (Observer* observer : wave.launch->observers.of(Event::kBranch)) {
-      observer->on_branch(wave, block, exit, lanes);
+    if (is_shown<Of>(wave, exit)) [[unlikely]] {
+      for (Observer* observer : wave.launch->observers.of(Event::kBranch))
+        observer->on_branch(wave, basic_block(wave),
+                            basic_block(wave).exits[&exit - block.exits.data()], lanes);
     }
     take_exit(wave, exit, lanes);
     if (lanes == wave.live || exit.target <= wave.position) next = exit.target;
@@ -82,52 +100,113 @@ void leave(Wave& wave, const BasicBlock& block) {
   wave.active = std::exchange(wave.waiting[next], 0);
 }
 
-}  // namespace
+[[gnu::noinline]] void show_operation(Wave& wave, const Op& op) {
+  const auto show = [&](Event event) {
+    for (Observer* observer : wave.launch->observers.of(event)) observer->on_operation(wave, op);
+  };
+  wave.alerts &= ~Wave::kDoubts;
+  if (op.is_fixed) wave.launch->settles = false;
+  if (op.flows.data) show(Event::kDataFlow);
+  if (op.flows.index) show(Event::kIndexFlow);
+  show(Event::kOperation);
+}
 
-void run_ops(Wave& wave, std::span<const Op> ops) {
-  const Observers& observers = wave.launch->observers;
-  const auto of_all = observers.of(Event::kOperation);
-  const auto of_data = observers.of(Event::kDataFlow);
-  const auto of_indices = observers.of(Event::kIndexFlow);
-  const bool watched = !of_all.empty() || !of_data.empty() || !of_indices.empty();
-  for (const Op& op : ops) {
-    try {
-      op.run(wave, op);
-    } catch (const Fault& fault) {
-      for (Observer* observer : observers.all()) observer->on_fault(wave, op, fault.diagnostic());
-      throw;
-    }
-    if (!watched) continue;
-    if (op.flows.data) {
-      for (Observer* observer : of_data) observer->on_operation(wave, op);
-    }
-    if (op.flows.index) {
-      for (Observer* observer : of_indices) observer->on_operation(wave, op);
-    }
-    for (Observer* observer : of_all) observer->on_operation(wave, op);
+template <Pace Of>
+[[gnu::always_inline]] inline void execute(Wave& wave, const Op& op) {
+  constexpr Handler Op::* kHandler =
+      Of == Pace::kPlain ? &Op::run : (Of == Pace::kWatched ? &Op::watched : &Op::quick);
+  try {
+    (op.*kHandler)(wave, op);
+  } catch (const Fault& fault) {
+    for (Observer* observer : wave.launch->observers.all())
+      observer->on_fault(wave, op, fault.diagnostic());
+    throw;
   }
 }
 
+template <Pace Of>
+[[gnu::always_inline]] inline void show_if_due(Wave& wave, const Op& op) {
+  if constexpr (Of == Pace::kPlain) show_operation(wave, op);
+  if constexpr (Of == Pace::kWatched) {
+    if (wave.alerts == 0) [[likely]]
+      return;
+    if ((wave.marks(op.result) | wave.marks(op.in[0]) | wave.marks(op.in[1]) |
+         wave.marks(op.in[2]) | (wave.alerts & Wave::kDoubts)) != 0) {
+      show_operation(wave, op);
+    }
+  }
+}
+
+template <Pace Of>
+void run_ops(Wave& wave, std::span<const Op> ops) {
+  const LaneMask active = wave.active;
+  const LaneMask all = first_lanes(wave.width);
+  for (const Op& op : ops) {
+    // Other lanes may come later, and count on the value.
+    if (Of != Pace::kPlain && op.is_fixed) wave.active = all;
+    execute<Of>(wave, op);
+    wave.active = active;
+    show_if_due<Of>(wave, op);
+  }
+}
+
+template <Pace Of>
 bool run_wave(Wave& wave) {
-  const BasicBlock* blocks = wave.launch->program.blocks.data();
-  const auto watchers = wave.launch->observers.of(Event::kBasicBlock);
+  Launch& launch = *wave.launch;
+  const Routes::Block* blocks = launch.program.routes.blocks.data();
+  const auto watchers = launch.observers.of(Event::kBasicBlock);
   while (wave.live != 0) {
-    const BasicBlock& block = blocks[wave.position];
-    for (Observer* observer : watchers) observer->on_basic_block(wave, block);
-    run_ops(wave, block.ops);
+    const Routes::Block& block = blocks[wave.position];
+    if (Of == Pace::kPlain || block.is_landmark || wave.shows_blocks) {
+      for (Observer* observer : launch.observers.of(Event::kLandmark))
+        observer->on_basic_block(wave, basic_block(wave));
+    }
+    for (Observer* observer : watchers) observer->on_basic_block(wave, basic_block(wave));
+    launch.effort += block.effort;
+    if (launch.effort > kLongEffort) [[unlikely]] {
+      for (Observer* observer : launch.observers.of(Event::kLongBlock))
+        observer->on_basic_block(wave, basic_block(wave));
+    }
+    if (Of != Pace::kPlain && wave.settled[wave.position] != 0) [[likely]] {
+      for (const Op* op : block.unfixed_ops) {
+        execute<Of>(wave, *op);
+        show_if_due<Of>(wave, *op);
+      }
+    } else {
+      run_ops<Of>(wave, basic_block(wave).ops);
+      wave.settled[wave.position] = launch.settles ? 1 : 0;
+    }
     if (block.ends_in_barrier) {
       for (Observer* observer : wave.launch->observers.of(Event::kBarrier)) {
-        observer->on_barrier(wave, block);
+        observer->on_barrier(wave, basic_block(wave));
       }
       // What follows a barrier is the next block, and only these lanes can be waiting for it.
       ++wave.position;
       return true;
     }
-    leave(wave, block);
+    leave<Of>(wave, block);
     if (block.yields && wave.live != 0) [[unlikely]]
       return false;
   }
   return true;
+}
+
+template <Pace Of>
+constexpr Engine kEngine = {run_ops<Of>, run_wave<Of>};
+
+}  // namespace
+
+Engine Engine::of(const Launch& launch) {
+  if (launch.shortcuts == nullptr || !launch.observers.of(Event::kOperation).empty())
+    return kEngine<Pace::kPlain>;
+  bool is_watched = false;
+  for (const Event event : {Event::kDataFlow, Event::kIndexFlow, Event::kBranch}) {
+    for (const Observer* observer : launch.observers.of(event)) {
+      if (!observer->keeps_marks()) return kEngine<Pace::kPlain>;
+      is_watched = true;
+    }
+  }
+  return is_watched ? kEngine<Pace::kWatched> : kEngine<Pace::kBare>;
 }
 
 }  // namespace wavecheck::emulator

@@ -31,6 +31,19 @@ Dim3 block_at(Dim3 grid, std::uint64_t index) {
           static_cast<std::uint32_t>(row / grid.y)};
 }
 
+BlockOrder::BlockOrder(Dim3 grid, std::uint64_t seed) : grid_(grid) {
+  constexpr std::uint64_t kMaxRuns = 4096;
+  const std::uint64_t count = grid.volume();
+  const std::uint64_t length = ((count - 1) / kMaxRuns) + 1;
+  starts_.resize(((count - 1) / length) + 2);
+  Permutation order(runs(), seed);
+  for (std::uint64_t run = 0; run < runs(); ++run) {
+    Start& start = starts_[run];
+    start.index = order.next() * length;
+    starts_[run + 1].ordinal = start.ordinal + std::min(length, count - start.index);
+  }
+}
+
 std::vector<Dim3> sample_blocks(Dim3 grid, Dim3 block, std::uint64_t seed) {
   constexpr std::uint64_t kShortIndexEnd = 65536;
   const std::uint64_t count = grid.volume();

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "harness/emulator/quick/handlers.hpp"
+
 namespace wavecheck::emulator {
 namespace {
 
@@ -110,6 +112,7 @@ std::vector<Interval> live_intervals(Program& program) {
 
 void pack_registers(Program& program, const std::vector<Flows>& flows) {
   const std::vector<Interval> intervals = live_intervals(program);
+  const std::vector<bool> kept = find_fixed_values(program);
   std::vector<Reg> by_begin;
   for (Reg reg = 0; reg < intervals.size(); ++reg) {
     if (!intervals[reg].empty()) by_begin.push_back(reg);
@@ -134,6 +137,10 @@ void pack_registers(Program& program, const std::vector<Flows>& flows) {
     leases.emplace(intervals[reg].end, reg);
   }
 
+  for (Reg reg = 0; reg < kept.size(); ++reg) {
+    if (kept[reg]) program.unkept.push_back(std::exchange(assigned[reg], program.register_count++));
+  }
+
   const auto rename = [&](Reg& reg) { reg = assigned[reg]; };
   std::ranges::for_each(program.outputs, rename);
   for_each_op(program, [&](Op& op) { for_each_register(op, rename); });
@@ -149,10 +156,14 @@ void finalize(Program& program) {
   drop_jumps_to_returns(program);
   drop_unused(program);
   pack_registers(program, mark_flows(program));
-  for_each_op(program, [](Op& op) {
+  for_each_op(program, [&](Op& op) {
     op.run = op.row().family(op);
     if (op.run == nullptr) throw std::logic_error("an opcode's family has no handler for it");
+    choose_quick_handlers(op);
+    op.shortcut = program.shortcut_count;
+    program.shortcut_count += op.row().addresses;
   });
+  lay_out_routes(program);
 }
 
 }  // namespace wavecheck::emulator

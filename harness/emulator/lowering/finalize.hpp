@@ -34,4 +34,11 @@ void for_each_op(Program& program, const Visit& visit) {
   for (BasicBlock& block : program.blocks) std::ranges::for_each(block.ops, visit);
 }
 
+/// Sets `Op::is_fixed` and what goes with it, once the flows are marked. Gives the registers that
+/// must keep their values throughout.
+std::vector<bool> find_fixed_values(Program& program);
+
+/// Sets `Program::routes`, once nothing else will change.
+void lay_out_routes(Program& program);
+
 }  // namespace wavecheck::emulator

@@ -136,8 +136,9 @@ std::optional<Typed> lower_math_call(Arithmetic& arithmetic, const LibraryCall& 
   if (!function || in.size() > 2) return std::nullopt;
   const Typed x = arithmetic.convert(in.front(), kDouble);
   const Typed y = arithmetic.convert(in.back(), kDouble);
-  const Reg result =
-      arithmetic.builder().pure(Opcode::kMath, Type::kF64, {x.reg, y.reg}, *function);
+  const bool is_rounded = call.result.format != Format::kInteger && call.result.bits < kDouble.bits;
+  const Reg result = arithmetic.builder().pure(Opcode::kMath, Type::kF64, {x.reg, y.reg},
+                                               *function | (is_rounded ? kRoundedMath : 0));
   return arithmetic.convert({result, kDouble}, call.result);
 }
 

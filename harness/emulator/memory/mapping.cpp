@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <vector>
 
 namespace wavecheck::emulator {
@@ -29,6 +30,13 @@ Mapping::~Mapping() {
 
 bool Mapping::open(std::size_t offset, std::size_t size) {
   return data_ != nullptr && mprotect(data_ + offset, size, PROT_READ | PROT_WRITE) == 0;
+}
+
+void Mapping::expect_dense(std::size_t offset, std::size_t size) const {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(data_ + offset) % kHugePage;
+  if (size < lead + kHugePage) return;
+  madvise(data_ + offset + lead, (size - lead) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 void Mapping::close() {

@@ -22,6 +22,8 @@ class Mapping {
 
   /// Makes a range, which starts at a page, usable. Its pages get memory when they are touched.
   [[nodiscard]] bool open(std::size_t offset, std::size_t size);
+  /// A range is about to be written whole, so what lies within it may have huge pages.
+  void expect_dense(std::size_t offset, std::size_t size) const;
   /// Returns all its memory to the system and makes it inaccessible again.
   void close();
   /// The bytes of a range that have memory behind them.

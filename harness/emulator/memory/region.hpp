@@ -52,6 +52,10 @@ constexpr bool is_local_address(std::uint64_t address) {
   return (address >> kLocalSpaceShift) != 0;
 }
 
+constexpr bool is_private_address(std::uint64_t address) {
+  return address >> kLocalSpaceShift == static_cast<std::uint64_t>(Space::kPrivate);
+}
+
 constexpr std::uint64_t local_number(std::uint64_t address) {
   return (address & ((std::uint64_t{1} << kLocalSpaceShift) - 1)) >> kLocalWindowBits;
 }

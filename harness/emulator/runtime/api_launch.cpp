@@ -69,7 +69,8 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
                     .threads = verdict.threads,
                     .dynamic_shared_bytes = shared_bytes,
                     .arguments = {},
-                    .schedule_seed = device.config.schedule_seed};
+                    .schedule_seed = device.config.schedule_seed,
+                    .is_plain = device.config.plain};
   pack_arguments(dispatch, arguments);
   if (is_captured(stream)) return add_to_graph(stream, launch_node(function, grid, dispatch));
   const std::size_t number = device.launches.size();

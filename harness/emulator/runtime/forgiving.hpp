@@ -21,6 +21,19 @@ class Forgiving final : public Observer {
   void retire() { is_retired_ = true; }
 
   [[nodiscard]] std::vector<Event> events() const override { return checker_->events(); }
+  std::unique_ptr<Observer> split() override { return is_retired_ ? nullptr : checker_->split(); }
+  [[nodiscard]] bool can_join(std::span<Observer* const> parts) const override {
+    return checker_->can_join(parts);
+  }
+  void join(std::span<Observer* const> parts) override { checker_->join(parts); }
+  [[nodiscard]] bool watches(const Launch& launch) const override {
+    return !is_retired_ && checker_->watches(launch);
+  }
+  [[nodiscard]] bool keeps_marks() const override { return checker_->keeps_marks(); }
+  std::optional<Span> quiet_span(const Wave& wave, const Op& op,
+                                 const MemoryAccess& access) override {
+    return is_retired_ ? kEverywhere : checker_->quiet_span(wave, op, access);
+  }
 
   void on_allocate(const Region& region) override {
     renew();

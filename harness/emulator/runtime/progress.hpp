@@ -28,6 +28,7 @@ class Progress final : public Observer {
   void end() { reporter_ = {}; }
 
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kBlock}; }
+  std::unique_ptr<Observer> split() override { return std::make_unique<Part>(done_); }
 
   /// A thread does the telling, since one block may take all the time.
   void on_launch_begin(const Launch& launch) override {
@@ -39,6 +40,14 @@ class Progress final : public Observer {
   void on_block_end(const Launch& /*launch*/) override { ++done_; }
 
  private:
+  struct Part final : Observer {
+    explicit Part(std::atomic<std::uint64_t>& count) : done(count) {}
+    [[nodiscard]] std::vector<Event> events() const override { return {Event::kBlock}; }
+    void on_block_end(const Launch& /*launch*/) override { ++done; }
+
+    std::atomic<std::uint64_t>& done;
+  };
+
   using Seconds = std::chrono::duration<double>;
   /// Enough for a fair estimate.
   static constexpr Seconds kFirstLook{2};
@@ -58,7 +67,7 @@ class Progress final : public Observer {
       // Python would not heed a signal until the launch ends.
       if (access(file_.c_str(), F_OK) != 0) std::_Exit(EXIT_FAILURE);
       const Seconds spent = std::chrono::steady_clock::now() - start;
-      const std::uint64_t done = done_;
+      const std::uint64_t done = std::min<std::uint64_t>(done_, blocks);
       const Seconds whole = spent * static_cast<double>(blocks) /
                             static_cast<double>(std::max<std::uint64_t>(done, 1));
       if (spent < next || whole < kSlow) continue;

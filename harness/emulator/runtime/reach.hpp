@@ -15,6 +15,10 @@ class ReachChecker final : public Observer {
   ~ReachChecker() override;
 
   [[nodiscard]] std::vector<Event> events() const override { return {Event::kMemory}; }
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& /*access*/) override {
+    return kEverywhere;
+  }
   void on_memory(const Wave& wave, const Op& op, const MemoryAccess& access) override;
 
  private:

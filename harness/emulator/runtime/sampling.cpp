@@ -13,6 +13,7 @@
 #include "harness/emulator/execution/schedule.hpp"
 #include "harness/emulator/runtime/machine.hpp"
 #include "harness/emulator/runtime/store_reach.hpp"
+#include "harness/emulator/runtime/threads.hpp"
 
 namespace wavecheck::emulator {
 namespace {
@@ -80,6 +81,12 @@ class LazyMemory final : public Observer {
     operations_ += sampled_ ? block.ops.size() : 0;
     if (operations_ - operations_before_ > kOperationBudget)
       throw OnlyValidated("one block has too much to do");
+  }
+
+  std::optional<Span> quiet_span(const Wave& /*wave*/, const Op& /*op*/,
+                                 const MemoryAccess& access) override {
+    if (access.region->space == Space::kGlobal) return std::nullopt;
+    return kEverywhere;
   }
 
   void on_memory(const Wave& /*wave*/, const Op& /*op*/, const MemoryAccess& access) override {
@@ -202,7 +209,6 @@ void Machine::run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record)
   std::optional<LazyMemory> lazy_memory;
   if (sampled || memory.has_lazy_contents()) lazy_memory.emplace(observers, sampled);
   Executor executor(dispatch, memory, observers, workspace);
-  const auto run_block = [&](Dim3 block) { executor.run_block(block); };
   // As on a GPU, a block may count on the lower ones having started.
   const bool in_order = dispatch.program->waits_for == Scope::kDevice;
   const std::uint64_t seed = in_order ? 0 : dispatch.schedule_seed;
@@ -214,14 +220,16 @@ void Machine::run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record)
 
   try {
     if (sample.empty()) {
-      for_each_block(dispatch.grid, seed, run_block);
+      // Only the checker of races can tell that threads have not met in memory.
+      const int threads = contains(checker_names, "races") ? config.threads : 1;
+      run_blocks(executor, dispatch, BlockOrder(dispatch.grid, seed), threads);
     } else {
       std::vector<Allocation*> settled = with_final_ends(executor.outputs());
       forget_stores(executor.outputs());
       lazy_memory->expect_a_part();
       std::vector<Dim3> done;
       for (const Dim3 block : sample) {
-        if (!lazy_memory->has_had_enough()) run_block(done.emplace_back(block));
+        if (!lazy_memory->has_had_enough()) executor.run_block(done.emplace_back(block));
       }
       if (!executor.try_to_end_blocks())
         throw OnlyValidated("a block waits for one that is left out");

@@ -163,7 +163,8 @@ Interval stored_form(Interval numbers, int bits) {
 }
 
 /// The address is in[`place`].
-bool may_reach(const Launch& launch, const Op& op, int place, std::span<const Interval> state,
+template <typename State>
+bool may_reach(const Launch& launch, const Op& op, int place, const State& state,
                const Region& target, std::uint64_t bytes) {
   // An access that leaves the allocation of the pointer that it was derived from is a fault.
   if (const Reg base = op.in[place + 1]; base != kNoReg && is_exact(state[base])) {
@@ -191,8 +192,19 @@ std::array<BlockBox, 2> BlockBox::halves() const {
   return {lower, upper};
 }
 
+void StoreReach::State::widen(const State& other) {
+  // Most are alike, and memcmp sees that soonest.
+  constexpr std::size_t kRun = 8;
+  for (std::size_t begin = 0; begin < size(); begin += kRun) {
+    const std::size_t end = std::min(begin + kRun, size());
+    if (std::memcmp(&values_[begin], &other.values_[begin], (end - begin) * sizeof(Interval)) == 0)
+      continue;
+    for (std::size_t i = begin; i < end; ++i) values_[i] = hull(values_[i], other.values_[i]);
+  }
+}
+
 StoreReach::StoreReach(const Launch& launch, std::span<const Register> registers)
-    : launch_(launch), start_(launch.program.register_count) {
+    : launch_(launch), start_(launch.program) {
   const auto take = [&](Reg reg, bool wide) {
     if (reg == kNoReg || !registers[reg].uniform()) return;
     start_[reg] =
@@ -278,11 +290,14 @@ bool StoreReach::may_load_from_end(const Region& target, std::uint64_t bytes) {
 bool StoreReach::may_come_to(const BlockBox& box, const Test& test, std::uint64_t last_step) {
   // As in a wave, the earliest basic block goes first, and so the ways that meet in one are joined.
   std::map<std::uint32_t, State> waiting{{0, start_}};
-  const auto send = [&](std::uint32_t to, State state) {
+  const auto send = [&](std::uint32_t to, State state, std::span<const Carry> carries) {
     steps_ += state.size() / 16;
-    const auto [there, is_first] = waiting.try_emplace(to);
-    if (!is_first) std::ranges::transform(state, there->second, state.begin(), hull);
-    there->second = std::move(state);
+    for (const Carry& carry : carries) state[carry.to] = state[carry.from];
+    if (const auto there = waiting.find(to); there != waiting.end()) {
+      there->second.widen(state);
+    } else {
+      waiting.emplace(to, std::move(state));
+    }
   };
   while (!waiting.empty()) {
     auto next = waiting.extract(waiting.begin());
@@ -295,17 +310,18 @@ bool StoreReach::may_come_to(const BlockBox& box, const Test& test, std::uint64_
       execute(op, box, state);
     }
     if (block.ends_in_barrier) {
-      send(next.key() + 1, std::move(state));
+      send(next.key() + 1, std::move(state), {});
       continue;
     }
     for (const Exit& exit : block.exits) {
       const Interval holds =
           exit.condition == kNoReg ? exactly(1) : as_unsigned(state[exit.condition], kWordBits);
       if (holds.most == 0) continue;
-      State carried = state;
-      for (const Carry& carry : exit.carries) carried[carry.to] = carried[carry.from];
-      send(exit.target, std::move(carried));
-      if (holds.least > 0) break;
+      if (holds.least > 0) {
+        send(exit.target, std::move(state), exit.carries);
+        break;
+      }
+      send(exit.target, state, exit.carries);
     }
   }
   return false;

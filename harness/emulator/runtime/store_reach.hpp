@@ -47,7 +47,24 @@ class StoreReach {
   bool may_load_from_end(const Region& target, std::uint64_t bytes);
 
  private:
-  using State = std::vector<Interval>;
+  /// It is copied at every branch, so fixed values share registers here as others do.
+  class State {
+   public:
+    explicit State(const Program& program)
+        : unkept_(program.unkept), values_(program.register_count - unkept_.size()) {}
+
+    Interval& operator[](Reg reg) { return values_[place(reg)]; }
+    const Interval& operator[](Reg reg) const { return values_[place(reg)]; }
+    [[nodiscard]] std::size_t size() const { return values_.size(); }
+    /// Makes it hold the other's numbers too.
+    void widen(const State& other);
+
+   private:
+    [[nodiscard]] Reg place(Reg reg) const { return reg < size() ? reg : unkept_[reg - size()]; }
+
+    std::span<const Reg> unkept_;
+    std::vector<Interval> values_;
+  };
   using Test = std::function<bool(const Op&, const State&)>;
 
   /// Whether a thread of the box may come to an operation that passes `test`, or is still going at

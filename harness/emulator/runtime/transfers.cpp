@@ -53,6 +53,8 @@ class Side {
       for (Observer* observer : device.observers.all()) {
         observer->on_transfer(*target, kind, offset, size);
       }
+      if (kind == AccessKind::kWrite && target->is_large())
+        target->mapping.expect_dense(target->address - target->window_begin + offset, size);
       if (target->lazy) target->lazy->touch(offset, size);
       if (target->lazy && is_store) target->lazy->record_store(offset, size);
       if (kind == AccessKind::kWrite && size == target->size) target->incomplete = false;

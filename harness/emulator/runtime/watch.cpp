@@ -1,6 +1,7 @@
 #include "harness/emulator/watch.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <optional>
@@ -174,6 +175,8 @@ void wavecheck_watch_start(WavecheckListener listener, const char* runtime,
   const Locked device;
   Config config = device->config;
   config.runtime = runtime;
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) config.threads = CPU_COUNT(&cores);
   std::istringstream globs(racy_kernels);
   for (std::string glob; std::getline(globs, glob);) config.racy_kernels.push_back(glob);
   configure(config);

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -57,6 +58,7 @@ bool stores_otherwise(const Current& current, int lane, std::uint64_t address, s
 
 bool changes_memory(const Current& current, int lane, std::uint64_t address, std::uint64_t size) {
   const Region& region = *current.access.region;
+  if (stores_what_is_there(current.wave, current.op, current.access, lane_bit(lane))) return false;
   return stores_otherwise(current, lane, address, size, [&](std::uint64_t at) {
     return std::optional(region.data[at - region.address]);
   });
@@ -199,6 +201,32 @@ void judge_cell(Order& order, const Current& current, int lane, Page& page, std:
       meeting.report_race();
     }
   }
+}
+
+bool stores_what_is_there(const Wave& wave, const Op& op, const MemoryAccess& access,
+                          LaneMask lanes) {
+  if (op.code != Opcode::kStore) return false;
+  const Region& region = *access.region;
+  std::uint64_t differences = 0;
+  const auto compare = [&]<typename Held>(const Part& part) {
+    for_each_lane(lanes, [&](int lane) {
+      Held held = 0;
+      std::memcpy(&held, region.data + (access.address(lane) - region.address) + part.offset,
+                  sizeof held);
+      differences |=
+          held ^ static_cast<Held>(wave[part.reg].bits(lane, sizeof held > sizeof(float)));
+    });
+  };
+  for (const Part& part : op.parts) {
+    switch (part.size) {
+      case 1: compare.operator()<std::uint8_t>(part); break;
+      case 2: compare.operator()<std::uint16_t>(part); break;
+      case 4: compare.operator()<std::uint32_t>(part); break;
+      case 8: compare.operator()<std::uint64_t>(part); break;
+      default: return false;
+    }
+  }
+  return differences == 0;
 }
 
 bool judge_lanes(const Current& current, int earlier_lane, int lane) {

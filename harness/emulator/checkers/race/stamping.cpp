@@ -227,13 +227,17 @@ void check_and_stamp(Shadow& shadow, Order& order, const Current& current) {
   }
 }
 
-void stamp_note(Shadow& shadow, const Order& order, const Note& note) {
-  const Stamper stamper = {shadow, note.kind, order.horizon(wave_of(note.stamp), Space::kShared),
-                           note.stamp, note.size};
-  if (note.contiguous) {
+void stamp_note(Shadow& shadow, const Horizon& horizon, const Note& note) {
+  const Stamper stamper = {shadow, note.kind, horizon, note.stamp, note.size};
+  const int first = first_lane(note.lanes);
+  if (note.pattern != nullptr) {
+    stamper.scattered(note.lanes,
+                      [&](int lane) { return note.lowest + note.pattern->offsets[lane]; });
+  } else if (std::has_single_bit(note.size) || note.lanes == lane_bit(first)) {
     stamper.contiguous(note.lowest, note.lanes);
   } else {
-    stamper.scattered(note.lanes, [&](int lane) { return note.lowest + note.distances[lane]; });
+    stamper.scattered(note.lanes,
+                      [&](int lane) { return note.lowest + ((lane - first) * note.size); });
   }
 }
 

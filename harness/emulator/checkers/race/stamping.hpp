@@ -31,13 +31,17 @@ struct Current {
 /// Leaves the access's stamps. Throws if it races with one that left stamps before.
 void check_and_stamp(Shadow& shadow, Order& order, const Current& current);
 
-void stamp_note(Shadow& shadow, const Order& order, const Note& note);
+void stamp_note(Shadow& shadow, const Horizon& horizon, const Note& note);
 
 // The slow side, in conflict.cpp, judges two accesses that may conflict, and reports.
 
 /// Throws unless each access to the cell at `address` that races with `lane`'s by its kind is
 /// ordered before it, or stored the same value. Throws too if a read may miss a write that is.
 void judge_cell(Order& order, const Current& current, int lane, Page& page, std::uint64_t address);
+
+/// Whether it is a store by which `lanes` change no bit of global or shared memory.
+bool stores_what_is_there(const Wave& wave, const Op& op, const MemoryAccess& access,
+                          LaneMask lanes);
 
 /// Throws if two lanes of the store put different values at one address. True if they put the same.
 bool judge_lanes(const Current& current, int earlier_lane, int lane);

@@ -1,8 +1,7 @@
 #include "harness/emulator/checkers/unset/allocation.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+#include <limits>
 #include <span>
 
 namespace wavecheck::emulator {
@@ -26,28 +25,78 @@ uint64_t UnsetAllocation::length(uint64_t page) const {
 }
 
 UnsetAllocation::Sums UnsetAllocation::sums(uint64_t page) const {
-  // The last word may end past the allocation, but within its page, and is masked.
-  const auto* bits = reinterpret_cast<const std::uint32_t*>(bytes_.bits(page * kPageBytes));
-  const auto* words = reinterpret_cast<const std::uint32_t*>(allocation_.data + page * kPageBytes);
-  const uint64_t count = (length(page) + sizeof *words - 1) / sizeof *words;
+  using Word = std::uint32_t;
+  constexpr uint64_t kWholeLine = kLineBytes / sizeof(Word) * std::numeric_limits<Word>::max();
   Sums total;
-  for (uint64_t i = 0; i < count; ++i) {
-    total.bits += bits[i];
-    total.contents += bits[i] & words[i];
+  const auto add_whole_lines = [&](uint64_t begin, uint64_t count) {
+    const auto* words = reinterpret_cast<const Word*>(allocation_.data + begin);
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < count * kLineBytes / sizeof(Word); ++i) sum += words[i];
+    total = {total.bits + (count * kWholeLine), total.contents + sum};
+  };
+  const uint64_t start = page * kPageBytes;
+  const std::span lines = lines_of(page);
+  uint64_t any = 0;
+  uint64_t all = bytes_.has_origins() ? 0 : ~uint64_t{0};
+  for (const uint64_t line : lines) {
+    any |= line;
+    all &= line;
+  }
+  if (~all == 0) add_whole_lines(start, lines.size());
+  if (any == 0 || ~all == 0) return total;
+  for (uint64_t i = 0; i < lines.size(); ++i) {
+    const uint64_t begin = start + (i * kLineBytes);
+    if (lines[i] == 0) continue;
+    if (~lines[i] == 0 && !bytes_.has_origins()) {
+      add_whole_lines(begin, 1);
+      continue;
+    }
+    // The last word may end past the allocation, but within its page, and is masked.
+    const auto* words = reinterpret_cast<const uint64_t*>(allocation_.data + begin);
+    for (uint64_t word = 0; word < kLineBytes / sizeof *words; ++word) {
+      const uint64_t bits = bytes_.has_origins()
+                                ? bytes_.read(begin + (word * sizeof *words), sizeof *words)
+                                : spread_to_bytes(lines[i] >> (word * sizeof *words));
+      const auto halves = [](uint64_t pair) { return (pair >> 32) + static_cast<Word>(pair); };
+      total = {total.bits + halves(bits), total.contents + halves(bits & words[word])};
+    }
   }
   return total;
 }
 
+std::span<uint64_t> UnsetAllocation::lines_of(uint64_t page) const {
+  return {&bytes_.line(page * kPageBytes / kLineBytes),
+          (length(page) + kLineBytes - 1) / kLineBytes};
+}
+
+void UnsetAllocation::list(std::vector<uint64_t>& pages, uint64_t page) {
+  const std::scoped_lock lock(listing_);
+  pages.push_back(page);
+}
+
 void UnsetAllocation::lay_out(uint64_t page) {
-  used_.push_back(page);
+  list(used_, page);
   if (!fresh_ || (allocation_.lazy && !allocation_.tensor)) return;
-  std::array<std::uint8_t, kPageBytes> storage;  // NOLINT(*-member-init): filled below.
-  const std::span bits(storage.data(), length(page));
-  std::ranges::fill(bits, 0xff);
-  if (set_elements_)
-    set_elements_->clear_elements(static_cast<std::int64_t>(page * kPageBytes), bits);
-  pages_[page].has_unset = std::memchr(bits.data(), 0xff, bits.size()) != nullptr;
-  if (pages_[page].has_unset) std::ranges::copy(bits, bytes_.bits(page * kPageBytes));
+  const auto start = static_cast<std::int64_t>(page * kPageBytes);
+  const auto end = static_cast<std::int64_t>(start + length(page));
+  if (set_elements_ && !set_elements_->first_stray(start, end)) return;
+  const std::span lines = lines_of(page);
+  std::ranges::fill(lines, ~uint64_t{0});
+  lines.back() >>= -length(page) % kLineBytes;
+  if (set_elements_) set_elements_->clear_elements(start, lines);
+  pages_[page].has_unset = true;
+}
+
+Span UnsetAllocation::set_span() const {
+  if (!set_elements_ || set_elements_->has_gaps() || bytes_.has_origins()) return {};
+  Span span = {static_cast<uint64_t>(set_elements_->begin()),
+               static_cast<uint64_t>(set_elements_->end())};
+  // What the rest of a page is taken for depends on when the page is first opened.
+  if (allocation_.is_large()) {
+    span.begin += -span.begin % kPageBytes;
+    if (span.end != allocation_.size) span.end -= span.end % kPageBytes;
+  }
+  return {allocation_.address + span.begin, allocation_.address + span.end};
 }
 
 void UnsetAllocation::set_page(uint64_t page) {
@@ -55,7 +104,7 @@ void UnsetAllocation::set_page(uint64_t page) {
   pages_[page].has_unset = false;
 }
 
-void UnsetAllocation::open_page(uint64_t page, Turn now) {
+[[gnu::noinline]] void UnsetAllocation::open_page(uint64_t page, Turn now) {
   Page& state = pages_[page];
   const bool first = state.opened == 0;
   state.opened = now;
@@ -75,7 +124,7 @@ void UnsetAllocation::open_page(uint64_t page, Turn now) {
     intact = now_held.contents == state.seal && state.seal != 0;
   }
   if (intact) {
-    unsealed_.push_back(page);
+    list(unsealed_, page);
   } else {
     set_page(page);
   }

@@ -4,12 +4,15 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "harness/emulator/checkers/unset/bytes.hpp"
 #include "harness/emulator/element_map.hpp"
 #include "harness/emulator/memory/global_memory.hpp"
+#include "harness/emulator/observer.hpp"
 
 namespace wavecheck::emulator {
 
@@ -26,7 +29,7 @@ class UnsetAllocation {
   void learn_poison(const UnsetAllocation* earlier);
 
   /// Makes `bytes()` valid for a range throughout this turn. False if all its pages are set.
-  bool open(std::uint64_t offset, std::uint64_t size, Turn now) {
+  [[gnu::always_inline]] bool open(std::uint64_t offset, std::uint64_t size, Turn now) {
     bool unset = false;
     for (auto page = offset / kPageBytes; page * kPageBytes < offset + size; ++page) {
       if (pages_[page].opened != now) open_page(page, now);
@@ -42,10 +45,28 @@ class UnsetAllocation {
   /// Ends a turn. After one that was cut short instead, the pages that it changed count as set.
   void seal(Turn now);
 
+  /// Addresses that are set, and that need not be opened to be read. It may be empty.
+  [[nodiscard]] Span set_span() const;
+
   [[nodiscard]] UnsetBytes& bytes() { return bytes_; }
   [[nodiscard]] Turn born() const { return born_; }
 
   static constexpr std::uint64_t kPageBytes = 4096;
+
+  /// Calls `visit(page)` for those that an access opens, some of them again and again.
+  template <typename Visit>
+  [[gnu::always_inline]] static void for_each_page(const MemoryAccess& access, const Visit& visit) {
+    // Opening the pages between lanes that are far apart would cost memory for untouched bytes.
+    constexpr std::uint64_t kMaxSpread = 4 * kPageBytes;
+    const std::uint64_t bias = -access.region->address;
+    if (access.highest - access.lowest > kMaxSpread) {
+      access.for_each_line(bias, [&](auto line, auto) { visit(line * kLineBytes / kPageBytes); });
+      return;
+    }
+    const std::uint64_t end = access.highest + bias + access.size;
+    for (auto page = (access.lowest + bias) / kPageBytes; page * kPageBytes < end; ++page)
+      visit(page);
+  }
 
  private:
   struct Page {
@@ -60,6 +81,8 @@ class UnsetAllocation {
 
   [[nodiscard]] std::uint64_t length(std::uint64_t page) const;
   [[nodiscard]] Sums sums(std::uint64_t page) const;
+  [[nodiscard]] std::span<std::uint64_t> lines_of(std::uint64_t page) const;
+  void list(std::vector<std::uint64_t>& pages, std::uint64_t page);
   void open_page(std::uint64_t page, Turn now);
   void lay_out(std::uint64_t page);
   void set_page(std::uint64_t page);
@@ -70,6 +93,7 @@ class UnsetAllocation {
   std::optional<ElementMap> set_elements_;
   UnsetBytes bytes_;
   SparseArray<Page> pages_;
+  std::mutex listing_;  ///< Several threads may each open a page, and add it to the next two.
   std::vector<std::uint64_t> used_;
   std::vector<std::uint64_t> unsealed_;
 };

@@ -1,43 +1,17 @@
 #include "harness/emulator/checkers/unset/memory.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace wavecheck::emulator {
-namespace {
 
 using std::uint64_t;
 
-/// Looking through this many bytes costs about as much as looking at one lane.
-constexpr uint64_t kBytesALane = 32;
+namespace {
 
-/// `Size` is the access's if it is not 0, which lets the compiler unroll the usual ones.
-template <uint64_t Size>
-LaneMask scan_lanes(const AccessShadow& shadow, const MemoryAccess& access, LaneMask lanes) {
-  const uint64_t size = Size != 0 ? Size : access.size;
-  LaneMask unset = 0;
-  for_each_lane(lanes, [&](int lane) {
-    unset |= LaneMask{shadow.bytes->any(shadow.offset(access, lane), size)} << lane;
-  });
-  return unset;
-}
-
-/// Those of `lanes` that touch an unset bit.
-LaneMask unset_lanes(const AccessShadow& shadow, const MemoryAccess& access, LaneMask lanes) {
-  if (access.size == 4) return scan_lanes<4>(shadow, access, lanes);
-  if (access.size == 16) return scan_lanes<16>(shadow, access, lanes);
-  return scan_lanes<0>(shadow, access, lanes);
-}
-
-/// For memory that the lanes have in common, and whose shadow is valid between them.
-LaneMask unset_lanes(const AccessShadow& shadow, const MemoryAccess& access) {
-  const uint64_t spread = access.highest - access.lowest;
-  if (spread <= kBytesALane * std::popcount(access.lanes) || access.contiguous) {
-    if (!shadow.bytes->any(access.lowest + shadow.bias, spread + access.size)) return 0;
-    if (spread == 0) return access.lanes;
-  }
-  return unset_lanes(shadow, access, access.lanes);
+uint64_t frame_stride(const Wave& wave) {
+  const uint64_t bytes = wave.launch->program.frame_bytes;
+  return bytes + (-bytes % kLineBytes);
 }
 
 }  // namespace
@@ -48,7 +22,7 @@ UnsetAllocation& UnsetMemory::replace(const Region& region, bool fresh) {
   return *shadow;
 }
 
-UnsetAllocation& UnsetMemory::of(const Region& region) {
+[[gnu::noinline]] UnsetAllocation& UnsetMemory::of(const Region& region) {
   const auto found = allocations_.find(region.serial);
   const bool known = found != allocations_.end() && found->second->born() >= trusted_from_;
   return known ? *found->second : replace(region, false);
@@ -88,7 +62,7 @@ void UnsetMemory::copied(const Region& to, uint64_t to_offset, const Region& fro
     target.open(to_offset + done, piece, turn_);
     target.expect_unset(to_offset + done, piece);
     for (uint64_t at = done; at < done + piece; ++at) {
-      const std::uint8_t bits = *source.bytes().bits(from_offset + at);
+      const uint64_t bits = source.bytes().read(from_offset + at, 1);
       if (bits == 0) continue;
       target.bytes().write(to_offset + at, 1, bits, source.bytes().origin(from_offset + at));
     }
@@ -106,8 +80,12 @@ void UnsetMemory::begin_launch(const Launch& launch, bool skips_blocks) {
   frames_.clear();
 
   uint64_t shared_bytes = launch.program.shared_bytes;
+  variables_.clear();
   for (std::size_t i = 0; i < launch.locals.size(); ++i) {
-    if (launch.program.locals[i].dynamic) shared_bytes += launch.locals[i].size;
+    const Local& local = launch.program.locals[i];
+    if (local.dynamic) shared_bytes += launch.locals[i].size;
+    variables_.push_back(
+        {(local.dynamic ? launch.program.shared_bytes : local.offset) - launch.locals[i].address});
   }
   shared_.reset();
   if (shared_bytes != 0) shared_.emplace(shared_bytes);
@@ -115,6 +93,7 @@ void UnsetMemory::begin_launch(const Launch& launch, bool skips_blocks) {
 
 void UnsetMemory::begin_block() {
   ++block_;
+  ++version_;
   if (shared_) shared_->unset_all();
 }
 
@@ -126,6 +105,7 @@ Resumption UnsetMemory::suspend_block() {
     shared_ = std::move(*shared);
     frames_ = std::move(*frames);
     block_ = block;
+    ++version_;
   };
 }
 
@@ -138,14 +118,23 @@ bool UnsetMemory::holds_origins() const {
                              [](const auto& entry) { return entry.second->bytes().has_origins(); });
 }
 
-UnsetBytes& UnsetMemory::frames_of(const Wave& wave) {
+[[gnu::noinline]] UnsetBytes& UnsetMemory::frames_of(const Wave& wave) {
   if (std::cmp_less_equal(frames_.size(), wave.slot)) frames_.resize(wave.slot + 1);
   Frames& frames = frames_[wave.slot];
-  if (!frames.bytes) frames.bytes.emplace(wave.launch->program.frame_bytes * wave.width);
+  if (!frames.bytes) frames.bytes.emplace(frame_stride(wave) * wave.width);
   if (frames.block != block_ || frames.wave != wave.index) frames.bytes->unset_all();
   frames.block = block_;
   frames.wave = wave.index;
   return *frames.bytes;
+}
+
+UnsetAllocation& UnsetMemory::opened(const Region& region) {
+  Recent& recent = recent_[region.serial % recent_.size()];
+  if (recent.serial != region.serial) [[unlikely]] {
+    recent = {region.serial, &of(region)};
+    if (std::ranges::count(opened_, recent.shadow) == 0) opened_.push_back(recent.shadow);
+  }
+  return *recent.shadow;
 }
 
 AccessShadow UnsetMemory::open(const Wave& wave, const MemoryAccess& access) {
@@ -153,42 +142,52 @@ AccessShadow UnsetMemory::open(const Wave& wave, const MemoryAccess& access) {
   AccessShadow shadow{.bias = -region.address};
   if (region.space == Space::kArgument) return shadow;
   if (region.space != Space::kGlobal) {
-    const Program& program = wave.launch->program;
-    const Local& local = program.locals[local_number(region.address)];
-    shadow.bias += local.dynamic ? program.shared_bytes : local.offset;
-    if (region.space == Space::kShared) {
-      shadow.bytes = &*shared_;
-      shadow.unset = unset_lanes(shadow, access);
-    } else {
-      shadow.bytes = &frames_of(wave);
-      shadow.lane_stride = program.frame_bytes;
-      shadow.unset = unset_lanes(shadow, access, access.lanes);
-    }
+    shadow.bias = variables_[local_number(region.address)].bias;
+    if (region.space == Space::kShared && access.kind != AccessKind::kRead) ++version_;
+    shadow.bytes = region.space == Space::kShared ? &*shared_ : &frames_of(wave);
+    if (region.space == Space::kPrivate) shadow.lane_stride = frame_stride(wave);
+    shadow.may_be_unset = true;
     return shadow;
   }
 
-  Recent& recent = recent_[region.serial % recent_.size()];
-  if (recent.serial != region.serial) {
-    recent = {region.serial, &of(region)};
-    if (std::ranges::count(opened_, recent.shadow) == 0) opened_.push_back(recent.shadow);
-  }
-  UnsetAllocation& allocation = *recent.shadow;
-  shadow.allocation = &allocation;
-  shadow.bytes = &allocation.bytes();
-  // Opening the pages between lanes that are far apart would cost memory for untouched bytes.
-  constexpr uint64_t kMaxSpread = 4 * UnsetAllocation::kPageBytes;
-  if (const uint64_t spread = access.highest - access.lowest; spread <= kMaxSpread) {
-    if (allocation.open(access.lowest + shadow.bias, spread + access.size, turn_)) {
-      shadow.unset = unset_lanes(shadow, access);
-    }
+  if (borrowed_) {
+    borrowed_->follow(access);
     return shadow;
   }
-  LaneMask doubtful = 0;
-  for_each_lane(access.lanes, [&](int lane) {
-    doubtful |= LaneMask{allocation.open(shadow.offset(access, lane), access.size, turn_)} << lane;
+  UnsetAllocation& allocation = opened(region);
+  shadow.allocation = &allocation;
+  shadow.bytes = &allocation.bytes();
+  UnsetAllocation::for_each_page(access, [&](uint64_t page) {
+    shadow.may_be_unset |= allocation.open(page * UnsetAllocation::kPageBytes, 1, turn_);
   });
-  shadow.unset = unset_lanes(shadow, access, doubtful);
   return shadow;
+}
+
+[[gnu::noinline]] bool UnsetMemory::keeps_shared_set(const MemoryAccess& access,
+                                                     Variable& variable) {
+  // A tile is as a rule filled, and then read many times.
+  constexpr std::uint32_t kReadsALook = 32;
+  const Region& region = *access.region;
+  if (access.kind == AccessKind::kRead && ++variable.reads % kReadsALook == 0 &&
+      !shared_->any(region.address + variable.bias, region.size)) {
+    variable.set_in = version_;
+  }
+  return pass_set(access, {.bytes = &*shared_, .bias = variable.bias, .may_be_unset = true});
+}
+
+[[gnu::noinline, gnu::flatten]] bool UnsetMemory::keeps_set_elsewhere(const Wave& wave,
+                                                                      const MemoryAccess& access) {
+  return pass_set(access, open(wave, access));
+}
+
+std::optional<Span> UnsetMemory::set_span(const Wave& wave, const MemoryAccess& access) {
+  const Region& region = *access.region;
+  if (region.space == Space::kArgument) return kEverywhere;
+  if (region.space != Space::kGlobal || access.kind != AccessKind::kRead || borrowed_ ||
+      may_write(wave, region))
+    return std::nullopt;
+  const Span span = opened(region).set_span();
+  return span.holds(access) ? std::optional(span) : std::nullopt;
 }
 
 }  // namespace wavecheck::emulator

@@ -1,6 +1,7 @@
 // Which bits of registers are unset, and how operations pass them on.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -41,6 +42,14 @@ class UnsetLanes {
     if (lanes != 0) merge(lanes, from, bits != 0 ? bits : from.common_);
   }
 
+  /// Gives `lanes`, which must be all that are unset, these bits and the origins `origin(lane)`.
+  template <typename MakeOrigin>
+  void assign(LaneMask lanes, std::uint64_t bits, const MakeOrigin& origin) {
+    lanes_ = lanes;
+    common_ = bits;
+    for (int lane = 0; lane < kMaxLanes; ++lane) origins_[lane] = origin(lane);
+  }
+
  private:
   void merge(LaneMask lanes, const UnsetLanes& from, std::uint64_t bits);
 
@@ -55,14 +64,15 @@ class UnsetLanes {
   std::array<std::uint64_t, kMaxLanes> bits_ = {};
 };
 
-/// The shadows of one wave's registers. That of kNoReg is there too, and is always set.
+/// The shadows of one wave's registers. Those from `count` on share one, which is always set.
 class UnsetRegisters {
  public:
-  explicit UnsetRegisters(UnsetLanes* first) : first_(first) {}
-  UnsetLanes& operator[](Reg reg) const { return first_[static_cast<Reg>(reg + 1)]; }
+  UnsetRegisters(UnsetLanes* first, Reg count) : first_(first), count_(count) {}
+  UnsetLanes& operator[](Reg reg) const { return first_[std::min(reg, count_)]; }
 
  private:
   UnsetLanes* first_;
+  Reg count_;
 };
 
 /// Adds to the shadow of a pure operation's result, or a ballot's, what it takes from its inputs.

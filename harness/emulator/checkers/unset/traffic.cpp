@@ -11,17 +11,6 @@ using std::uint64_t;
 
 constexpr uint64_t kWord = UnsetBytes::kWord;
 
-/// Marks all that an access writes as set.
-void set_written(const AccessShadow& shadow, const MemoryAccess& access) {
-  if (shadow.unset == 0) return;
-  if (access.contiguous && shadow.lane_stride == 0) {
-    shadow.bytes->set(access.lowest + shadow.bias, access.highest - access.lowest + access.size);
-    return;
-  }
-  for_each_lane(shadow.unset,
-                [&](int lane) { shadow.bytes->set(shadow.offset(access, lane), access.size); });
-}
-
 }  // namespace
 
 inline UnsetTraffic::Piece UnsetTraffic::read(Step& step, int lane, uint64_t offset,
@@ -43,9 +32,29 @@ inline UnsetTraffic::Piece UnsetTraffic::read(Step& step, int lane, uint64_t off
 
 void UnsetTraffic::write(const Step& step, const Piece& piece) {
   if (piece.bits == 0) return;
+  if (step.shadow.bytes == nullptr) throw NotInParts();
   const uint64_t at = step.shadow.offset(step.access, piece.lane) + piece.offset;
   step.shadow.write(at, piece.size, piece.bits, piece.origin);
   outputs_.note(step.wave, step.op, piece.lane, *step.access.region, at, piece.bits, piece.origin);
+}
+
+bool UnsetTraffic::load_unwritten(Step& step, const Part& part) {
+  const MemoryAccess& access = step.access;
+  UnsetLanes& result = step.registers[part.reg];
+  if (step.wave.launch->shortcuts == nullptr || access.pattern == nullptr || result.lanes() != 0 ||
+      (step.address.lanes() & access.lanes) != 0 || step.shadow.lane_stride != 0 ||
+      !step.shadow.is_unwritten) {
+    return false;
+  }
+  if (step.source.source == 0) step.source = origins_.of(step.wave, step.op, access.region);
+  const uint64_t start = access.lowest - access.region->address + part.offset;
+  const auto first = std::bit_cast<uint64_t>(Origin{step.source.source, start});
+  const auto next = std::bit_cast<uint64_t>(Origin{0, 1});
+  result.assign(step.shadow.unset, low_bytes(part.size),
+                [=, offsets = access.pattern->wide_offsets.data()](int lane) {
+                  return std::bit_cast<Origin>(first + (offsets[lane] * next));
+                });
+  return true;
 }
 
 void UnsetTraffic::load(Step& step) {
@@ -53,6 +62,7 @@ void UnsetTraffic::load(Step& step) {
   for (const Part& part : step.op.parts) {
     UnsetLanes& result = step.registers[part.reg];
     result.set(lanes | ~step.wave.active);
+    if (load_unwritten(step, part)) continue;
     for_each_lane(step.doubtful(), [&](int lane) {
       const Piece piece = read(step, lane, part.offset, part.size);
       result.add(lane, piece.bits, piece.origin);
@@ -61,10 +71,11 @@ void UnsetTraffic::load(Step& step) {
 }
 
 void UnsetTraffic::store(const Step& step) {
-  set_written(step.shadow, step.access);
+  step.shadow.set(step.access);
   for (const Part& part : step.op.parts) {
     const UnsetLanes& value = step.registers[part.reg];
     if ((value.lanes() & step.access.lanes) == 0) continue;
+    if (step.shadow.bytes == nullptr) throw NotInParts();
     // In the lanes' order, for where they store to one address the highest one's value stays.
     for_each_lane(step.access.lanes, [&](int lane) {
       step.shadow.bytes->set(step.shadow.offset(step.access, lane) + part.offset, part.size);
@@ -114,7 +125,7 @@ void UnsetTraffic::copy(Step& step) {
     });
     return;
   }
-  set_written(step.shadow, access);
+  step.shadow.set(access);
   if (step.op.code == Opcode::kFill) {
     constexpr uint64_t kEveryByte = 0x0101010101010101;
     const UnsetLanes& value = step.registers[step.op.in[2]];
@@ -133,13 +144,9 @@ void UnsetTraffic::copy(Step& step) {
 }
 
 void UnsetTraffic::follow(const Wave& wave, const Op& op, const MemoryAccess& access,
-                          UnsetRegisters registers) {
-  Step step{wave,
-            op,
-            access,
-            registers,
-            memory_.open(wave, access),
-            registers[static_cast<Reg>(access.pointers - wave.registers)]};
+                          const AccessShadow& shadow, UnsetRegisters registers) {
+  Step step{wave,      op,     access,
+            registers, shadow, registers[static_cast<Reg>(access.pointers - wave.registers)]};
   switch (op.code) {
     case Opcode::kLoad: load(step); break;
     case Opcode::kStore: store(step); break;

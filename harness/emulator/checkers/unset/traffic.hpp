@@ -13,13 +13,15 @@ namespace wavecheck::emulator {
 
 class UnsetTraffic {
  public:
-  UnsetTraffic(UnsetMemory& memory, Origins& origins, UnsetOutputs& outputs)
-      : memory_(memory), origins_(origins), outputs_(outputs) {}
+  UnsetTraffic(Origins& origins, UnsetOutputs& outputs) : origins_(origins), outputs_(outputs) {}
 
   void begin_launch() { in_flight_.clear(); }
 
   /// Before an access: does to the shadows what it will do to the values.
-  void follow(const Wave& wave, const Op& op, const MemoryAccess& access, UnsetRegisters registers);
+  void follow(const Wave& wave, const Op& op, const MemoryAccess& access,
+              const AccessShadow& shadow, UnsetRegisters registers);
+  /// False in the middle of a copy of unset bits.
+  [[nodiscard]] bool is_idle() const { return in_flight_.empty(); }
 
  private:
   /// One access, with all that its steps need.
@@ -28,7 +30,7 @@ class UnsetTraffic {
     const Op& op;
     const MemoryAccess& access;
     UnsetRegisters registers;
-    AccessShadow shadow;
+    const AccessShadow& shadow;
     const UnsetLanes& address;  ///< All that is read through an unset one is unset.
     Origin source = {};         ///< Of never written bytes, once it is needed.
 
@@ -48,12 +50,14 @@ class UnsetTraffic {
 
   Piece read(Step& step, int lane, std::uint64_t offset, std::uint64_t size);
   void write(const Step& step, const Piece& piece);
+  /// Reads the padding of a tile for all lanes at once. False, having done nothing, for other
+  /// bytes.
+  bool load_unwritten(Step& step, const Part& part);
   void load(Step& step);
   void store(const Step& step);
   void update(Step& step);
   void copy(Step& step);
 
-  UnsetMemory& memory_;
   Origins& origins_;
   UnsetOutputs& outputs_;
   std::vector<Piece> in_flight_;  ///< What a copy has read and not yet written.
