@@ -48,6 +48,9 @@ foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
     TESTS call_checkers_test.cpp cost_test.cpp execution_test.cpp faults_test.cpp opcodes_test.cpp
       order_checkers_test.cpp runtime_test.cpp value_checkers_test.cpp)
   target_link_libraries(emulator_amd_${flavor} PRIVATE wavecheck_launch_rules GTest::gmock)
+  wavecheck_add_emulator_suite(generated ${flavor}
+    KERNELS generated_kernels.hip TESTS generated_test.cpp)
+  target_link_libraries(emulator_generated_${flavor} PRIVATE fmt::fmt)
 endforeach()
 
 if(WAVECHECK_EMULATOR)
@@ -74,13 +77,6 @@ if(WAVECHECK_EMULATOR)
     target_link_libraries(emulator_matrix_${flavor} PRIVATE wavecheck_launch_rules)
   endforeach()
 endif()
-
-foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
-  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES portable_kernels.hip)
-  add_executable(emulator_speed_${flavor} EXCLUDE_FROM_ALL speed.cpp ${objects})
-  target_link_libraries(emulator_speed_${flavor} PRIVATE GTest::gtest_main fmt::fmt)
-  wavecheck_link_hip_runtime(emulator_speed_${flavor} FLAVOR ${flavor})
-endforeach()
 
 # A preloaded library comes first in every look-up, which is the hardest case for our symbols. Were
 # the tests to reach AMD's runtime, they would skip or fail.
