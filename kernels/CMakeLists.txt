@@ -15,6 +15,13 @@ set(indexing_sources kernels/indexing/geometry.cpp kernels/indexing/plan.cpp
 wavecheck_add_kernel_family(indexing SOURCES ${indexing_sources}
   BINDINGS property_tests/bindings/indexing.cpp)
 
+if(WAVECHECK_EMULATOR)
+  wavecheck_hip_objects(objects FLAVOR emu-gfx942 SOURCES ${attention_sources}
+    harness/targets/bench/emulated.cpp harness/targets/bench/emulated_kernels.hip)
+  wavecheck_add_hip_module(bench_emulator FLAVOR emu-gfx942 FILE bench_emulator OBJECTS ${objects})
+  set_target_properties(bench_emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WAVECHECK_MODULES_DIR}")
+endif()
+
 if(WAVECHECK_EMULATOR AND WAVECHECK_TESTS)
   add_subdirectory(tests)
 endif()

@@ -31,7 +31,7 @@ Status bench(const BenchArguments& arguments) {
   const Installation installation = Installation::here();
   for (const std::string& group : arguments.groups)
     index_of_name("group for --only", group,
-                  {"cases", "jobs", "replay", "roll", "rope", "indexing", "attention"});
+                  {"cases", "jobs", "replay", "emulator", "roll", "rope", "indexing", "attention"});
   if (is_python_target(arguments.target))
     throw UsageError("bench takes a kernel module as its --target, such as hip");
   const DeviceName device =
@@ -41,7 +41,13 @@ Status bench(const BenchArguments& arguments) {
     throw UsageError("bench needs a device that PyTorch runs on: cpu, cuda or amd");
   std::vector<Setup> setups{{"torch", "cpu"}};
   if (device.is_gpu()) setups.push_back({arguments.target, device.text()});
-  std::ignore = installation.prepare(setups, {{"bench", installation.modules / "bench.so"}});
+  std::vector<Installation::Part> parts{{"bench", installation.modules / "bench.so"}};
+  if ((arguments.groups.empty() || contains(arguments.groups, "emulator")) &&
+      fs::exists(installation.modules / "emu")) {
+    installation.prepare_torch_device("emu:gfx942");
+    parts.push_back({"bench_emulator", installation.modules / "bench_emulator.so"});
+  }
+  std::ignore = installation.prepare(setups, parts);
 
   constexpr const char* kProgram =
       "import sys; sys.path.insert(0, sys.argv.pop(1)); "
@@ -62,7 +68,7 @@ Status bench(const BenchArguments& arguments) {
 
 Action declare_bench(const Options& add) {
   const auto arguments = std::make_shared<BenchArguments>();
-  add.texts("--only", "GROUP", "cases, jobs, replay, roll, rope, indexing or attention.",
+  add.texts("--only", "GROUP", "cases, jobs, replay, emulator, roll, rope, indexing or attention.",
             arguments->groups);
   add.text("--device", "D", "cuda[:N], amd[:N] or cpu. The kernels need a GPU.", arguments->device);
   add.text("--target", "T", "The kernel module to time (hip).", arguments->target);

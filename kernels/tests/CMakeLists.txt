@@ -24,13 +24,3 @@ set(binding property_tests/bindings/attention.cpp)
 add_attention_build(mma gfx1100 kernels/tests/attention_mma.hip ${binding})
 add_attention_build(gfx90a gfx90a ${launch} ${binding})
 add_attention_build(saved_half gfx1100 ${launch} kernels/tests/attention_saved_half.cpp)
-
-foreach(flavor IN LISTS WAVECHECK_DEFAULT_EMU_FLAVORS)
-  wavecheck_hip_objects(objects FLAVOR ${flavor} SOURCES ${roll_sources} ${rope_sources}
-    ${indexing_sources} ${attention_sources} harness/tests/emulator/portable_kernels.hip
-    kernels/tests/cost_kernels.hip)
-  add_executable(checker_cost_${flavor} EXCLUDE_FROM_ALL checker_cost.cpp ${objects})
-  target_link_libraries(checker_cost_${flavor} PRIVATE
-    GTest::gtest_main GTest::gmock fmt::fmt)
-  wavecheck_link_hip_runtime(checker_cost_${flavor} FLAVOR ${flavor})
-endforeach()

@@ -1,9 +1,12 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 from conftest import PROGRAM
 
+from wavecheck.bench.emulator import workloads
+from wavecheck.bench.emulator.device import Device
 from wavecheck.bench.module import Module
 from wavecheck.bench.row import Row, WrongResult
 from wavecheck.bench.timing import check, unwritten
@@ -61,3 +64,11 @@ def test_a_module_gets_its_tensors_and_its_refusal_comes_back(monkeypatch):
             module.bind("roll", **given)()
     with pytest.raises(WrongResult, match="no such operator and pass"):
         module.bind("roll", True, x=small)()
+
+
+def test_the_emulators_workloads_are_right_and_a_wrong_result_stops_them():
+    device = Device(BUILD / "modules/bench_emulator.so")
+    for work in workloads.in_hip(device) + workloads.extremes(device):
+        device.run(work, threads=2)
+    with pytest.raises(WrongResult, match="padded product is wrong"):
+        device.run(replace(work, results=[-work.results[0]]))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from wavecheck.bench import attention, indexing, roll, rope
+from wavecheck.bench import attention, emulator, indexing, roll, rope
 from wavecheck.bench.harness import Harness
 from wavecheck.bench.module import Module
 from wavecheck.bench.row import HEADING, Row, WrongResult
@@ -61,6 +61,7 @@ def main() -> None:
         "cases": harness.case_rows,
         "jobs": harness.job_rows,
         "replay": harness.replay_rows,
+        "emulator": lambda: emulator.measure(Path(caller).with_name("bench_emulator.so")),
         "roll": on_gpu(roll.rows),
         "rope": on_gpu(rope.rows),
         "indexing": on_gpu(indexing.rows),

@@ -15,7 +15,7 @@ _MOST_ROUNDS = 21
 _LEAST_ROUNDS = 3
 _ENOUGH_SECONDS = 1.0
 # Of the error's norm over the result's. One misplaced element in a thousand exceeds each.
-_MOST_ERROR = {torch.float32: 1e-4, torch.bfloat16: 1e-2}
+_MOST_ERROR = {torch.float32: 1e-4, torch.float16: 2e-3, torch.bfloat16: 1e-2}
 
 
 def unwritten(like: torch.Tensor) -> torch.Tensor:
