@@ -4,6 +4,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "harness/base/errors.hpp"
@@ -48,6 +49,28 @@ Selection part_of(const Integers& shape, std::uint64_t key) {
   return part;
 }
 
+/// Adds `spread(tensor, shape)` to `values`.
+void append(const at::Tensor& tensor, const Integers& shape, std::vector<double>& values) {
+  if (!tensor.defined()) return values.resize(values.size() + element_count(shape));
+  const at::Tensor dense = tensor.to(at::kDouble).expand(shape).contiguous();
+  const auto* first = dense.const_data_ptr<double>();
+  values.insert(values.end(), first, first + dense.numel());
+}
+
+/// Cuts a box, in row-major order, into blocks so small that a formula's temporaries stay in the
+/// core's own cache.
+void for_each_block(const Selection& box, const std::function<void(const Selection&)>& visit) {
+  constexpr std::int64_t kBlockElements = 20000;
+  if (!box.is_box || element_count(box.shape()) <= kBlockElements) return visit(box);
+  Selection half = box;
+  Integers& outer = *std::ranges::find_if(half.along, [](auto& axis) { return axis.size() > 1; });
+  Integers later(outer.begin() + std::ssize(outer) / 2, outer.end());
+  outer.resize(outer.size() / 2);
+  for_each_block(half, visit);
+  outer = std::move(later);
+  for_each_block(half, visit);
+}
+
 class PointwiseOracle final : public Oracle {
  public:
   explicit PointwiseOracle(Formula formula) : formula_(formula) {}
@@ -78,11 +101,24 @@ class PointwiseOracle final : public Oracle {
 
   [[nodiscard]] Estimate estimate_at(const Question& question,
                                      const Selection& selection) const override {
+    const c10::InferenceMode unrecorded;
     const bool raw = question.signature.moves_data;
     Arguments arguments(question, nullptr, raw);
-    const Elements elements = formula_(arguments, question.pass, coordinates_of(selection));
-    return raw ? bits_of(elements.value, selection.shape())
-               : estimate_of(elements, selection.shape());
+    const auto elements_at = [&](const Selection& some) {
+      return formula_(arguments, question.pass, coordinates_of(some));
+    };
+    if (raw) return bits_of(elements_at(selection).value, selection.shape());
+    Estimate whole{selection.shape()};
+    for (auto* field : {&whole.value, &whole.magnitude, &whole.steps, &whole.slack})
+      field->reserve(element_count(whole.shape));
+    for_each_block(selection, [&](const Selection& block) {
+      const Elements elements = elements_at(block);
+      append(elements.value, block.shape(), whole.value);
+      append(elements.magnitude, block.shape(), whole.magnitude);
+      append(elements.steps, block.shape(), whole.steps);
+      append(elements.slack, block.shape(), whole.slack);
+    });
+    return whole;
   }
 
   bool add_reads(const Question& question, const Selection& selection,

@@ -5,6 +5,7 @@
 //   y[second] = x[second] C[second] + x[first] S[second]
 //
 // The backward pass is the transpose, so it takes the partner's sine.
+#include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/where.h>
 
 #include <cmath>
@@ -48,6 +49,11 @@ struct Rotation {
   at::Tensor finite;  ///< Whether the table rows in use are finite. May be undefined.
 };
 
+/// `at::where`, which is slow, for a condition that is small and mostly holds everywhere.
+at::Tensor choose(const at::Tensor& condition, const at::Tensor& usual, const at::Tensor& other) {
+  return condition.all().item<bool>() ? usual : at::where(condition, usual, other);
+}
+
 Elements rotate(Arguments& arguments, Pass pass, const Coordinates& where,
                 const Rotation& rotation) {
   const std::string input = pass == Pass::forward ? rotation.input : "grad";
@@ -68,7 +74,7 @@ Elements rotate(Arguments& arguments, Pass pass, const Coordinates& where,
   const at::Tensor sin = pass == Pass::forward
                              ? -direction * turn.sin
                              : direction * rotation.turn(channel + to_partner).sin;
-  const at::Tensor value = at::where(rotates, own * turn.cos + partner * sin, own);
+  const at::Tensor value = choose(rotates, own * turn.cos + partner * sin, own);
 
   const at::Tensor own_size = own.detach().abs();
   const at::Tensor partner_size = partner.detach().abs();
@@ -81,7 +87,8 @@ Elements rotate(Arguments& arguments, Pass pass, const Coordinates& where,
     slack += (own_size + partner_size) * turn.angle_error.clamp_max(2);
   at::Tensor finite = arguments.finite_rows(input, {where.begin(), where.end() - 1});
   if (rotation.finite.defined()) finite = finite.logical_and(rotation.finite);
-  return {value, magnitude.where(finite, INFINITY), rotates * kSteps, slack};
+  return {value, choose(finite, magnitude, at::scalar_tensor(INFINITY, at::kDouble)),
+          rotates * kSteps, slack};
 }
 
 /// The rotation of rope, rope_cached and rope_thd. `turn` reads column `column` of the tables.

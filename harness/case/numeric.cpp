@@ -12,6 +12,10 @@
 namespace wavecheck {
 namespace {
 
+constexpr auto kWideInfinity =
+    std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
+constexpr auto kWideNan = std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN());
+
 /// A 16-bit floating format, with `kFraction` stored significand bits.
 template <int kFraction>
 struct Narrow {
@@ -22,11 +26,9 @@ struct Narrow {
   static constexpr double kSmallestNormal = std::bit_cast<double>(kRebias + (1ULL << 52U));
   static constexpr double kQuantum = kSmallestNormal / (1 << kFraction);
 
-  /// With no branch, so that a loop of them is done in vectors.
+  /// With no branch, here or in `to`, so that a loop of them is done in vectors.
   static std::uint16_t from(double value) {
     constexpr auto kLeastNormal = std::bit_cast<std::uint64_t>(kSmallestNormal);
-    constexpr auto kWideInfinity =
-        std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
     // Its last place is the quantum, so adding it rounds to a count of those.
     constexpr double kRounder = kQuantum * 0x1p52;
     const std::uint64_t sign = std::bit_cast<std::uint64_t>(value) >> 63U << 15U;
@@ -44,11 +46,13 @@ struct Narrow {
 
   static double to(std::uint16_t element) {
     const std::uint64_t bits = element & 0x7fffU;
-    double size = std::bit_cast<double>((bits << kDropped) + kRebias);
-    if (bits < 1U << kFraction) size = static_cast<double>(bits) * kQuantum;
-    if (bits == kInfinity) size = std::numeric_limits<double>::infinity();
-    if (bits > kInfinity) size = std::numeric_limits<double>::quiet_NaN();
-    return (element & 0x8000U) != 0 ? -size : size;
+    const auto subnormal = std::bit_cast<std::uint64_t>(static_cast<std::int32_t>(bits) * kQuantum);
+    const std::uint64_t is_subnormal = bits < 1U << kFraction ? ~0ULL : 0;
+    const std::uint64_t finite =
+        (subnormal & is_subnormal) | (((bits << kDropped) + kRebias) & ~is_subnormal);
+    const std::uint64_t special = bits > kInfinity ? kWideNan : kWideInfinity;
+    return std::bit_cast<double>((bits < kInfinity ? finite : special) |
+                                 std::uint64_t{element} >> 15U << 63U);
   }
 };
 
@@ -175,8 +179,8 @@ WAVECHECK_VECTORISED void narrow(std::span<const double> values, DType dtype, st
   });
 }
 
-void widen(const std::byte* elements, DType dtype, std::span<double> values) {
-  with_format(dtype, [&](auto format) {
+WAVECHECK_VECTORISED void widen(const std::byte* elements, DType dtype, std::span<double> values) {
+  with_format(dtype, [=](auto format) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       decltype(format.from(0)) element{};
       std::memcpy(&element, elements + i * sizeof element, sizeof element);

@@ -61,6 +61,19 @@ void Comparison::add(const HostTensor& actual, const Expected& expected, const L
   if (is_observed()) observer_->see(actual, expected, off_in_part_, locate);
 }
 
+void Comparison::absorb(const Comparison& part) {
+  if (off_ == 0) {
+    first_ = part.first_;
+    first_place_ = part.first_place_;
+    first_is_poison_ = part.first_is_poison_;
+  }
+  compared_ += part.compared_;
+  off_ += part.off_;
+  nans_ += part.nans_;
+  bound_used_ = std::max(bound_used_, part.bound_used_);
+  sharpness_.absorb(part.sharpness_);
+}
+
 void Comparison::compare(const HostTensor& actual, const Expected& expected,
                          const Locator& locate) {
   compared_ += static_cast<std::int64_t>(actual.count());

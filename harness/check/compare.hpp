@@ -39,6 +39,11 @@ class Comparison {
   void add(const HostTensor& actual, const Expected& expected, const Locator& locate);
   void add(const HostTensor& actual, const Expected& expected);
 
+  /// An empty one with no observer, to which another thread may add a part of the same result.
+  [[nodiscard]] Comparison for_a_part() const { return {name_, signed_zeros_}; }
+  /// As if its elements had been added here.
+  void absorb(const Comparison& part);
+
   /// Throws Failure if an element was off. `context`, if any, leads the message.
   void conclude(const std::string& kind = "mismatch", const std::string& context = {}) const;
 

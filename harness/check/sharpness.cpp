@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <span>
 
+#include "harness/base/vectorised.hpp"
 #include "harness/case/numeric.hpp"
 
 namespace wavecheck {
@@ -19,12 +22,13 @@ constexpr double kUnderflows = 64;
 
 /// The median size of the elements that their tolerance tells from 0.
 double typical_magnitude(const Expected& expected) {
-  std::vector<double> sizes;
-  sizes.reserve(expected.value.size());
-  for (std::size_t i = 0; i < expected.value.size(); ++i) {
-    const double size = std::abs(expected.value[i]);
-    if (size > expected.tolerance[i] && std::isfinite(size)) sizes.push_back(size);
+  std::vector<double> sizes(expected.value.size());
+  std::size_t told = 0;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const double size = sizes[told] = std::abs(expected.value[i]);
+    told += static_cast<std::size_t>(size > expected.tolerance[i] && std::isfinite(size));
   }
+  sizes.resize(told);
   if (sizes.empty()) return 0;
   // An odd step meets every column of a row whose length is a power of two.
   constexpr std::size_t kEnough = 256;
@@ -44,6 +48,32 @@ double underflow_of(DType dtype) {
                   kUnderflows * smallest_normal(dtype == DType::f64 ? dtype : DType::f32));
 }
 
+/// Counts of constrained elements.
+struct Tally {
+  std::int64_t sharp = 0;
+  std::int64_t nonzero = 0;
+  std::int64_t scaled = 0;
+};
+
+/// With no branch, so that it is done in vectors.
+WAVECHECK_VECTORISED Tally tally_of(std::span<const double> values,
+                                    std::span<const double> tolerances, double widest,
+                                    double underflow) {
+  const auto one_if = [](bool holds) { return static_cast<std::int64_t>(holds); };
+  Tally tally;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double size = std::abs(values[i]);
+    const double tolerance = tolerances[i];
+    const std::int64_t counts = one_if(tolerance != std::numeric_limits<double>::infinity());
+    const std::int64_t nonzero = counts & one_if(size > 0);
+    tally.sharp += counts & (one_if(tolerance <= widest) |
+                             (one_if(size == 0) & one_if(tolerance <= underflow)));
+    tally.nonzero += nonzero;
+    tally.scaled += nonzero & one_if(tolerance <= kScaleShare * size);
+  }
+  return tally;
+}
+
 }  // namespace
 
 void Sharpness::add(const Expected& expected, DType dtype) {
@@ -55,15 +85,23 @@ void Sharpness::add(const Expected& expected, DType dtype) {
   const double widest = kSharpShare * typical_magnitude(expected);
   const double underflow = underflow_of(dtype);
   elements_ += std::ssize(expected.value);
-  for (std::size_t i = 0; i < expected.value.size(); ++i) {
-    const bool is_ranked = expected.ranking && !std::isnan(expected.ranking->least[i]);
-    const double tolerance = is_ranked ? 0 : expected.tolerance[i];
-    if (std::isinf(tolerance)) continue;
-    const double size = std::abs(expected.value[i]);
-    sharp_ += static_cast<int>(tolerance <= widest || (size == 0 && tolerance <= underflow));
-    has_nonzero_ |= size > 0;
-    sees_scale_ |= size > 0 && tolerance <= kScaleShare * size;
+  std::vector<double> unranked;
+  if (expected.ranking) unranked = expected.tolerance;
+  for (std::size_t i = 0; i < unranked.size(); ++i) {
+    if (!std::isnan(expected.ranking->least[i])) unranked[i] = 0;
   }
+  const Tally tally =
+      tally_of(expected.value, expected.ranking ? unranked : expected.tolerance, widest, underflow);
+  sharp_ += tally.sharp;
+  has_nonzero_ |= tally.nonzero > 0;
+  sees_scale_ |= tally.scaled > 0;
+}
+
+void Sharpness::absorb(const Sharpness& part) {
+  elements_ += part.elements_;
+  sharp_ += part.sharp_;
+  has_nonzero_ |= part.has_nonzero_;
+  sees_scale_ |= part.sees_scale_;
 }
 
 bool Sharpness::is_conclusive() const {

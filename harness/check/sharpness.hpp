@@ -12,6 +12,7 @@ class Sharpness {
  public:
   /// `expected` is all of the result, which has `dtype`, or a further part of it.
   void add(const Expected& expected, DType dtype);
+  void absorb(const Sharpness& part);
 
   /// If so, neither zeros nor a result that is a tenth too large would have passed. A result with
   /// no elements has nothing to get wrong.

@@ -13,7 +13,7 @@
 namespace wavecheck {
 namespace {
 
-/// Elements in one question to the reference. Its temporaries then stay in the cache.
+/// Elements in one transfer from the device, and in one question to the reference.
 constexpr std::int64_t kPartElements = std::int64_t{1} << 18;
 /// A full case that is plainly wrong need not be read to its end.
 constexpr std::int64_t kEnoughOff = 1000;
@@ -102,27 +102,39 @@ std::vector<Selection> windows_of(const ResultParameter& result, const Case& sub
 void check_all(const DeviceTensor& result, const Expect& expect, Comparison& comparison) {
   struct Part {
     Selection selection;
-    Expected expected;
+    HostTensor actual;
+    Comparison comparison;
   };
   const Boxes boxes(result.shape, result.strides, kPartElements);
-  const auto predict = [&](std::size_t number) {
+  const auto fetch = [&](std::size_t number) {
     const Selection box = boxes[static_cast<std::int64_t>(number)];
-    return Part{box, expect(box)};
+    return Part{box, download_box(result, box), comparison.for_a_part()};
   };
-  const auto compare = [&](const Part& part) {
-    add(download_box(result, part.selection), part.expected, part.selection, comparison);
+  const auto compare = [&](Part part) {
+    Expected expected = expect(part.selection);
+    add(part.actual, expected, part.selection, part.comparison);
+    return std::pair{std::move(part), std::move(expected)};
   };
   std::int64_t done = 0;
-  const auto until_plainly_wrong = [&](std::size_t /*number*/, const Part& part) {
-    compare(part);
+  const auto until_plainly_wrong = [&](std::size_t /*number*/, const auto& compared) {
+    const auto& [part, expected] = compared;
+    // An observer must see the parts in order, and on this thread.
+    if (comparison.is_observed()) {
+      add(part.actual, expected, part.selection, comparison);
+    } else {
+      comparison.absorb(part.comparison);
+    }
     ++done;
     return comparison.off() < kEnoughOff;
   };
-  pipeline(boxes.count(), predict, until_plainly_wrong, /*in_parallel=*/true);
+  parallel_pipeline(boxes.count(), fetch, compare, until_plainly_wrong);
   if (!comparison.is_observed()) return;
   const std::int64_t rest = boxes.count() - done;
   const std::int64_t more = std::min(rest, kPicturedParts);
-  for (std::int64_t i = 1; i <= more; ++i) compare(predict(done - 1 + i * rest / more));
+  for (std::int64_t i = 1; i <= more; ++i) {
+    const Selection box = boxes[done - 1 + i * rest / more];
+    add(download_box(result, box), expect(box), box, comparison);
+  }
 }
 
 void check_written(const DeviceTensor& result, const Expect& expect, Comparison& comparison) {
