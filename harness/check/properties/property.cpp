@@ -31,10 +31,24 @@ bool applies(const Property& property, Pass pass, const Trial& trial) {
          device.runs_samples || !device.shares_host_memory;
 }
 
+/// A result is held to its signature, which may itself be what is wrong. The reference then has
+/// another shape too, and throws UsageError.
+void hear_the_reference(Trial& trial, Pass pass) {
+  if (trial.subject().is_streamed()) return;
+  try {
+    static_cast<void>(trial.answer(trial.question(pass)));
+  } catch (const Failure&) {
+    trial.bench().on_reference(false);
+  } catch (const Unavailable&) {
+    trial.bench().on_reference(false);
+  }
+}
+
 Outcome checked(const Property& property, Pass pass, Trial& trial) {
   try {
     return property.check(trial, pass);
-  } catch (const Failure&) {
+  } catch (const Failure& failure) {
+    if (failure.kind() == "shape") hear_the_reference(trial, pass);
     if (!trial.bench().device.misled_host()) throw;
     throw Unavailable("the target's host code reads what a sampled launch left incomplete");
   }

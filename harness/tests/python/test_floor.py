@@ -159,6 +159,27 @@ def test_a_reference_that_lacks_a_result_is_a_wrong_call(shop):
     assert "the reference returned 1 value, for y, s" in ran.err
 
 
+@pytest.mark.parametrize(
+    ("reference", "status", "text"),
+    [("x.sum(-1)", 2, "the reference of rows gives y the shape"), ("x * 2", 1, "y has shape")],
+)
+def test_a_result_of_another_shape_is_blamed_on_the_target_only_if_the_reference_fits(
+    shop, reference, status, text
+):
+    target = shop.write(
+        "rows.py",
+        f"""
+        import wavecheck
+        @wavecheck.operator("x[m, n] -> y[m, n]", reference=lambda x: {reference})
+        def rows(x):
+            return x.sum(-1)
+        """,
+    )
+    ran = shop.run(target, "--shrink-budget", 0, cases=2)
+    assert ran.status == status
+    assert text in ran.out + ran.err
+
+
 KERNELS = """
     #include <hip/hip_runtime.h>
 
