@@ -68,17 +68,24 @@ Status bench(const BenchArguments& arguments) {
 
 Action declare_bench(const Options& add) {
   const auto arguments = std::make_shared<BenchArguments>();
-  add.texts("--only", "GROUP", "cases, jobs, replay, emulator, roll, rope, indexing or attention.",
-            arguments->groups);
-  add.text("--device", "D", "cuda[:N], amd[:N] or cpu. The kernels need a GPU.", arguments->device);
-  add.text("--target", "T", "The kernel module to time (hip).", arguments->target);
-  add.number<std::uint64_t>("--cases", "N", "Cases for one worker (100000).", 1, UINT32_MAX,
-                            arguments->cases);
+  add.texts(
+      "--only", "GROUP",
+      "Run only this group: cases, jobs, replay, emulator, roll, rope, indexing or attention.",
+      arguments->groups);
+  add.text("--device", "D",
+           "Run on this device: cuda[:N], amd[:N] or cpu. Timing kernels needs a GPU.",
+           arguments->device);
+  add.text("--target", "T", "Time the kernels of this kernel module. The default is hip.",
+           arguments->target);
+  add.number<std::uint64_t>("--cases", "N",
+                            "Time one worker over this many cases. The default is 100000.", 1,
+                            UINT32_MAX, arguments->cases);
   return [arguments](const Invocation&) { return bench(*arguments); };
 }
 
-const CommandRegistration kBench({"bench", "Time the harness and the kernels beside their peers.",
-                                  75, declare_bench});
+const CommandRegistration kBench(
+    {"bench", "Benchmark wavecheck and its kernels against comparable software.", 75,
+     declare_bench});
 
 }  // namespace
 }  // namespace wavecheck

@@ -1,4 +1,4 @@
-// `compare OLD NEW`: docs/how-to/pin-bump.md describes it.
+// `compare OLD NEW`: docs/reference/compare.md describes it.
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -63,20 +63,24 @@ Status compare(const CompareArguments& arguments, const Invocation& invocation) 
 
 Action declare_compare(const Options& add) {
   const auto arguments = std::make_shared<CompareArguments>();
-  add.word("old", "The folder of the run that stands.", arguments->before);
-  add.word("new", "The folder of the run to judge.", arguments->after);
-  add.number("--threshold", "PERCENT", "How much slower a timed case may be (10).", 0.0,
-             kMostPercent, arguments->percent);
+  add.word("old", "This is the output folder of the baseline run.", arguments->before);
+  add.word("new", "This is the output folder of the run to judge.", arguments->after);
+  add.number(
+      "--threshold", "PERCENT",
+      "Count a timed case as a regression if it is slower by more than this. The default is 10.",
+      0.0, kMostPercent, arguments->percent);
   add.texts("--waivers", "FILE", "Accept the new failures that this file describes.",
             arguments->waivers);
-  add.text("--out", "FILE", "Where the Markdown goes (compare.md in the new run's folder).",
+  add.text("--out", "FILE",
+           "Write the comparison as Markdown to this file. The default is compare.md in the new "
+           "run's folder.",
            arguments->out);
   return [arguments](const Invocation& invocation) { return compare(*arguments, invocation); };
 }
 
-const CommandRegistration kCompare({"compare",
-                                    "Say what changed between two runs, as for a pin bump.", 40,
-                                    declare_compare});
+const CommandRegistration kCompare(
+    {"compare", "Compare two runs, such as those before and after a dependency upgrade.", 40,
+     declare_compare});
 
 }  // namespace
 }  // namespace wavecheck

@@ -250,13 +250,14 @@ Action declare_doctor(const Options& add) {
   const auto options = std::make_shared<DoctorOptions>();
   add.text("--target", "T", "Try only this target, such as a file of yours.", options->target);
   add.texts("--device", "D", "Try only this device.", options->devices);
-  add.seconds("--warm-timeout", "Call it a hang when loading a target takes this long (60).",
+  add.seconds("--warm-timeout",
+              "Report a hang when loading a target takes this long. The default is 60.",
               options->warm_timeout);
   return [options](const Invocation&) { return carry_out_doctor(*options); };
 }
 
-const CommandRegistration kDoctor({"doctor", "Say which devices and targets work here.", 60,
-                                   declare_doctor});
+const CommandRegistration kDoctor({"doctor", "Show which devices and targets work on this machine.",
+                                   60, declare_doctor});
 
 }  // namespace
 }  // namespace wavecheck

@@ -33,26 +33,35 @@ Action declare_exec(const Options& add) {
   const auto arguments = std::make_shared<ExecArguments>();
   ExecOptions& exec = arguments->exec;
   exec.command = add.command_after_dashes();
-  add.texts("--device", "D", "emu:gfxNNN (emu:gfx942); or with --vary, cuda or amd.", exec.devices);
-  add.text("--out", "DIR", "Where the reports go (a new folder in wavecheck-out/).",
+  add.texts("--device", "D",
+            "Give the command this emulated device; the default is emu:gfx942. With --vary or "
+            "--replay it may be cuda or amd. The command runs once for each device.",
+            exec.devices);
+  add.text("--out", "DIR",
+           "Write the reports to this folder. The default is a new folder in wavecheck-out/.",
            arguments->out);
-  add.flag("--vary", "Repeat each distinct call in other layouts.",
+  add.flag("--vary",
+           "Repeat each distinct call with transposed, sliced, expanded and misaligned tensors, "
+           "and compare the results.",
            [&exec] { exec.varies = true; });
-  add.text("--replay", "FILE", "Repeat only this saved call, once the command calls its function.",
+  add.text("--replay", "FILE",
+           "Make only the call that --vary saved in this file, as soon as the command first calls "
+           "that function.",
            exec.replayed);
   add.number<std::int64_t>("--max-elements", "N",
-                           "Skip calls with a larger tensor. No skip passes.", 1, INT64_MAX,
-                           exec.max_elements);
-  add.texts("--waivers", "FILE", "Accept the failures that this TOML file names.",
+                           "Skip each call that has a tensor of more than N elements. A run that "
+                           "skips a call is incomplete.",
+                           1, INT64_MAX, exec.max_elements);
+  add.texts("--waivers", "FILE", "Accept the known failures that this TOML file describes.",
             arguments->waiver_files);
   add_rules(add, exec.rules);
   return
       [arguments](const Invocation& invocation) { return carry_out_exec(*arguments, invocation); };
 }
 
-const CommandRegistration kExec({"exec",
-                                 "Run the command after -- with an emulated device as its GPU.", 15,
-                                 declare_exec});
+const CommandRegistration kExec(
+    {"exec", "Run the command after --, such as pytest, on an emulated AMD GPU.", 15,
+     declare_exec});
 
 }  // namespace
 }  // namespace wavecheck

@@ -56,7 +56,7 @@ struct Quarry {
 std::vector<PlantedFault> select_faults(const Installation& installation,
                                         const std::vector<std::string>& globs, bool is_emulated) {
   std::vector<PlantedFault> faults = planted_faults(installation.modules);
-  if (faults.empty()) throw Unavailable("this build has no planted faults");
+  if (faults.empty()) throw Unavailable("this build has no kernels with injected bugs");
   for (const std::string& glob : globs) require_match("fault", glob, names_of(faults));
   std::erase_if(
       faults, [&](const auto& fault) { return !globs.empty() && !matches_any(globs, fault.name); });
@@ -281,19 +281,27 @@ Status carry_out_faults(const FaultsOptions& options) {
 
 Action declare_faults(const Options& add) {
   const auto faults = std::make_shared<FaultsOptions>();
-  add.texts("--fault", "GLOB", "Try only these faults.", faults->faults);
+  add.texts(
+      "--fault", "GLOB",
+      "Try only the injected bugs that match this name or glob. `list faults` describes them.",
+      faults->faults);
   add_generating(add, *faults);
-  add.number<std::uint64_t>("--cases", "N", "The most cases for each fault and device (200).", 1,
-                            kMostCases, faults->cases);
-  add.text("--out", "DIR", "Write faults.json here.", faults->out);
+  add.number<std::uint64_t>("--cases", "N",
+                            "Give up on a bug after this many cases on each device. The default is "
+                            "200, and a performance bug gets a 25th as many.",
+                            1, kMostCases, faults->cases);
+  add.text("--out", "DIR", "Write faults.json to this folder. By default nothing is written.",
+           faults->out);
   add_limits_and_timeout(add, faults->limits, faults->timeout);
-  add.number("--shrink-budget", "N", "Tries to spend on shrinking one failure (120).", 0, INT32_MAX,
-             faults->shrink_budget);
+  add.number("--shrink-budget", "N",
+             "Spend at most this many tries on shrinking one failure. The default is 120.", 0,
+             INT32_MAX, faults->shrink_budget);
   return [faults](const Invocation&) { return carry_out_faults(*faults); };
 }
 
-const CommandRegistration kFaults({"faults", "Measure what is caught of the planted faults.", 70,
-                                   declare_faults});
+const CommandRegistration kFaults({"faults",
+                                   "Measure how many deliberately injected bugs wavecheck catches.",
+                                   70, declare_faults});
 
 }  // namespace
 }  // namespace wavecheck

@@ -1,3 +1,4 @@
+#include "harness/case/kinds.hpp"
 #include "harness/case/target_name.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/console.hpp"
@@ -30,8 +31,16 @@ Rows device_rows() {
   return rows;
 }
 
+Rows kind_rows() {
+  Rows rows;
+  for (const FindingKind& kind : kFindingKinds)
+    rows.push_back({std::string(kind.name), std::string(kind.meaning)});
+  return rows;
+}
+
 Rows listing(const std::string& what) {
-  index_of_name("list", what, {"ops", "targets", "devices", "properties", "faults"});
+  index_of_name("list", what, {"ops", "targets", "devices", "properties", "kinds", "faults"});
+  if (what == "kinds") return kind_rows();
   const Installation installation = Installation::here();
   if (what == "targets") return rows_of(named_targets(installation.modules));
   if (what == "faults") return rows_of(planted_faults(installation.modules));
@@ -48,15 +57,19 @@ Rows listing(const std::string& what) {
 
 Action declare_list(const Options& add) {
   const auto what = std::make_shared<std::string>();
-  add.word("what", "ops, targets, devices, properties or faults.", *what);
+  add.word("what",
+           "This is one of ops, targets, devices, properties, kinds (of finding) and faults (the "
+           "injected bugs).",
+           *what);
   return [what](const Invocation&) {
     print(stdout, on_terminal({"", {}, listing(*what)}));
     return Status::passed;
   };
 }
 
-const CommandRegistration kList({"list", "List the names that the other commands take.", 80,
-                                 declare_list});
+const CommandRegistration kList({"list",
+                                 "List the operators, targets and other names that commands take.",
+                                 80, declare_list});
 
 }  // namespace
 }  // namespace wavecheck

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <sstream>
 
 #include "harness/base/configured.hpp"
 #include "harness/base/text.hpp"
@@ -19,6 +20,31 @@ std::vector<Command>& commands() {
   static std::vector<Command> list;
   return list;
 }
+
+/// Puts an option's sentences under its name, and wraps them, which CLI11 does not.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    constexpr std::size_t kCommandColumn = 12;
+    column_width(kCommandColumn);
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_option(const CLI::Option* option, bool is_positional) const override {
+    constexpr std::size_t kWidth = 80;
+    const std::string indent(5, ' ');
+    std::string text = "  " + make_option_name(option, is_positional);
+    if (!is_positional && option->get_type_size() != 0 && !option->get_type_name().empty())
+      text += " " + option->get_type_name();
+    std::string line = indent;
+    std::istringstream words(option->get_description());
+    for (std::string word; words >> word; line += " " + word) {
+      if (line.size() + word.size() >= kWidth) text += "\n" + std::exchange(line, indent);
+    }
+    return text + "\n" + line + "\n";
+  }
+};
 
 /// CLI11 would only say that the word was not expected.
 void check_spelling(const CLI::App& app, const std::vector<std::string>& words) {
@@ -48,9 +74,12 @@ void clear_out_folder(std::vector<std::string> words) {
 }
 
 Status dispatch(int count, char** words) {
-  CLI::App app("Checks HIP kernels on generated shapes, layouts and oversized grids.", "wavecheck");
-  app.footer("`./wavecheck test` builds everything and runs the project's own tests.");
-  app.set_version_flag("--version", std::string("wavecheck ") + kConfigured.version);
+  CLI::App app("wavecheck finds bugs in HIP and Triton kernels, with or without an AMD GPU.",
+               "wavecheck");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_help_flag("-h,--help", "Print this help.");
+  app.set_version_flag("--version", std::string("wavecheck ") + kConfigured.version,
+                       "Print the version.");
   app.require_subcommand(0, 1);
   const std::vector<std::string> arguments(words + 1, words + count);
   // CLI11 would read a word in brackets as a list.
@@ -62,9 +91,15 @@ Status dispatch(int count, char** words) {
   }
   std::map<std::string, Action> actions;
   for (const Command& command : commands()) {
-    actions[command.name] =
-        command.declare(Options(app.add_subcommand(command.name, command.summary), after_dashes));
+    actions[command.name] = command.declare(Options(
+        app.add_subcommand(command.name, command.summary)->group("Commands"), after_dashes));
   }
+  // Set last, since the commands would inherit it.
+  app.footer(
+      "`wavecheck COMMAND --help` prints the options of a command.\n"
+      "`wavecheck --cmake-dir` prints the folder of the CMake package, for find_package.\n"
+      "In a checkout, `./wavecheck test` builds everything and runs the project's own tests.\n"
+      "The first command builds wavecheck for your PyTorch, which takes some minutes.");
   // Under `exec`, our own workers would get its device as well as theirs.
   unsetenv("WAVECHECK_EXEC");  // NOLINT(concurrency-mt-unsafe): no other thread yet.
   clear_out_folder(arguments);
@@ -132,7 +167,7 @@ void Options::text(const std::string& name, const std::string& value, const std:
 
 void Options::texts(const std::string& name, const std::string& value, const std::string& help,
                     std::vector<std::string>& into) const {
-  command_->add_option(name, into, help + " May be repeated.")
+  command_->add_option(name, into, help + " This option may be repeated.")
       ->type_name(value)
       ->allow_extra_args(false);
 }

@@ -21,8 +21,10 @@ Action declare_merge(const Options& add) {
     std::string keep;
   };
   const auto arguments = std::make_shared<Arguments>();
-  add.words("folders", "The folder of each shard.", arguments->folders);
-  add.text("--out", "DIR", "Where the whole run's reports go. Required.", arguments->out);
+  add.words("folders", "These are the output folders of all the shards.", arguments->folders);
+  add.text("--out", "DIR",
+           "Write the reports of the whole run to this folder. This option is required.",
+           arguments->out);
   add.text("--keep", "DIR", "Add the findings to this folder of saved cases.", arguments->keep);
   return [arguments](const Invocation& invocation) {
     const auto& [folders, out, keep] = *arguments;
@@ -37,7 +39,7 @@ Action declare_merge(const Options& add) {
 
 Action declare_report(const Options& add) {
   const auto given = std::make_shared<std::string>();
-  add.word("folder", "The folder of a run, a shard or a merge.", *given);
+  add.word("folder", "This is the output folder of a run, a shard or a merge.", *given);
   return [given](const Invocation&) {
     ReportFolder folder(JournalReader(*given).folder());
     folder.require_room_for_reports();
@@ -45,8 +47,9 @@ Action declare_report(const Options& add) {
   };
 }
 
-const CommandRegistration kMerge({"merge", "Join the shards of a run.", 30, declare_merge});
-const CommandRegistration kReport({"report", "Write a run's reports again, from its journal.", 50,
+const CommandRegistration kMerge({"merge", "Join the shards of a run into one report.", 30,
+                                  declare_merge});
+const CommandRegistration kReport({"report", "Write a run's reports again from its journal.", 50,
                                    declare_report});
 
 }  // namespace

@@ -49,20 +49,32 @@ Status carry_out_replay(const ReplayArguments& arguments, const Invocation& invo
 Action declare_replay(const Options& add) {
   const auto arguments = std::make_shared<ReplayArguments>();
   ReplayOptions& replay = arguments->replay;
-  add.word("case", "A seed, a token or a case file.", replay.what);
-  add.text("--target", "T", "Instead of the recorded target, or hip.", replay.setup.target);
+  add.word("case",
+           "This is a case's seed, its token or the path of its file, as a finding prints them.",
+           replay.what);
+  add.text("--target", "T",
+           "Check this target instead of the recorded one. A file or a library must always be "
+           "named here. With neither, the target is hip.",
+           replay.setup.target);
   add_torch_source(add, arguments->torch_source);
-  add.text("--device", "D", "Instead of the recorded device, or the first default one.",
+  add.text("--device", "D",
+           "Run on this device instead of the recorded one. With neither, the first default device "
+           "is used.",
            replay.setup.device);
-  add.text("--out", "DIR", "Write the reports here.", arguments->out);
+  add.text("--out", "DIR", "Write the reports to this folder. By default none is written.",
+           arguments->out);
   add_checking(add, replay, replay.setup);
-  add.call("--emit", "python|gtest",
-           "Print a script that needs no wavecheck, or a regression test.",
+  add.call("--emit", "python|gtest|report",
+           "Print the case as a Python script, as a GoogleTest regression test, or shrunk and as a "
+           "bug report in Markdown. The verdict then goes to standard error.",
            [&replay](const std::string& form) {
-             replay.emits =
-                 static_cast<Emitted>(index_of_name("form for --emit", form, {"python", "gtest"}));
+             replay.emits = static_cast<Emitted>(
+                 index_of_name("form for --emit", form, {"python", "gtest", "report"}));
+             if (replay.emits == Emitted::report) replay.shrink_budget = kDefaultShrinkBudget;
            });
-  add.flag("--exact", "Do not pass a case whose options or layouts the target had changed.",
+  add.flag("--exact",
+           "Exit with 3, and not 0, if the case had to be changed to suit the options or layouts "
+           "that the target supports.",
            [&replay] { replay.is_exact = true; });
   add.flag("--shrink", "Shrink the case if it fails.",
            [&replay] { replay.shrink_budget = kDefaultShrinkBudget; });
@@ -72,7 +84,9 @@ Action declare_replay(const Options& add) {
   };
 }
 
-const CommandRegistration kReplay({"replay", "Check one case again.", 20, declare_replay});
+const CommandRegistration kReplay(
+    {"replay", "Check one case again, or print it as a script, a test or a bug report.", 20,
+     declare_replay});
 
 }  // namespace
 }  // namespace wavecheck

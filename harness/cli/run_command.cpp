@@ -151,62 +151,97 @@ Status carry_out_run(const Options& line, RunArguments& arguments) {
 Action declare_run(const Options& add) {
   const auto arguments = std::make_shared<RunArguments>();
   RunOptions& run = arguments->run;
-  add.texts("--op", "GLOB", "Check only these operators.", run.ops);
+  add.texts("--op", "GLOB", "Check only the operators that match this name or glob.", run.ops);
   add.text("--target", "T",
-           "hip (the default), torch, another of `list targets`, a Python file or a library.",
+           "Check this implementation: a Python file, a shared library, or a name from `list "
+           "targets`, such as torch. The default is hip, wavecheck's own kernels.",
            run.target);
   add_torch_source(add, arguments->torch_source);
   add_generating(add, run);
-  add.call("--tier", "TIER", "quick (the default), nightly or release.",
+  add.call("--tier", "TIER",
+           "Choose how thorough the run is: quick (the default), nightly, or release, which is a "
+           "fixed list of cases for `compare`.",
            [&run](const std::string& name) {
              run.tier = static_cast<Tier>(index_of_name("tier", name, tier_names()));
            });
-  add.number<std::uint64_t>("--cases", "N", "Generated cases for each operator and device.", 0,
-                            kMostCases, run.cases);
+  add.number<std::uint64_t>("--cases", "N",
+                            "Generate this many random cases for each operator and device. The "
+                            "default is 200 in the quick tier, 2000 in the nightly one and 500 in "
+                            "the release one. Saved, model and oversized cases come on top.",
+                            0, kMostCases, run.cases);
   constexpr std::uint64_t kMostModelCases = 1000;
-  add.number<std::uint64_t>("--model-cases", "N", "Further cases, with a model's values and sizes.",
-                            0, kMostModelCases, run.model_cases);
+  add.number<std::uint64_t>(
+      "--model-cases", "N",
+      "Add this many cases with the values and sizes of real models, such as masks and large "
+      "vocabularies. The tier sets the default, and --cases 0 makes it 0.",
+      0, kMostModelCases, run.model_cases);
   constexpr std::uint64_t kMostSearches = 1000;
-  add.number<std::uint64_t>("--searches", "N", "Searches for thresholds (one for each 200 cases).",
-                            0, kMostSearches, run.searches);
-  add.number<std::uint64_t>("--oversized-cases", "N",
-                            "Further cases, with a huge count or one long axis.", 0,
-                            kMostModelCases, run.oversized_cases);
-  add.number<std::int64_t>("--max-extent", "N", "Draw no dimension past N, and no oversized case.",
-                           1, Cap::kMostExtent, run.cap.extent);
-  add.number<std::int64_t>("--max-rank", "N", "Draw no rank past N, and no oversized case.", 1,
-                           Cap::kMostRank, run.cap.rank);
-  add.seconds("--time", "Start no generated case after this long.", run.time);
-  add.call("--shard", "I/N", "Run part I of N, counted from 1.",
+  add.number<std::uint64_t>(
+      "--searches", "N",
+      "Search this many times for the sizes at which the target switches kernels, and check both "
+      "sides of each. The default is one search for every 200 random cases.",
+      0, kMostSearches, run.searches);
+  add.number<std::uint64_t>(
+      "--oversized-cases", "N",
+      "Add this many cases with over 2^31 elements or with one very long axis. The default is 4, "
+      "and 2 more for each axis; --cases 0 or --model-cases 0 makes it 0.",
+      0, kMostModelCases, run.oversized_cases);
+  add.number<std::int64_t>("--max-extent", "N",
+                           "Generate only small cases, in which no dimension exceeds N.", 1,
+                           Cap::kMostExtent, run.cap.extent);
+  add.number<std::int64_t>(
+      "--max-rank", "N",
+      "Generate only small cases, in which no tensor of variable rank has more than N axes.", 1,
+      Cap::kMostRank, run.cap.rank);
+  add.seconds(
+      "--time",
+      "Stop starting new cases after this long. Without --cases, the run goes on until then.",
+      run.time);
+  add.call("--shard", "I/N",
+           "Run only part I of N, counted from 1. All shards need the same --seed. The default "
+           "comes from Slurm, Kubernetes or GoogleTest, if one of them sets it.",
            [&run](const std::string& text) { run.shard = read_shard(text); });
-  add.text("--out", "DIR", "Where the reports go (a new folder in wavecheck-out/).",
+  add.text("--out", "DIR",
+           "Write the reports to this folder. The default is a new folder in wavecheck-out/.",
            arguments->out);
   add.call_with_or_without(
-      "--resume", "[DIR]", "Complete the run in DIR; or that in --out, if it has one.",
+      "--resume", "[DIR]",
+      "Finish the interrupted run in DIR. Without DIR, finish the run in the folder of --out, or "
+      "start one if it has none.",
       [&resumed = arguments->resumed](const std::string& folder) { resumed = folder; });
-  add.texts("--waivers", "FILE", "Accept the failures that this TOML file names.",
+  add.texts("--waivers", "FILE", "Accept the known failures that this TOML file describes.",
             arguments->waiver_files);
   add_checking(add, run, run);
-  add.texts("--saved", "DIR", "Run the case files in this folder first.", arguments->saved_folders);
-  add.text("--keep", "DIR", "The same, and add this run's findings to it.", arguments->keep);
-  add.flag("--no-fixtures", "Leave out the saved cases in fixtures/.",
+  add.texts("--saved", "DIR", "Run the case files in this folder before the generated cases.",
+            arguments->saved_folders);
+  add.text("--keep", "DIR",
+           "Run the case files in this folder first, and add this run's findings to it as "
+           "regression cases.",
+           arguments->keep);
+  add.flag("--no-fixtures", "Leave out the saved cases that come with wavecheck.",
            [&run] { run.use_fixtures = false; });
-  add.flag("--coverage", "Report which blocks of the emulated kernels' source are reached.",
+  add.flag("--coverage",
+           "Report which basic blocks of the kernels' source the cases reach. This needs an "
+           "emulated device.",
            [&run] { run.coverage = true; });
-  add.call("--coverage-at-least", "PERCENT", "The same, and do not pass if fewer are.",
-           [&run](const std::string& text) {
-             run.coverage_at_least = read_number("--coverage-at-least", text, 0.0, 100.0);
-             run.coverage = true;
-           });
-  add.number("--shrink-budget", "N", "Tries to spend on shrinking one finding (600).", 0, INT32_MAX,
-             run.shrink_budget);
+  add.call(
+      "--coverage-at-least", "PERCENT",
+      "Report coverage, and exit with 3 if the cases reach a smaller share of the basic blocks.",
+      [&run](const std::string& text) {
+        run.coverage_at_least = read_number("--coverage-at-least", text, 0.0, 100.0);
+        run.coverage = true;
+      });
+  add.number("--shrink-budget", "N",
+             "Spend at most this many tries on shrinking one finding. The default is 600, and 0 "
+             "reports each case as it was found.",
+             0, INT32_MAX, run.shrink_budget);
   return [add, arguments](const Invocation& invocation) {
     arguments->run.invocation = invocation;
     return carry_out_run(add, *arguments);
   };
 }
 
-const CommandRegistration kRun({"run", "Check a target on saved and generated cases.", 10,
+const CommandRegistration kRun({"run", "Check kernels on generated and saved test cases.", 10,
                                 declare_run});
 
 }  // namespace

@@ -16,8 +16,8 @@ struct ShardChoice {
 Shard read_shard(const std::string& text);
 
 /// From a Slurm array, a Kubernetes indexed job or GoogleTest's variables: see
-/// docs/how-to/shards.md. Throws UsageError if they are malformed or disagree. Not for a run that
-/// was given --shard.
+/// docs/reference/shards.md. Throws UsageError if they are malformed or disagree. Not for a run
+/// that was given --shard.
 ShardChoice shard_from_environment();
 
 }  // namespace wavecheck

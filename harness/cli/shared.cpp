@@ -25,13 +25,19 @@ std::uint64_t fresh_seed() {
 }
 
 void add_limits_and_timeout(const Options& add, std::string& limits, Seconds& timeout) {
-  add.text("--limits", "GFX", "On cuda, enforce this AMD target's launch limits too.", limits);
-  add.seconds("--timeout", "Call it a hang when one property takes this long on one case (30).",
+  add.text("--limits", "GFX",
+           "On an NVIDIA GPU, also enforce the launch limits of this AMD chip, such as gfx942.",
+           limits);
+  add.seconds("--timeout",
+              "Report a hang when one property takes this long on one case. The default is 30, and "
+              "large cases get a multiple of it.",
               timeout);
 }
 
 void add_torch_source(const Options& add, std::string& tree) {
-  add.text("--torch-source", "DIR", "Emulate the target torch from this tree of PyTorch's source.",
+  add.text("--torch-source", "DIR",
+           "Build PyTorch's GPU kernels from this source tree, and check them on an emulated "
+           "device. This implies --target torch.",
            tree);
 }
 

@@ -10,6 +10,7 @@
 #include "harness/case/torch_source.hpp"
 #include "harness/devices/catalog.hpp"
 #include "harness/results/journal/history.hpp"
+#include "harness/results/report/forms.hpp"
 #include "harness/runner/examine.hpp"
 #include "harness/runner/gtest_source.hpp"
 #include "harness/runner/planning.hpp"
@@ -237,10 +238,8 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   report.warnings = std::move(folded.warnings);
   for (WarningCause& warning : report.warnings) warning.replay.clear();
   if (checked.verdict.kind == kBeyondEmulatorKind) report.stopped = checked.verdict.message;
-  if (folder != nullptr) {
-    folder->set_aside_earlier_run();
-    report.build = worker.build();
-  }
+  if (folder != nullptr) folder->set_aside_earlier_run();
+  if (folder != nullptr || options.emits == Emitted::report) report.build = worker.build();
   if (checked.verdict.outcome == Outcome::failed) {
     const Shrunk shrunk = shrink(worker, subject, checked.verdict, options.shrink_budget);
     Finding& finding = report.findings.emplace_back(finding_from(shrunk, origin, setup));
@@ -262,6 +261,14 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
     }
     replayed.script = worker.python_script(
         report.findings.empty() ? subject : report.findings.front().saved.subject, verdict);
+  }
+  if (options.emits == Emitted::report && !report.findings.empty()) {
+    // Any other target's script imports the target, which the report's readers do not have.
+    const Finding& finding = report.findings.front();
+    replayed.script = bug_report(report, finding,
+                                 setup.target == "torch"
+                                     ? worker.python_script(finding.saved.subject, checked.verdict)
+                                     : "");
   }
   report.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
   return replayed;

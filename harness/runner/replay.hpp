@@ -7,7 +7,7 @@
 namespace wavecheck {
 
 /// What `--emit` prints the case as.
-enum class Emitted : std::uint8_t { python, gtest };
+enum class Emitted : std::uint8_t { python, gtest, report };
 
 struct ReplayOptions {
   std::string what;  ///< A seed, a token, or the path of a case file.
@@ -27,7 +27,7 @@ struct Replayed {
   /// "reproduced", "fails differently", "passes", "inconclusive" or "cannot run here", with detail.
   std::string answer = {};
   std::vector<std::string> differences = {};  ///< From the run that recorded the case.
-  std::string script = {};                    ///< If one was asked for.
+  std::string script = {};                    ///< What `--emit` prints.
 };
 
 /// Throws UsageError for what cannot be read, and Unavailable if the device or target is missing.

@@ -309,7 +309,8 @@ class Comparer {
       if (outcome == Outcome::failed) old_failures_.add(Fate::unlisted, plan, entry);
     } else if (sequel == Sequel::missing && is_superseded(plan, entry.task)) {
       if (outcome == Outcome::failed)
-        losses_.add(plan, entry.task, {"missing", "the new run needs no such stand-ins", true});
+        losses_.add(plan, entry.task,
+                    {"missing", "the new target takes the cases that these replaced", true});
     } else if (sequel == Sequel::missing) {
       const std::string& reason = pairing_->why_unpaired(entry.task.lane);
       losses_.add(plan, entry.task,

@@ -1,4 +1,4 @@
-// Two runs, matched case by case. docs/how-to/pin-bump.md states the rules.
+// Two runs, matched case by case. docs/reference/compare.md states the rules.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// The lines of journal.jsonl. docs/how-to/nightly.md describes the format.
+// The lines of journal.jsonl. docs/reference/journal.md describes the format.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Which blocks of the kernels' source a run reached, as plain data. See docs/how-to/coverage.md.
+// Which blocks of the kernels' source a run reached, as plain data. See docs/reference/coverage.md.
 #pragma once
 
 #include <cstdint>

@@ -10,10 +10,10 @@ namespace wavecheck {
 std::string Dispatch::headline() const {
   if (searches == 0) return {};
   std::string text =
-      fmt::format("{} found by {}, and {} added", counted(thresholds.size(), "threshold"),
-                  counted(probes, "probe"), counted(cases, "case"));
+      fmt::format("{} found in {}, and {} added", counted(thresholds.size(), "dispatch threshold"),
+                  counted(probes, "trial call"), counted(cases, "case"));
   if (unbisected > 0)
-    text += fmt::format("; {} not bisected", counted(unbisected, "lesser change"));
+    text += fmt::format("; {} not located exactly", counted(unbisected, "minor change"));
   return text;
 }
 

@@ -42,7 +42,7 @@ struct Dispatch {
   WAVECHECK_FIELDS(searches, probes, cases, unbisected, thresholds, loaded_kernels,
                    unlaunched_kernels)
 
-  /// "12 thresholds found by 900 probes, and 40 cases added". Empty if there was no search.
+  /// "2 dispatch thresholds found in 90 trial calls, and 4 cases added". Empty with no search.
   [[nodiscard]] std::string headline() const;
   /// "3 of 20 kernels were launched by no case". Empty if all were.
   [[nodiscard]] std::string unlaunched_headline() const;

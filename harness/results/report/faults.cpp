@@ -102,7 +102,7 @@ std::string notes(const FaultsReport& report) {
     note(result.fault.name, result.hunt.trouble);
     if (!needs_emulator(report, result)) continue;
     note(result.fault.name,
-         fmt::format("a fault of its kind ({}) may show only on an emulated device",
+         fmt::format("a bug of its kind ({}) may show only on an emulated device",
                      result.fault.kind));
   }
   for (const Control& control : report.controls) {
@@ -175,8 +175,9 @@ std::string faults_text(const FaultsReport& report) {
   const Status status = report.status();
   const char* failure = status == Status::findings ? "FAIL" : "INCOMPLETE";
   return fmt::format(
-      "{}\ncaught {} of {} faults, after a median of {} cases; the conventional test caught {}\n\n"
-      "{}\n{}{}  {} of {} faults caught and {} of {} controls clean, in {:.1f} s\n",
+      "{}\ncaught {} of {} injected bugs, after a median of {} cases; the conventional test caught "
+      "{}\n\n"
+      "{}\n{}{}  {} of {} bugs caught and {} of {} controls clean, in {:.1f} s\n",
       fault_table(report), std::ranges::count_if(report.faults, is_caught), report.faults.size(),
       report.median_cases(), caught_conventionally(report), control_table(report), notes(report),
       status == Status::passed ? "PASS" : failure, std::ranges::count_if(report.faults, is_caught),

@@ -19,6 +19,10 @@ std::string junit_xml(const Report& report);
 /// look.
 std::string summary_markdown(const Report& report);
 
+/// One finding in GitHub's Markdown, for readers who do not know wavecheck. It names no host.
+/// `script`, unless it is empty, repeats the call with PyTorch alone.
+std::string bug_report(const Report& report, const Finding& finding, const std::string& script);
+
 /// One page that needs no network and no script.
 std::string report_html(const Report& report);
 

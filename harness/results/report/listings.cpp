@@ -41,7 +41,7 @@ std::vector<std::string> provenance_of(const Finding& finding) {
   std::vector<std::string> parts;
   if (finding.origin.index) parts.push_back(fmt::format("case {}", *finding.origin.index));
   if (!finding.origin.file.empty()) parts.emplace_back("saved case");
-  if (!finding.origin.token.empty()) parts.emplace_back("sought case");
+  if (!finding.origin.token.empty()) parts.emplace_back("case from a threshold search");
   if (finding.shrink_steps > 0)
     parts.push_back("shrunk in " + counted(finding.shrink_steps, "step"));
   return parts;

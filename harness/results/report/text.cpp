@@ -41,7 +41,7 @@ std::string coverage_text(const BlockCoverage& coverage) {
   }
   if (gaps > kMostFiles)
     text +=
-        fmt::format("  and {}, which the reports have\n", counted(gaps - kMostFiles, "more file"));
+        fmt::format("  and {}, which the reports list\n", counted(gaps - kMostFiles, "more file"));
   if (const std::vector<std::string> names = coverage.unlaunched_kernels(); !names.empty()) {
     text += fmt::format("  {} never launched: {}\n", counted(names.size(), "kernel"),
                         printable(clipped(joined(names, "; "), kLongestList)));
@@ -51,7 +51,7 @@ std::string coverage_text(const BlockCoverage& coverage) {
 
 /// The largest thresholds, and the kernels that never ran, unless the coverage names those.
 std::string dispatch_text(const Report& report) {
-  constexpr Room kRoom{.rows = 8, .cell_bytes = 48, .rest = ", which the reports have"};
+  constexpr Room kRoom{.rows = 8, .cell_bytes = 48, .rest = ", which the reports list"};
   constexpr std::size_t kLongestList = 200;
   const Dispatch& dispatch = report.dispatch;
   std::string text;
@@ -210,7 +210,7 @@ std::string findings_text(const Report& report) {
   }
   if (groups.size() <= kMostFindings) return text;
   return text +
-         fmt::format("and {} more, which the reports have\n\n", groups.size() - kMostFindings);
+         fmt::format("and {} more, which the reports list\n\n", groups.size() - kMostFindings);
 }
 
 std::string warnings_text(const Report& report) {
@@ -218,7 +218,7 @@ std::string warnings_text(const Report& report) {
   for (const WarningCause& warning : report.warnings | std::views::take(kMostFindings))
     text += warning_text(warning);
   if (report.warnings.size() <= kMostFindings) return text;
-  return text + fmt::format("and {}, which the reports have\n\n",
+  return text + fmt::format("and {}, which the reports list\n\n",
                             counted(report.warnings.size() - kMostFindings, "more warning"));
 }
 
@@ -240,6 +240,10 @@ std::string summary_text(const Report& report) {
   Row heading{"operator", "device", "cases", "passed", "failed", "skipped", "inconclusive"};
   if (!report.execution) heading.insert(heading.end(), {"sparse", "sampled", "full"});
   std::string text = rows.empty() ? "" : on_terminal({"", heading, rows, 2});
+  if (!rows.empty() && !report.execution)
+    text +=
+        "The last three columns count the oversized cases: those with huge strides (sparse),\n"
+        "and those with huge tensors, checked in part (sampled) or whole (full).\n";
   if (const std::size_t unlisted = report.results.size() - rows.size(); unlisted > 0)
     text += fmt::format("{} {}, listed in the report\n", counted(unlisted, "operator"),
                         rows.size() == kMostRows ? "more" : "with no failure");

@@ -1,4 +1,4 @@
-// A condition on a case, such as "freqs is not dense and h > 4". docs/how-to/waivers.md has the
+// A condition on a case, such as "freqs is not dense and h > 4". docs/reference/waivers.md has the
 // language.
 #pragma once
 

@@ -1,4 +1,5 @@
-// A waiver: failures that someone has accepted, and why. docs/how-to/waivers.md describes the file.
+// A waiver: failures that someone has accepted, and why. docs/reference/waivers.md describes the
+// file.
 #pragma once
 
 #include <filesystem>

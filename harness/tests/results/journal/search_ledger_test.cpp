@@ -55,9 +55,9 @@ TEST(SearchLedger, EachFormListsTheThresholdsAndTheKernelsThatNoCaseLaunched) {
   for (const std::string& form :
        {summary_text(report), summary_markdown(report), report_html(report)}) {
     EXPECT_THAT(form,
-                AllOf(HasSubstr("1 threshold found by 200 probes"), HasSubstr("4999 and 5000"),
-                      HasSubstr("no case launched 1 of the 2 kernels"), HasSubstr("idle"),
-                      Not(HasSubstr("\x1b"))));
+                AllOf(HasSubstr("1 dispatch threshold found in 200 trial calls"),
+                      HasSubstr("4999 and 5000"), HasSubstr("no case launched 1 of the 2 kernels"),
+                      HasSubstr("idle"), Not(HasSubstr("\x1b"))));
   }
   EXPECT_THAT(summary_text(report), HasSubstr("(fp16) fp32"));
   EXPECT_THAT(report_html(report), Not(HasSubstr("<b>long")));
