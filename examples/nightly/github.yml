@@ -1,4 +1,4 @@
-# A nightly run in four shards. Copy it to .github/workflows/, and see docs/how-to/shards.md.
+# A nightly run in four shards. Copy it to .github/workflows/, and see docs/reference/shards.md.
 name: wavecheck nightly
 
 on:
@@ -84,7 +84,7 @@ jobs:
           overwrite: true
           retention-days: 7
 
-  # Only the emulator sees which blocks a kernel runs, so this needs no GPU. See docs/how-to/coverage.md.
+  # Only the emulator sees which blocks a kernel runs, so this needs no GPU. See docs/reference/coverage.md.
   coverage:
     needs: plan
     runs-on: [self-hosted, linux]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# slurm.sh DIR [OPTION...]: submits `wavecheck run OPTION...` as a Slurm array. See docs/how-to/shards.md.
+# slurm.sh DIR [OPTION...]: submits `wavecheck run OPTION...` as a Slurm array. See docs/reference/shards.md.
 #
 #   examples/nightly/slurm.sh "nights/$(date +%F)" --tier nightly --time 3000 --keep nights/kept
 #

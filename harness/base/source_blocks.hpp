@@ -1,4 +1,4 @@
-// The basic blocks of kernels' source, as plain data. docs/how-to/coverage.md says which blocks
+// The basic blocks of kernels' source, as plain data. docs/reference/coverage.md says which blocks
 // count.
 #pragma once
 

@@ -63,7 +63,7 @@ std::optional<std::string> why_gpu_absent(const GpuBackend& backend, int index) 
                        census.visible, backend.vendor, census.visible == 1 ? "" : "s");
   }
   if (!is_offered(backend.name)) {
-    return fmt::format("this build was made without {} (see docs/how-to/install.md)",
+    return fmt::format("this build was made without {} (see docs/reference/install.md)",
                        backend.toolchain);
   }
   return std::nullopt;
@@ -145,7 +145,7 @@ std::optional<std::string> why_absent(const DeviceName& name) {
   if (name.backend != kEmulator) {
     reason = why_gpu_absent(find_named(kGpuBackends, "back end", name.backend), name.index);
   } else if (!is_offered(kEmulator)) {
-    reason = "this build was made without the emulator (see docs/how-to/install.md)";
+    reason = "this build was made without the emulator (see docs/reference/install.md)";
   }
   if (!reason) return std::nullopt;
   return not_available(name, *reason);

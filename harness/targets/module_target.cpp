@@ -161,7 +161,7 @@ std::unique_ptr<Target> load_module_target(const std::filesystem::path& file) {
     first = reinterpret_cast<const module::Binding* (*)(std::size_t*)>(first_list)(&count);
   } else {
     throw UsageError(printable(file.string()) +
-                     " is not a kernel module: see docs/how-to/extending.md");
+                     " is not a kernel module: see docs/reference/extending.md");
   }
   if (size > sizeof(module::Binding))
     throw UsageError(printable(file.string()) + " was built with a later release of wavecheck");

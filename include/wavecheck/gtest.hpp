@@ -1,6 +1,6 @@
 // What the tests that `wavecheck replay --emit gtest` prints are made of. Header-only: the case
 // runs in wavecheck's own processes, so a crash or a hang fails the one test. See
-// docs/how-to/extending.md.
+// docs/reference/extending.md.
 #pragma once
 
 #include <gtest/gtest.h>

@@ -9,7 +9,7 @@
 //       {.name = "scale", .signature = "x[n] -> y[n]", .attributes = {{"factor", {1.0, -0.5}}}},
 //       reference, forward, backward);
 //
-// The fields mean what their namesakes in Python do: see docs/how-to/operators.md and
+// The fields mean what their namesakes in Python do: see docs/reference/operators.md and
 // docs/reference/python.md.
 #pragma once
 

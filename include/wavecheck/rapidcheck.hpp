@@ -1,4 +1,4 @@
-// Generated cases for RapidCheck, in the test's own process. See docs/how-to/rapidcheck.md.
+// Generated cases for RapidCheck, in the test's own process. See docs/reference/rapidcheck.md.
 //
 //   RC_GTEST_PROP(Scale, Doubles, ()) {
 //     const Case subject = *wavecheck::gen::cases(signature);

@@ -101,7 +101,7 @@ def functions(path: Path) -> list[tuple[str, Callable[..., Any]]]:
         raise UsageError(
             f"it is not a kernel module, declares no operator, and registers "
             f"{', '.join(added) or 'none'}; it needs one of {', '.join(SPELLINGS)} "
-            "(see docs/how-to/extending.md)"
+            "(see docs/reference/extending.md)"
         )
     if hasattr(library, "wavecheck_current_stream"):
         return [(name, _on_current_device(function)) for name, function in found]

@@ -3,7 +3,7 @@
     "x[*outer, n], weight[n], index[m]: int64 -> y[*outer, m]"
 
 An extent is a formula over dimensions and attributes, or `*name` for a list of extents. A result
-that is a tensor's bare name is that tensor, overwritten. docs/how-to/operators.md lists the words
+that is a tensor's bare name is that tensor, overwritten. docs/reference/signatures.md has the words
 that may follow a colon.
 """
 

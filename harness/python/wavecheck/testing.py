@@ -1,4 +1,4 @@
-"""Turns a target into pytest tests, one for each operator and device. See docs/how-to/pytest.md.
+"""Turns a target into pytest tests, one for each operator and device. See docs/reference/pytest.md.
 
 import wavecheck.testing
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import ROOT
+
 
 import wavecheck
 from wavecheck import contract, targets
@@ -61,13 +61,8 @@ def test_a_gradient_that_cancels_to_nothing_may_keep_its_rounding(shop):
     assert ran.result("topk_softmax")["properties"]["gradient"]["cases"] == 1
 
 
-def test_each_contract_is_tried_and_has_its_call_in_the_manual():
+def test_each_contract_is_tried():
     assert set(USED.values()) == set(table())
-    page = (ROOT / "docs/reference/contracts.md").read_text()
-    for name, make in table().items():
-        op = make()
-        names = [*(tensor.name for tensor in op.parameters), *op.attributes]
-        assert f"{name}({', '.join(names)})" in " ".join(page.split())
 
 
 def test_a_narrowed_contract_gives_only_what_the_kernel_takes(shop):

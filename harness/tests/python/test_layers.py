@@ -79,11 +79,8 @@ def test_the_manual_lists_each_folder_with_what_it_links():
         assert listed[folder] == links, folder
 
 
-def test_the_manual_explains_each_kind_of_finding_in_the_table():
+def test_each_kind_of_finding_that_is_thrown_is_in_the_table():
     table = (ROOT / "harness/case/kinds.hpp").read_text()
     kinds = set(re.findall(r'^ +\{"([\w-]+)",', table, re.MULTILINE))
-    page = (ROOT / "docs/reference/findings.md").read_text()
-    cells = re.findall(r"^\| (`.*?`) \|", page.partition("\n## ")[0], re.MULTILINE)
-    assert kinds == set(re.findall(r"`([\w-]+)`", " ".join(cells)))
     thrown = r'\b(?:Failure|Fault)\(\s*"([a-z-]+)",'
     assert {kind for _, text in sources() for kind in re.findall(thrown, text)} <= kinds

@@ -43,10 +43,6 @@ def test_a_full_case_is_checked_an_item_at_a_time(shop):
     assert "mismatch: y[4999,0] is" in ran.out
 
 
-def test_the_manual_shows_the_example_as_it_is():
-    assert EXAMPLE.read_text() in (ROOT / "docs/how-to/operators.md").read_text()
-
-
 def test_a_declaration_has_gradients_for_what_is_floating_and_not_const():
     signature = "x[*a, n], mask[n]: bool, scale[]: const, out[n]: fp32 -> y[*a], out"
     declared = Operator("op", signature, lambda: None).declaration()

@@ -26,9 +26,10 @@ bool start() {
   // Global, because extension modules expect to find the interpreter's symbols.
   void* library = dlopen(kConfigured.libpython, RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) {
-    throw Unavailable(fmt::format(
-        "this target runs in Python, but {} has no shared library {} (see docs/how-to/install.md)",
-        kConfigured.python, kConfigured.libpython));
+    throw Unavailable(
+        fmt::format("this target runs in Python, but {} has no shared library {} (see "
+                    "docs/reference/install.md)",
+                    kConfigured.python, kConfigured.libpython));
   }
   // The program's path is how an interpreter finds its virtual environment.
   function<void(const wchar_t*)>(library,
