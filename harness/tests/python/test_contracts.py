@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 import torch
 
-
 import wavecheck
 from wavecheck import contract, targets
 from wavecheck.contracts import table

@@ -133,6 +133,19 @@ test_gives_version_and_help_with_no_build() {
   configured_times '' 0
 }
 
+test_names_itself_in_a_way_that_works_from_the_current_folder() {
+  unset WAVECHECK_COMMAND
+  printf '%s\n' '#!/usr/bin/env bash' 'echo "as ${WAVECHECK_COMMAND-./wavecheck}."' >"$machine/program"
+  expect 0 list
+  holds out "as $(printf %q "$script")."
+  ln -s "$script" "$machine/bin/wavecheck"
+  expect 0 list
+  holds out "as wavecheck."
+  ln -s "$script" "$machine/wavecheck"
+  expect 0 list
+  holds out "as ./wavecheck."
+}
+
 test_is_silent_when_warm() {
   expect 1 list
   expect 1 list
