@@ -98,9 +98,10 @@ class Reader:
             ["bash", "-c", "\n".join(script)],
             cwd=self.folder,
             env=self.environment,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
         )
         self.printed = done.stdout
-        assert done.returncode == 0, f"{block.place}:\n{done.stdout}{done.stderr}"
+        assert done.returncode == 0, f"{block.place}:\n{done.stdout}"
         self.folder = Path(self.state.with_suffix(".folder").read_text())
