@@ -9,7 +9,9 @@ from manual import PAGES, QUICK_PAGES
 from manual.examples import Reader, blocks
 from wavecheck.triton_faults import installed
 
-SLOW = [page for page in PAGES if page not in QUICK_PAGES and any(b.runs for b in blocks(page))]
+# The commands of the internals are the methods of measurements, which take up to hours.
+FOR_USERS = [page for page in PAGES if page.parent.name != "internals"]
+SLOW = [page for page in FOR_USERS if page not in QUICK_PAGES and any(b.runs for b in blocks(page))]
 
 
 @pytest.mark.parametrize("page", SLOW, ids=lambda page: str(page.relative_to(ROOT)))
