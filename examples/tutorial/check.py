@@ -4,8 +4,8 @@ import torch
 
 import wavecheck
 
-source = Path(__file__).with_name("swiglu.cu")
-wavecheck.load("tutorial", sources=[source], is_python_module=False)
+here = Path(__file__).parent
+wavecheck.load("tutorial", [here / "swiglu.cu", here / "binding.cpp"], is_python_module=False)
 
 
 @wavecheck.contract("silu_and_mul", dtypes=[torch.float32], forward_only=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 import torch
 from torch.utils.cpp_extension import load
 
-load("tutorial", sources=[str(Path(__file__).with_name("swiglu.cu"))], is_python_module=False)
+here = Path(__file__).parent
+load("tutorial", [f"{here}/swiglu.cu", f"{here}/binding.cpp"], is_python_module=False)
 
 
 def test_swiglu() -> None:
