@@ -5,7 +5,7 @@ import torch
 import wavecheck
 
 here = Path(__file__).parent
-wavecheck.load("tutorial", [here / "swiglu.cu", here / "binding.cpp"], is_python_module=False)
+wavecheck.load("tutorial", [here / "swiglu.cu", here / "binding.cc"], is_python_module=False)
 
 
 @wavecheck.contract("silu_and_mul", dtypes=[torch.float32], forward_only=True)

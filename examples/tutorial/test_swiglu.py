@@ -6,7 +6,7 @@ import torch
 from torch.utils.cpp_extension import load
 
 here = Path(__file__).parent
-load("tutorial", [f"{here}/swiglu.cu", f"{here}/binding.cpp"], is_python_module=False)
+load("tutorial", [f"{here}/swiglu.cu", f"{here}/binding.cc"], is_python_module=False)
 
 
 def test_swiglu() -> None:
