@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from wavecheck.bounds import Reference, Terms, measured
+from wavecheck.bounds.noise import Noise
 from wavecheck.operators import Operator
 from wavecheck.passes import Pass
 from wavecheck.rounded import Rounded
@@ -138,3 +139,11 @@ def test_the_measured_bound_frees_the_row_of_an_extreme_input_alone(extreme):
     x[1, 2] = extreme
     _, tolerance = measure(rms_norm, x)
     assert tolerance.isfinite().sum(1).tolist() == [8, 0, 8]
+
+
+@pytest.mark.parametrize("shape", [(), (3, 5), (70, 300), (3, 50_000)])
+def test_noise_is_the_same_whether_it_is_kept_pooled_or_made_anew(shape):
+    like, size = torch.empty(shape), 1e-3 * (1 + len(shape))
+    for trial in [*range(9), *range(9)]:
+        expected = Noise(trial).deviates(like).mul(size).exp()
+        torch.testing.assert_close(Noise(trial).factors(like, size), expected, rtol=1e-15, atol=0)

@@ -65,7 +65,7 @@ class Jump(Decision):
 
     def _with(self, arguments: list[Any], value: torch.Tensor) -> list[Any]:
         value = value.to(self.exact.dtype)
-        if self.place == 0 and self.step.func._schema.is_mutable:
+        if self.place == 0 and self.step.is_mutable:
             value = arguments[0].copy_(value)
         return [*arguments[: self.place], value, *arguments[self.place + 1 :]]
 

@@ -10,6 +10,13 @@ _PERIOD = 131_071
 _COMMON = 0.5
 """In a half type, equal values are rounded alike, and their errors do not cancel in a sum. So this
 share of a step's disturbance is the same for all of its elements."""
+_MOST_KEPT = 2**11
+"""Elements of a tensor whose factors are kept for the case's other estimates."""
+_MOST_POOLED = 2**19
+"""Past this, the pools of a case's scales would hold too much memory."""
+_OWN = (1 - _COMMON**2) ** 0.5
+_NOTHING = torch.tensor(-0.0, dtype=torch.float64)
+"""Adding it changes no number, not even a zero's sign."""
 
 
 @lru_cache(maxsize=1)
@@ -36,6 +43,40 @@ def _strides(shape: torch.Size) -> tuple[tuple[int, ...], int]:
     return torch.empty(shape, device="meta").stride(), periods
 
 
+@lru_cache(maxsize=2**12)
+def _cut(trial: int, number: int, scale: float, mean: float, shape: torch.Size) -> torch.Tensor:
+    """A case's estimates all ask for the same cuts, and a view costs as much as a small product."""
+    strides, periods = _strides(shape)
+    return _pool(scale, mean, periods).as_strided(shape, strides, _draw(trial, number)[0])
+
+
+def _factors(trial: int, number: int, scale: float, shape: torch.Size) -> torch.Tensor:
+    return _cut(trial, number, 1, 0, shape).mul(scale).exp_()
+
+
+_kept_factors = lru_cache(maxsize=2**10)(_factors)
+
+
+class _Factors:
+    """Of one scale. They get a pool once making them cut by cut has cost as much as that."""
+
+    def __init__(self, scale: float) -> None:
+        self._scale, self._made = scale, 0
+        self._pool = torch.empty(0)
+
+    def cut(self, trial: int, number: int, shape: torch.Size) -> torch.Tensor:
+        self._made += shape.numel()
+        if self._made < _PERIOD or shape.numel() > _MOST_POOLED:
+            return _factors(trial, number, self._scale, shape)
+        strides, periods = _strides(shape)
+        if self._pool.numel() < periods * _PERIOD:
+            self._pool = _deviates().mul(self._scale).exp_().repeat(periods)
+        return self._pool.as_strided(shape, strides, _draw(trial, number)[0])
+
+
+_factors_for = lru_cache(maxsize=16)(_Factors)
+
+
 class Noise:
     """That of one trial. Trial 0 mirrors trial 1, so that a kink is seen from both sides."""
 
@@ -44,25 +85,32 @@ class Noise:
         self._trial, self._drawn = max(trial, 1), 0
         self._factor = -share if trial == 0 else share
 
-    def _cut(self, scale: float, mean: float, like: torch.Tensor) -> torch.Tensor:
-        strides, periods = _strides(like.shape)
-        pool = _pool(self._factor * scale, mean, periods)
-        return pool.as_strided(like.shape, strides, self._draw()[0])
-
-    def _draw(self) -> tuple[int, float]:
-        self._drawn += 1
-        return _draw(self._trial, self._drawn)
-
     def deviates(self, like: torch.Tensor) -> torch.Tensor:
-        return self._cut(1, 0, like)
+        self._drawn += 1
+        return _cut(self._trial, self._drawn, self._factor, 0, like.shape)
 
-    def scale(self, tensor: torch.Tensor, size: float, *, is_half: bool) -> torch.Tensor:
-        """In place, by a share `size` of each element. Infinities stay as they are."""
+    def rounded(
+        self, tensor: torch.Tensor, size: float, *, is_half: bool, in_place: bool
+    ) -> torch.Tensor:
+        """Moved by a share `size` of each element. Infinities stay as they are."""
+        common = 1.0
         if is_half:
-            tensor.mul_(1 + self._factor * _COMMON * size * self._draw()[1])
-            size *= (1 - _COMMON**2) ** 0.5
-        return tensor.mul_(self._cut(size, 1, tensor))
+            self._drawn += 1
+            common += self._factor * _COMMON * size * _draw(self._trial, self._drawn)[1]
+            size *= _OWN
+        self._drawn += 1
+        own = _cut(self._trial, self._drawn, self._factor * size, 1, tensor.shape)
+        if is_half and tensor.dtype is torch.float64:  # Both products in one pass.
+            out = tensor if in_place else None
+            return torch.addcmul(_NOTHING, tensor, own, value=common, out=out)
+        if is_half:
+            return (tensor.mul_(common) if in_place else tensor * common).mul_(own)
+        return tensor.mul_(own) if in_place else tensor * own
 
-    def scaled(self, tensor: torch.Tensor, size: float) -> torch.Tensor:
-        """A copy, for a size that has no pool of its own."""
-        return (tensor * self.deviates(tensor).mul(size).exp_()).to(tensor.dtype)
+    def factors(self, like: torch.Tensor, size: float) -> torch.Tensor:
+        """exp(size * deviate), for a size that depends on the case."""
+        self._drawn += 1
+        shape, scale = like.shape, self._factor * size
+        if shape.numel() <= _MOST_KEPT:
+            return _kept_factors(self._trial, self._drawn, scale, shape)
+        return _factors_for(scale).cut(self._trial, self._drawn, shape)

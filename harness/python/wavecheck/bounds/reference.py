@@ -11,7 +11,7 @@ from wavecheck.passes import Pass, Tensors
 
 Amount = torch.Tensor | float
 
-_LARGEST_TAME = 2.0**30
+LARGEST_TAME = 2.0**30
 """Up to the fourth power of an input of this size, or of its inverse, fits fp32."""
 
 
@@ -70,11 +70,12 @@ class Reference:
 
     def run(self, inputs: Tensors) -> Tensors:
         """The pass on other inputs, which it leaves as they are."""
+        return self.run_over(copies_of(inputs))
+
+    def run_over(self, inputs: Tensors) -> Tensors:
+        """The same on inputs that it may overwrite."""
         operator = self.operator
-        results = self.of.run(
-            lambda values: operator.call(operator.reference, values),
-            {name: tensor.clone() for name, tensor in inputs.items()},
-        )
+        results = self.of.run(lambda values: operator.call(operator.reference, values), inputs)
         return {name: computable(result.detach()) for name, result in results.items()}
 
     def mapped(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Tensors:
@@ -86,6 +87,10 @@ class Reference:
 
 Bound = Callable[[Reference], Mapping[str, Error]]
 """The error of each floating result. One that it leaves out must be exact."""
+
+
+def copies_of(tensors: Tensors) -> Tensors:
+    return {name: tensor.clone() for name, tensor in tensors.items()}
 
 
 def is_fp8(dtype: torch.dtype) -> bool:
@@ -105,4 +110,4 @@ def widened(tensor: torch.Tensor) -> torch.Tensor:
 
 def is_tame(tensor: torch.Tensor) -> torch.Tensor:
     size = tensor.abs()
-    return (size <= _LARGEST_TAME) & ((size >= 1 / _LARGEST_TAME) | (size == 0))
+    return (size <= LARGEST_TAME) & ((size >= 1 / LARGEST_TAME) | (size == 0))

@@ -36,6 +36,8 @@ _FUNCTION_SPREAD = 3
 _NEAR_ZERO = 2.0**-18
 _NEAR_OVERFLOW = 0.9
 _LARGEST_SCALE = 128
+_PROBABILITIES = {"binary_cross_entropy": (0, 1), "binary_cross_entropy_backward": (1, 2)}
+"""The places of such operands."""
 
 
 class Depth(IntEnum):
@@ -63,36 +65,35 @@ class _Disturbance:
     step: Step
     dtypes: list[torch.dtype] = field(default_factory=list)
     """For each result, unless the step is exact."""
+    sizes: list[tuple[int, float, bool]] = field(default_factory=list)
+    """For each of those that is floating: its place, its `_size_in`, and whether it is half."""
     amounts: dict[int, torch.Tensor] = field(default_factory=dict)
     """Errors that are no share of their results."""
     sum_share: float = 0
     """For a call whose sums are hidden, by which its operands and its results move."""
+    moves_operands: bool = False
     decision: Decision | None = None
     overflows: bool = False
     exact_gradient: torch.Tensor | None = None
     """What a softmax's backward step is given."""
 
-    def _made(self, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-        return self.decision.held(call, arguments) if self.decision else call(arguments)
-
     def rounded(self, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-        made = self._made(call, arguments)
+        made = self.decision.held(call, arguments) if self.decision else call(arguments)
         for result, dtype in zip(made, self.dtypes, strict=False):
             if result.is_floating_point():
                 result.copy_(result.to(dtype))
         return made
 
     def noisy(self, noise: Noise, call: Call, arguments: list[Any]) -> list[torch.Tensor]:
-        if self.sum_share or self.step.name.startswith("binary_cross_entropy"):
+        if self.moves_operands:
             arguments = _with_moved_operands(self.step, arguments, noise, self.sum_share)
-        made = self._made(call, arguments)
+        made = self.decision.held(call, arguments) if self.decision else call(arguments)
         if self.exact_gradient is not None:
             made[0].add_(steps.uncancelled(self.step, arguments, self.exact_gradient, noise))
-        for result, dtype in zip(made, self.dtypes, strict=False):
-            if result.is_floating_point():
-                noise.scale(result, _size_in(dtype), is_half=dtype in HALVES)
-                if self.sum_share:
-                    result.copy_(noise.scaled(result, self.sum_share))
+        for place, size, is_half in self.sizes:
+            result = noise.rounded(made[place], size, is_half=is_half, in_place=True)
+            if self.sum_share:
+                result.mul_(noise.factors(result, self.sum_share))
         for place, amount in self.amounts.items():
             made[place].addcmul_(amount, noise.deviates(made[place]))
         return made
@@ -201,7 +202,7 @@ class Rounding:
         is_exact = steps.is_exact(step) or (jump is not None and jump.is_flat)
         error = None if is_exact else steps.linear_error(step, call, arguments, self._summing)
         before = [
-            a.clone() if i == 0 and step.func._schema.is_mutable and steps.floating([a]) else a
+            a.clone() if i == 0 and step.is_mutable and steps.floating([a]) else a
             for i, a in enumerate(arguments)
         ]
         made = call(arguments)
@@ -246,6 +247,8 @@ class Rounding:
             if error is None:
                 smallest = min(result.numel() for result in made)
                 disturbance.sum_share = steps.sum_share(step, arguments, smallest, self._summing)
+        is_entropy = step.name.startswith("binary_cross_entropy")
+        disturbance.moves_operands = is_entropy or disturbance.sum_share != 0
         if (term := steps.stored_term(step, arguments, made[0])) is not None:
             # Where it overflows, the result may be anything.
             is_over = term > _NEAR_OVERFLOW * torch.finfo(dtypes[0]).max
@@ -255,7 +258,10 @@ class Rounding:
         if error is not None:
             disturbance.amounts[0] = error.double().nan_to_num(0, 0, 0)
         for place, (result, dtype) in enumerate(zip(made, dtypes, strict=True)):
-            if dtype != torch.float16 or not result.is_floating_point():
+            if not result.is_floating_point():
+                continue
+            disturbance.sizes.append((place, _size_in(dtype), dtype in HALVES))
+            if dtype != torch.float16:
                 continue
             info, sizes = torch.finfo(dtype), result.abs().nan_to_num(0, 0)
             disturbance.overflows |= bool((sizes > _NEAR_OVERFLOW * info.max).any())
@@ -265,10 +271,12 @@ class Rounding:
 
     def disturbed_inputs(self, noise: Noise) -> Tensors:
         """An input's error stands for those of a kernel that arranges its steps otherwise."""
-        inputs = dict(self._inputs)
+        inputs = {n: t if n in self._dtypes else t.clone() for n, t in self._inputs.items()}
         for name, dtype in self._dtypes.items():
             size = _size_in(dtype)
-            inputs[name] = noise.scale(inputs[name].clone(), size, is_half=dtype in HALVES)
+            inputs[name] = noise.rounded(
+                inputs[name], size, is_half=dtype in HALVES, in_place=False
+            )
             # A zero is often a kink, where either slope is right.
             if (zeros := self._zeros.get(name)) is not None:
                 inputs[name].addcmul_(zeros, noise.deviates(zeros), value=size * _NEAR_ZERO)
@@ -276,13 +284,13 @@ class Rounding:
 
     @cached_property
     def _zeros(self) -> Tensors:
-        zeros = {name: self._inputs[name] == 0 for name in self._reference.of.gradients.values()}
-        return {name: where.double() for name, where in zeros.items() if where.any()}
+        inputs = {name: self._inputs[name] for name in self._reference.of.gradients.values()}
+        return {name: (t == 0).double() for name, t in inputs.items() if not t.all()}
 
     def eager(self) -> Tensors:
         """The results if each step is really rounded, which may err one way in every element."""
         visits = {number: d.rounded for number, d in self._disturbances.items()}
-        return self._tape.replay({name: t.clone() for name, t in self._inputs.items()}, visits)
+        return self._tape.replay(self._inputs, visits)
 
     def least_error(self, gradient: str, typical: torch.Tensor) -> torch.Tensor:
         """Backward kernels arrange their terms in many ways, and each cancels in other elements."""
@@ -295,7 +303,7 @@ class Rounding:
 
     def trial(self, noise: Noise) -> Tensors:
         visits = {number: partial(d.noisy, noise) for number, d in self._disturbances.items()}
-        return self._tape.replay(self.disturbed_inputs(noise), visits)
+        return self._tape.replay_over(self.disturbed_inputs(noise), visits)
 
 
 def overflowed(call: Call, arguments: list[Any]) -> list[torch.Tensor]:
@@ -308,11 +316,14 @@ def overflowed(call: Call, arguments: list[Any]) -> list[torch.Tensor]:
 
 
 def _with_moved_operands(step: Step, arguments: list[Any], noise: Noise, share: float) -> list[Any]:
-    kept = int(step.func._schema.is_mutable)
-    moved = [noise.scaled(a, share) if steps.floating([a]) else a for a in arguments[kept:]]
-    if step.name in ("binary_cross_entropy", "binary_cross_entropy_backward"):
-        for place in (0, 1) if step.name == "binary_cross_entropy" else (1, 2):
-            moved[place] = moved[place].clamp(0, 1)  # It raises on any other.
+    kept = int(step.is_mutable)
+    moved = arguments[kept:]
+    for place, operand in enumerate(moved):
+        if isinstance(operand, torch.Tensor) and operand.is_floating_point():
+            product = operand * noise.factors(operand, share)
+            moved[place] = product if product.dtype is operand.dtype else product.to(operand.dtype)
+    for place in _PROBABILITIES.get(step.name, ()):
+        moved[place] = moved[place].clamp(0, 1)  # It raises on any other.
     return [*arguments[:kept], *moved]
 
 
@@ -323,4 +334,4 @@ def _holds(tensor: torch.Tensor, dtype: torch.dtype) -> bool:
 def _holds_scalars(arguments: list[Any], dtype: torch.dtype) -> bool:
     """A kernel may round a threshold to its working type."""
     scalars = [a for a in arguments if isinstance(a, float)]
-    return _holds(torch.tensor(scalars, dtype=torch.float64), dtype)
+    return not scalars or _holds(torch.tensor(scalars, dtype=torch.float64), dtype)

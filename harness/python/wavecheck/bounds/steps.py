@@ -1,5 +1,6 @@
 """What each kind of ATen call does to the errors of a kernel that makes it."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import cache
@@ -45,6 +46,7 @@ _CANCELLING_IN_FP32: dict[str, Callable[[list[Any]], torch.Tensor]] = {
     "logaddexp": lambda arguments: 1 + arguments[0].maximum(arguments[1]).abs(),
 }
 """The same for those that kernels build from exp and log, which they do not do in a half type."""
+_CANCELLING_NAMES = {*_CANCELLING, *_CANCELLING_IN_FP32}
 
 
 @cache
@@ -74,7 +76,7 @@ def is_single_rounding(step: Step) -> bool:
 def is_pointwise(step: Step) -> bool:
     return (
         torch.Tag.pointwise in step.func.tags
-        or step.name.removesuffix("_backward") in _CANCELLING | _CANCELLING_IN_FP32
+        or step.name.removesuffix("_backward") in _CANCELLING_NAMES
     )
 
 
@@ -109,7 +111,7 @@ def sum_share(step: Step, arguments: list[Any], made: int, summing: Summing) -> 
     for tensor in given:
         every = list(range(tensor.dim()))
         if axes := _axes(step, tensor) or (every if made == 1 else []):
-            count = tensor.numel() // max(tensor.sum(axes).numel(), 1)
+            count = math.prod(tensor.shape[axis] for axis in axes) if tensor.numel() else 0
             share = max(share, summing.share(count, summing.coherence(tensor, axes)))
             continue
         # It may add along any axis, or along several.

@@ -1,13 +1,13 @@
 """The ATen calls of one run of a reference, kept so that they can be made again with changes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from wavecheck.bounds.reference import copies_of
 from wavecheck.passes import Tensors
 
 
@@ -24,25 +24,27 @@ def _name_of(func: Any) -> str:
     return str(func.overloadpacket.__name__).removesuffix("_")
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+@cache
+def _places_in(func: Any) -> dict[str, int]:
+    return {argument.name: place for place, argument in enumerate(func._schema.arguments)}
+
+
+class Step(NamedTuple):
     func: Any
     arguments: list[Any]
     """With a `Slot` for each tensor, in lists too."""
     options: dict[str, Any]
     operands: list[Slot]
     results: list[Slot]
-
-    @property
-    def name(self) -> str:
-        """The same for the form that works in place."""
-        return _name_of(self.func)
+    name: str
+    """The same for the form that works in place."""
+    is_mutable: bool
 
     def argument(self, name: str, default: Any = None) -> Any:
         """One that is no tensor."""
-        for place, argument in enumerate(self.func._schema.arguments):
-            if argument.name == name and place < len(self.arguments):
-                return self.arguments[place]
+        place = _places_in(self.func).get(name)
+        if place is not None and place < len(self.arguments):
+            return self.arguments[place]
         return self.options.get(name, default)
 
 
@@ -68,48 +70,90 @@ def _filled(argument: Any, held: dict[int, torch.Tensor]) -> Any:
     return argument
 
 
+def _has_slot(argument: Any) -> bool:
+    return type(argument) is Slot or (type(argument) is list and Slot in map(type, argument))
+
+
+def _call_of(func: Any, options: dict[str, Any]) -> Call:
+    make = partial(func._op, **options) if options else func._op
+
+    def call(arguments: list[Any]) -> list[torch.Tensor]:
+        returned = make(*arguments)
+        return [returned] if type(returned) is torch.Tensor else _tensors_in(returned)
+
+    return call
+
+
+class _Replayed(NamedTuple):
+    """What a replay needs of a step, worked out once."""
+
+    call: Call | None
+    """None if an option is a tensor."""
+    step: Step
+    places: list[tuple[int, Any]]
+    """The arguments that hold a `Slot`."""
+    done: list[Slot]
+    """The slots that no later step needs."""
+
+
 class Tape:
     """`memory` has the storage of each slot, so that a view is known for what it is."""
 
     def __init__(
-        self, run: Callable[[Tensors], Tensors], inputs: Tensors, most_elements: float
+        self, run_over: Callable[[Tensors], Tensors], inputs: Tensors, most_elements: float
     ) -> None:
-        recorder = _Recorder(inputs, most_elements)
+        copies = copies_of(inputs)
+        recorder = _Recorder(copies, most_elements - sum(t.numel() for t in inputs.values()))
         with recorder:
-            self.values = run(inputs)
+            self.values = run_over(copies)
         self.steps = recorder.steps
         self.given = inputs
-        self.inputs = {name: recorder.slot_of(tensor) for name, tensor in inputs.items()}
+        self.inputs = {name: Slot(place) for place, name in enumerate(inputs)}
         self.results = {name: recorder.slot_of(value) for name, value in self.values.items()}
         self.constants = recorder.constants
         self.memory = [tensor.untyped_storage()._cdata for tensor in recorder.seen]
+        self._replayed = [
+            _Replayed(
+                None
+                if any(map(_has_slot, step.options.values()))
+                else _call_of(step.func, step.options),
+                step,
+                [(place, each) for place, each in enumerate(step.arguments) if _has_slot(each)],
+                [],
+            )
+            for step in self.steps
+        ]
         last_use = {
             slot: number
             for number, step in enumerate(self.steps)
             for slot in (*step.operands, *step.results)
         }
-        self._done_after: list[list[Slot]] = [[] for _ in self.steps]
         for slot, number in last_use.items():
             if slot not in self.results.values():
-                self._done_after[number].append(slot)
+                self._replayed[number].done.append(slot)
 
     def replay(self, inputs: Tensors, visits: Mapping[int, Visit]) -> Tensors:
         """A step whose number has no visit is made as it was recorded."""
-        held: dict[int, torch.Tensor] = {slot: t.clone() for slot, t in self.constants.items()}
-        held.update((slot, inputs[name]) for name, slot in self.inputs.items())
-        func: Any = None
-        options: dict[str, Any] = {}
+        return self.replay_over(copies_of(inputs), visits)
 
-        def call(arguments: list[Any]) -> list[torch.Tensor]:
-            return _tensors_in(func(*arguments, **options))
-
-        for number, step in enumerate(self.steps):
-            func = step.func._op
-            options = step.options and {k: _filled(v, held) for k, v in step.options.items()}
-            arguments = [_filled(argument, held) for argument in step.arguments]
+    def replay_over(self, inputs: Tensors, visits: Mapping[int, Visit]) -> Tensors:
+        """The same on inputs that it may overwrite."""
+        held: dict[int, torch.Tensor] = {slot: inputs[name] for name, slot in self.inputs.items()}
+        for slot, constant in self.constants.items():
+            held[slot] = constant.clone()
+        for number, (fixed, step, places, done) in enumerate(self._replayed):
+            call = fixed or _call_of(
+                step.func, {name: _filled(value, held) for name, value in step.options.items()}
+            )
+            arguments = step.arguments.copy()
+            for place, each in places:
+                arguments[place] = held[each] if type(each) is Slot else _filled(each, held)
             results = visits[number](call, arguments) if number in visits else call(arguments)
-            held.update(zip(step.results, results, strict=True))
-            for slot in self._done_after[number]:
+            if len(results) == 1 == len(step.results):
+                held[step.results[0]] = results[0]
+            else:
+                held.update(zip(step.results, results, strict=True))
+            for slot in done:
                 del held[slot]
         return {name: held[slot] for name, slot in self.results.items()}
 
@@ -135,26 +179,32 @@ class _Recorder(TorchDispatchMode):
             self.constants[self._new_slot(tensor)] = tensor.detach().clone()
         return self._slots[id(tensor)]
 
+    def _kept(self, argument: Any, operands: list[Slot]) -> Any:
+        """With a slot for each tensor, which is added to `operands`."""
+        if isinstance(argument, torch.Tensor):
+            operands.append(self.slot_of(argument))
+            return operands[-1]
+        if isinstance(argument, (list, tuple)):
+            return [self._kept(each, operands) for each in argument]
+        return argument
+
     def __torch_dispatch__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in _name_of(func):
             return func(*args, **kwargs)
         operands: list[Slot] = []
-
-        def kept(argument: Any) -> Any:
-            if isinstance(argument, torch.Tensor):
-                operands.append(self.slot_of(argument))
-                return operands[-1]
-            return list(map(kept, argument)) if isinstance(argument, list | tuple) else argument
-
-        arguments, options = kept(args), {name: kept(value) for name, value in kwargs.items()}
+        arguments = self._kept(args, operands)
+        options = {name: self._kept(value, operands) for name, value in kwargs.items()}
         returned = func(*args, **kwargs)
         results = _tensors_in(returned)
         if not func.is_view:
             self._room -= sum(result.numel() for result in results)
         if self._room < 0:
             raise TooDear
-        if results or func._schema.is_mutable:
+        is_mutable = func._schema.is_mutable
+        if results or is_mutable:
             slots = [self._new_slot(result) for result in results]
-            self.steps.append(Step(func, arguments, options, operands, slots))
+            self.steps.append(
+                Step(func, arguments, options, operands, slots, _name_of(func), is_mutable)
+            )
         return returned

@@ -1,12 +1,13 @@
 """The elements that no kernel can be held to, since they depend on an extreme input."""
 
+import math
 from functools import partial
 from typing import Any
 
 import torch
 
 from wavecheck.bounds.decisions import Ranked
-from wavecheck.bounds.reference import Reference, is_tame
+from wavecheck.bounds.reference import LARGEST_TAME, Reference
 from wavecheck.bounds.rounding import Rounding, overflowed
 from wavecheck.bounds.steps import floating
 from wavecheck.bounds.tape import Call, Tape, Visit
@@ -35,31 +36,48 @@ def _is_mask(reference: Reference, name: str) -> torch.Tensor:
     return (reference.inputs[name] == -torch.inf) & (reference.terms.takes_masks and is_forward)
 
 
-def _is_safe(reference: Reference, name: str) -> torch.Tensor:
-    """Whether an extreme input overflows on the way depends on how a kernel orders its steps."""
+def _has_mask(reference: Reference) -> bool:
+    return any(_is_mask(reference, name).any() for name in reference.names)
+
+
+def _extreme_elements(reference: Reference, name: str) -> torch.Tensor | None:
+    """Whether one overflows on the way depends on how a kernel orders its steps. None for none."""
     tensor = reference.inputs[name]
-    is_safe = is_tame(tensor)
-    if reference.arithmetic == torch.float16:
-        is_safe &= tensor.abs() <= _LARGEST_TAME_IN_FP16
+    if not tensor.is_floating_point() or tensor.numel() == 0:
+        return None
+    least, most = 1 / LARGEST_TAME, LARGEST_TAME
     is_fp16 = reference.stored[name].dtype == torch.float16
     if is_fp16 and reference.of.gradients and reference.terms.has_wide_values:
-        size = tensor.abs()
-        is_safe &= (size.maximum(1 / size) <= _LARGEST_FP16_FACTOR) | (size == 0)
-    return is_safe | _is_mask(reference, name)
+        least, most = 1 / _LARGEST_FP16_FACTOR, _LARGEST_FP16_FACTOR
+    if reference.arithmetic == torch.float16:
+        most = _LARGEST_TAME_IN_FP16
+    size = tensor.abs()
+    smallest, largest = size.aminmax()
+    if least <= smallest.item() and largest.item() <= most:
+        return None
+    is_safe = ((size <= most) & ((size >= least) | (size == 0))) | _is_mask(reference, name)
+    return None if is_safe.all() else ~is_safe
 
 
 def has_extreme_input(reference: Reference) -> bool:
-    floating = [name for name in reference.names if reference.inputs[name].is_floating_point()]
-    return not all(_is_safe(reference, name).all() for name in floating)
+    return any(_extreme_elements(reference, name) is not None for name in reference.names)
+
+
+def _not_finite(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.is_floating_point() and math.isfinite(tensor.sum().item()):
+        return torch.zeros(tensor.shape, dtype=torch.bool)
+    return ~tensor.isfinite()
 
 
 def unsettled(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
     """For each result, where it is not finite, or would change if every extreme input were NaN."""
     values, inputs = tape.values, dict(tape.given)
-    free = {name: ~value.isfinite() for name, value in values.items()}
-    safe = {name: _is_safe(reference, name) for name, t in inputs.items() if t.is_floating_point()}
-    unsafe = [name for name, where in safe.items() if not where.all()]
-    inputs |= {name: inputs[name].where(safe[name], torch.nan) for name in unsafe}
+    free = {name: _not_finite(value) for name, value in values.items()}
+    unsafe = []
+    for name, tensor in tape.given.items():
+        if (is_extreme := _extreme_elements(reference, name)) is not None:
+            unsafe.append(name)
+            inputs[name] = tensor.masked_fill(is_extreme, torch.nan)
     if unsafe:
         for name, tainted in reference.run(inputs).items():
             free[name] |= tainted != values[name]
@@ -71,8 +89,8 @@ def unsettled(reference: Reference, tape: Tape, rounding: Rounding) -> Tensors:
                 elements |= is_special
     selects = any(step.name in _SELECTIONS for step in tape.steps)
     # A forward pass may well select 0 for a row that is wholly masked, and must be held to it.
-    masks = bool(reference.of.gradients) and any(_is_mask(reference, name).any() for name in safe)
-    if rounding.overflowing or (unsafe and rounding.decisions) or (selects and (unsafe or masks)):
+    masks = selects and bool(reference.of.gradients) and _has_mask(reference)
+    if rounding.overflowing or masks or (unsafe and (selects or rounding.decisions)):
         for name, elements in _past_decisions(tape, rounding, inputs).items():
             free[name] |= elements
     return free
