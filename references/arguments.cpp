@@ -4,10 +4,12 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
+#include <cmath>
 #include <numeric>
 #include <unordered_map>
 
 #include "harness/case/data.hpp"
+#include "harness/case/numeric.hpp"
 #include "harness/check/strided.hpp"
 #include "references/conversions.hpp"
 
@@ -59,7 +61,12 @@ at::Tensor& Arguments::tensor(const std::string& name) {
   if (known.defined()) return known;
   if (reads_ != nullptr)
     (*reads_)[name] = consecutive(0, element_count(subject().tensor(name).shape));
-  const auto convert = [&](const HostTensor& host) { return converted(torch_copy(host)); };
+  const auto convert = [&](const HostTensor& host) {
+    if (raw_ || !at::isFloatingType(scalar_type(host.dtype))) return converted(torch_copy(host));
+    at::Tensor wide = at::empty(host.shape, at::kDouble);
+    widen(host.bytes.data(), host.dtype, {wide.mutable_data_ptr<double>(), host.count()});
+    return wide;
+  };
   known = inputs_ != nullptr
               ? convert(inputs_->at(name))
               : convert(TensorData(subject(), question_.signature.tensor(name)).whole());
@@ -90,6 +97,11 @@ at::Tensor Arguments::at_flat(const std::string& name, at::Tensor places) {
   }
   where.front() = places;
   return at(name, where);
+}
+
+bool Arguments::may_be_nonfinite(const std::string& name) {
+  if (inputs_ == nullptr) return subject().values == ValueMode::nonfinite;
+  return !std::isfinite(tensor(name).detach().sum().item<double>());
 }
 
 at::Tensor Arguments::finite_rows(const std::string& name, const Coordinates& rows) {

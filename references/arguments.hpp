@@ -37,6 +37,8 @@ class Arguments {
   at::Tensor at(const std::string& name, const Coordinates& where);
   /// The elements at these places in row-major order, of a tensor that has an axis.
   at::Tensor at_flat(const std::string& name, at::Tensor places);
+  /// If not, every row is finite.
+  bool may_be_nonfinite(const std::string& name);
   /// Whether the row along the last axis is all finite, for each of `rows`, which has a coordinate
   /// for every other axis.
   at::Tensor finite_rows(const std::string& name, const Coordinates& rows);

@@ -5,9 +5,11 @@
 // The gradients come from autograd.
 #include <ATen/ops/arange.h>
 #include <ATen/ops/full.h>
+#include <c10/core/InferenceMode.h>
 
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "harness/base/hash.hpp"
 #include "references/attention_bound.hpp"
@@ -128,7 +130,9 @@ class Quarantine {
 
   /// An element that is larger than `limit` counts as infinite.
   at::Tensor clean(const at::Tensor& input, const Tokens& tokens, double limit) {
-    const at::Tensor fits = input.abs() <= limit;
+    const at::Tensor size = input.abs();
+    if (size.max().item<double>() <= limit) return input;
+    const at::Tensor fits = size <= limit;
     counts_.index_add_(0, tokens.sequence, fits.logical_not().sum({1, 2}));
     return input.where(fits, 0);
   }
@@ -195,6 +199,9 @@ Results varlen_attention(Arguments& arguments, Pass pass) {
   const Integers& k_shape = subject.tensor("k").shape;
   if (element_count(q_shape) == 0 || element_count(k_shape) == 0) return without_pairs();
 
+  // Autograd's bookkeeping is much of the cost of a small tensor.
+  std::optional<c10::InferenceMode> unrecorded;
+  if (pass == Pass::forward) unrecorded.emplace();
   using Side = Scope::Side;
   const Tokens all_queries = tokens_of(arguments.tensor("cu_q"), q_shape[0]);
   const Tokens all_keys = tokens_of(arguments.tensor("cu_k"), k_shape[0]);
@@ -232,6 +239,7 @@ Results varlen_attention(Arguments& arguments, Pass pass) {
 
   const at::Tensor grad = input("grad", Side::queries, kLargest);
   out.backward(grad);
+  unrecorded.emplace();
   const GradientBounds bounds =
       bound_gradients(exact, arguments.arithmetic(), grad, q.grad(), k.grad(), v.grad());
   return {{"dq", result(bounds.dq, Side::queries)},

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "harness/case/numeric.hpp"
+#include "references/elementwise.hpp"
 
 namespace wavecheck::references {
 namespace {
@@ -55,14 +56,20 @@ at::Tensor growth(const at::Tensor& count) {
   return (count * std::log1p(kRoundoff)).expm1();
 }
 
-/// The error of a sum in any order, if each term is rounded `own` times and passes through
-/// `additions` more. No partial sum exceeds the total of the terms of one sign, which is at most
-/// (magnitude + |sum|) / 2.
-template <typename Count>
-at::Tensor sum_error(const at::Tensor& magnitude, const at::Tensor& sum, const Count& additions,
+/// The error of a sum in any order, from the `growth` of the additions that a term passes through
+/// and of its own roundings. No partial sum exceeds the total of the terms of one sign, which is at
+/// most (magnitude + |sum|) / 2.
+double sum_error(double magnitude, double sum, double additions_growth, double own_growth) {
+  const double partial = additions_growth / 2;
+  return magnitude * (partial + own_growth * (2 * partial + 1)) + std::abs(sum) * partial;
+}
+at::Tensor sum_error(const at::Tensor& magnitude, const at::Tensor& sum, double additions,
                      double own) {
-  const Count partial = growth(additions) / 2;
-  return magnitude * (partial + growth(own) * (2 * partial + 1)) + sum.abs() * partial;
+  return elementwise(
+      [added = growth(additions), rounded = growth(own)](double size, double total) {
+        return sum_error(size, total, added, rounded);
+      },
+      magnitude, sum);
 }
 
 at::Tensor row_sum(const at::Tensor& matrix) {
@@ -132,19 +139,28 @@ Forward analyse(const Attention& exact, DType arithmetic) {
   forward.drift = row_sum(forward.rise);
 
   const at::Tensor total_error = growth(2 * merges);  // A merge multiplies and adds.
-  const at::Tensor log_total = exact.lse - exact.peak;
-  forward.lse_error = forward.drift.log1p() + total_error +
-                      (log_total + 1) * growth(kLogRoundoffs) +
-                      (exact.peak.abs() + log_total) * growth(kBaseRoundoffs + 1);
+  forward.lse_error = elementwise(
+      [logged = growth(kLogRoundoffs), rebased = growth(kBaseRoundoffs + 1)](
+          double log_drift, double merged, double lse, double peak) {
+        const double log_total = lse - peak;
+        return log_drift + merged + (log_total + 1) * logged +
+               (std::abs(peak) + log_total) * rebased;
+      },
+      forward.drift.log1p(), total_error, exact.lse, exact.peak);
 
   const at::Tensor v_size = exact.v.abs();
   // Before it is rescaled, each weight may be 1.
   const at::Tensor unweighted = exact.visible.matmul(v_size);
   forward.magnitude = exact.weights.matmul(v_size);
-  forward.out_error = (sum_error(forward.magnitude, exact.out, 2 * merges, kDivisionRoundoffs + 1) +
-                       exact.out.abs() * total_error + unweighted * weight_floor(arithmetic) +
-                       (2 * forward.keys + 1) * underflow(DType::f32)) *
-                      (total_error + 1) * (forward.drift + 1).square();
+  forward.out_error = elementwise(
+      [divided = growth(kDivisionRoundoffs + 1), flushed = weight_floor(arithmetic),
+       least = underflow(DType::f32)](double magnitude, double out, double merged, double values,
+                                      double keys, double drift) {
+        return (sum_error(magnitude, out, merged, divided) + std::abs(out) * merged +
+                values * flushed + (2 * keys + 1) * least) *
+               (merged + 1) * ((drift + 1) * (drift + 1));
+      },
+      forward.magnitude, exact.out, total_error, unweighted, forward.keys, forward.drift);
 
   // The difference of two logits, in base 2, must fit.
   const double largest_logit = kLargest / (2 * std::numbers::log2e * unscaling(scale));
@@ -165,13 +181,15 @@ struct PairSum {
 };
 
 Elements bound_of(const PairSum& sum, DType arithmetic) {
-  const at::Tensor reach = sum.magnitude + sum.carried;
-  const at::Tensor additions = (sum.count - 1).clamp_min(0);
   // A term's own roundings in fp32 are a subtraction, its product and the scale.
-  const at::Tensor error =
-      sum.carried +
-      sum_error(reach, sum.value.abs() + sum.carried, additions, kScaleRoundoffs + 2) +
-      sum.count * (underflow(DType::f32) * std::max(1.0, sum.scale));
+  const at::Tensor error = elementwise(
+      [own = growth(kScaleRoundoffs + 2), least = underflow(DType::f32) * std::max(1.0, sum.scale)](
+          double magnitude, double carried, double value, double added, double count) {
+        return carried + sum_error(magnitude + carried, std::abs(value) + carried, added, own) +
+               count * least;
+      },
+      sum.magnitude, sum.carried, sum.value, growth((sum.count - 1).clamp_min(0)), sum.count);
+  const at::Tensor reach = sum.magnitude + sum.carried;
   const at::Tensor lost = sum.lost | ((reach + error) * unscaling(sum.scale) > kLargest);
   return {sum.value, sum.magnitude.masked_fill(lost, INFINITY), sum.count.sign() * sum.steps,
           error * std::pow(1 + unit_roundoff(arithmetic), sum.steps)};
@@ -183,10 +201,13 @@ at::Tensor centre_error(const Attention& exact, const Forward& forward, DType ar
   const auto channels = static_cast<double>(exact.q.size(-1));
   const double roundoff = unit_roundoff(arithmetic);
   const at::Tensor spread = forward.drift + 1;
-  const at::Tensor reach = forward.magnitude * spread.square() + forward.out_error;
   // The weights are rounded to the arithmetic, and so is the saved output.
-  const at::Tensor each = forward.out_error + underflow(arithmetic) +
-                          reach * ((2 + roundoff) * roundoff + growth(channels + 1));
+  const at::Tensor each = elementwise(
+      [least = underflow(arithmetic), share = (2 + roundoff) * roundoff + growth(channels + 1)](
+          double magnitude, double factor, double error) {
+        return error + least + (magnitude * (factor * factor) + error) * share;
+      },
+      forward.magnitude, spread, forward.out_error);
   // The weights' errors add up to 0, so only a key's distance from the centre counts.
   return row_sum(grad_size * each) + row_sum(forward.rise * centred_size) * spread;
 }

@@ -42,9 +42,12 @@ at::Tensor torch_copy(const HostTensor& tensor) {
 }
 
 HostTensor host_copy(const at::Tensor& tensor) {
-  HostTensor host(dtype_for(tensor.scalar_type()).value(), tensor.sizes().vec());
+  HostTensor host;
+  host.dtype = dtype_for(tensor.scalar_type()).value();
+  host.shape = tensor.sizes().vec();
   const at::Tensor dense = tensor.cpu().contiguous();
-  if (!host.bytes.empty()) std::memcpy(host.bytes.data(), dense.const_data_ptr(), dense.nbytes());
+  const auto* first = static_cast<const std::byte*>(dense.const_data_ptr());
+  host.bytes.assign(first, first + dense.nbytes());
   return host;
 }
 

@@ -15,7 +15,11 @@ namespace {
 
 /// `tensor` broadcast to `shape`. An undefined one stands for zeros.
 std::vector<double> spread(const at::Tensor& tensor, const Integers& shape) {
-  std::vector<double> values(element_count(shape));
+  const std::int64_t count = element_count(shape);
+  if (tensor.defined() && tensor.sizes() == shape && tensor.scalar_type() == at::kDouble &&
+      tensor.is_contiguous())
+    return {tensor.const_data_ptr<double>(), tensor.const_data_ptr<double>() + count};
+  std::vector<double> values(count);
   if (tensor.defined() && !values.empty()) {
     at::from_blob(values.data(), shape, at::kDouble).copy_(tensor.detach());
   }
@@ -77,26 +81,9 @@ class PointwiseOracle final : public Oracle {
 
   [[nodiscard]] std::vector<Estimate> estimate(const Question& question,
                                                const HostTensors& inputs) const override {
-    const ResultParameter& result = question.signature.results_of(question.pass).front();
-    const Integers shape = evaluate(result.shape, question.subject);
-    if (element_count(shape) == 0) return {{shape}};
-    // A part is made from the case's own data, which has no patterns.
-    if (question.accepts_parts() && element_count(shape) > kEnoughElements &&
-        !question.subject.has_row_patterns()) {
-      const Selection part = part_of(shape, question.subject.data_seed);
-      Estimate estimate = estimate_at(question, part);
-      estimate.places = part.places_in(shape);
-      return {std::move(estimate)};
-    }
-    const bool raw = question.signature.moves_data && question.pass == Pass::forward;
-    // Autograd's bookkeeping is much of the cost of a small tensor.
-    std::optional<c10::InferenceMode> unrecorded;
-    if (question.pass == Pass::forward) unrecorded.emplace();
-    Arguments arguments(question, &inputs, raw);
-    Elements elements = formula_(arguments, question.pass, coordinates_of(shape));
-    if (raw) return {bits_of(elements.value, shape)};
-    if (question.pass == Pass::backward) elements.value = autograd(question, arguments);
-    return {estimate_of(elements, shape)};
+    std::vector<Estimate> estimates;  // A braced list would copy it.
+    estimates.push_back(only_estimate(question, inputs));
+    return estimates;
   }
 
   [[nodiscard]] Estimate estimate_at(const Question& question,
@@ -130,6 +117,29 @@ class PointwiseOracle final : public Oracle {
   }
 
  private:
+  [[nodiscard]] Estimate only_estimate(const Question& question, const HostTensors& inputs) const {
+    const ResultParameter& result = question.signature.results_of(question.pass).front();
+    const Integers shape = evaluate(result.shape, question.subject);
+    if (element_count(shape) == 0) return {shape};
+    // A part is made from the case's own data, which has no patterns.
+    if (question.accepts_parts() && element_count(shape) > kEnoughElements &&
+        !question.subject.has_row_patterns()) {
+      const Selection part = part_of(shape, question.subject.data_seed);
+      Estimate estimate = estimate_at(question, part);
+      estimate.places = part.places_in(shape);
+      return estimate;
+    }
+    const bool raw = question.signature.moves_data && question.pass == Pass::forward;
+    // Autograd's bookkeeping is much of the cost of a small tensor.
+    std::optional<c10::InferenceMode> unrecorded;
+    if (question.pass == Pass::forward) unrecorded.emplace();
+    Arguments arguments(question, &inputs, raw);
+    Elements elements = formula_(arguments, question.pass, coordinates_of(shape));
+    if (raw) return bits_of(elements.value, shape);
+    if (question.pass == Pass::backward) elements.value = autograd(question, arguments);
+    return estimate_of(elements, shape);
+  }
+
   at::Tensor autograd(const Question& question, Arguments& arguments) const {
     const Signature& signature = question.signature;
     const ResultParameter& result = signature.results.front();

@@ -1,10 +1,12 @@
 #include "references/gather.hpp"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <stdexcept>
 
 namespace wavecheck::references {
@@ -15,6 +17,7 @@ struct Index {
   const std::int64_t* next;
   std::int64_t extent;  ///< Of that axis, as is the stride.
   std::int64_t stride;
+  int levels = 0;  ///< Along which it varies.
 
   [[nodiscard]] std::int64_t offset(std::int64_t coordinate) const {
     if (coordinate < 0) coordinate += extent;
@@ -37,11 +40,34 @@ struct Level {
   c10::SmallVector<Variation, 4> variations = {};
 };
 
+/// Takes off the innermost levels whose indices vary along no other, and returns the offset of each
+/// of their elements. Those are the same for every entry of the levels that are left.
+std::vector<std::int64_t> take_tail(c10::SmallVectorImpl<Level>& levels) {
+  constexpr std::int64_t kLongest = 1024;
+  const auto is_own = [](const Variation& variation) { return variation.index->levels == 1; };
+  std::vector<std::int64_t> tail{0};
+  while (levels.size() > 1 && std::ssize(tail) * levels.back().extent <= kLongest &&
+         std::ranges::all_of(levels.back().variations, is_own)) {
+    const Level level = levels.pop_back_val();
+    const std::size_t inner = tail.size();
+    tail.resize(inner * level.extent);
+    for (std::int64_t i = level.extent; i-- > 0;) {
+      std::int64_t offset = 0;
+      for (const auto& [index, step, is_last] : level.variations)
+        offset += index->offset(index->next[i * step]);
+      for (std::size_t j = 0; j < inner; ++j) tail[i * inner + j] = tail[j] + offset;
+    }
+  }
+  return tail;
+}
+
 /// Returns the end of what it wrote.
 template <typename Element>
-Element* copy(c10::ArrayRef<Level> levels, const Element* from, Element* to) {
+Element* copy(c10::ArrayRef<Level> levels, std::span<const std::int64_t> tail, const Element* from,
+              Element* to) {
   const Level& level = levels.front();
-  if (levels.size() == 1 && level.variations.size() == 1) {
+  if (levels.size() == 1 && level.variations.size() == 1 && tail.size() == 1) {
+    from += tail.front();
     const Index index = *level.variations.front().index;
     const std::int64_t step = level.variations.front().step;
     for (std::int64_t i = 0, count = level.extent; i < count; ++i)
@@ -53,9 +79,9 @@ Element* copy(c10::ArrayRef<Level> levels, const Element* from, Element* to) {
     for (const auto& [index, step, is_last] : level.variations)
       part += is_last ? index->offset(*index->next) : 0;
     if (levels.size() == 1) {
-      *to++ = *part;
+      for (const std::int64_t offset : tail) *to++ = part[offset];
     } else {
-      to = copy(levels.slice(1), part, to);
+      to = copy(levels.slice(1), tail, part, to);
     }
     for (const Variation& variation : level.variations) variation.index->next += variation.step;
   }
@@ -65,9 +91,10 @@ Element* copy(c10::ArrayRef<Level> levels, const Element* from, Element* to) {
 }
 
 template <std::size_t Size>
-void copy_sized(c10::ArrayRef<Level> levels, const at::Tensor& from, const at::Tensor& to) {
+void copy_sized(c10::SmallVectorImpl<Level>& levels, const at::Tensor& from, const at::Tensor& to) {
   using Element = std::array<std::byte, Size>;
-  copy(levels, static_cast<const Element*>(from.const_data_ptr()),
+  const std::vector<std::int64_t> tail = take_tail(levels);
+  copy(levels, tail, static_cast<const Element*>(from.const_data_ptr()),
        static_cast<Element*>(to.mutable_data_ptr()));
 }
 
@@ -81,6 +108,7 @@ void copy_selected(const at::Tensor& from, const Coordinates& where, const at::T
     bool is_last = true;
     for (std::int64_t back = 1; back <= where[i].dim(); ++back) {
       if (where[i].size(-back) == 1) continue;
+      ++indices[i].levels;
       levels[levels.size() - back].variations.push_back(
           {&indices[i], where[i].stride(-back), std::exchange(is_last, false)});
     }
@@ -101,11 +129,13 @@ void copy_selected(const at::Tensor& from, const Coordinates& where, const at::T
 
 at::Tensor gather(const at::Tensor& tensor, const Coordinates& where) {
   if (where.empty()) return tensor;
-  if (tensor.requires_grad() || std::ssize(where) != tensor.dim()) {
+  if (std::ssize(where) != tensor.dim()) {
     c10::List<std::optional<at::Tensor>> indices;
     for (const at::Tensor& index : where) indices.push_back(index);
     return tensor.index(indices);
   }
+  if (tensor.requires_grad())
+    return tensor.take(gather(at::arange(tensor.numel(), at::kLong).view(tensor.sizes()), where));
   at::DimVector shape;
   for (const at::Tensor& index : where) shape = at::infer_size_dimvector(shape, index.sizes());
   at::Tensor result = at::empty(shape, tensor.scalar_type());

@@ -1,9 +1,5 @@
 // Along an axis of extent n, y[i] = x[(i - shift) mod n]. The gradient rolls the other way.
-#include <ATen/ops/empty.h>
-
-#include <algorithm>
-#include <span>
-
+#include "references/elementwise.hpp"
 #include "references/formula.hpp"
 #include "references/references.hpp"
 
@@ -15,12 +11,7 @@ namespace {
 at::Tensor source(const at::Tensor& index, std::int64_t shift, std::int64_t extent, Pass pass) {
   const std::int64_t reduced = shift % extent;  // So that negating it cannot overflow.
   const std::int64_t back = ((pass == Pass::forward ? reduced : -reduced) + extent) % extent;
-  const at::Tensor dense = index.contiguous();
-  at::Tensor from = at::empty(dense.sizes(), at::kLong);
-  std::ranges::transform(std::span(dense.const_data_ptr<std::int64_t>(), dense.numel()),
-                         from.mutable_data_ptr<std::int64_t>(),
-                         [=](std::int64_t i) { return i - back + (i < back ? extent : 0); });
-  return from;
+  return mapped(index, [=](std::int64_t i) { return i - back + (i < back ? extent : 0); });
 }
 
 Elements roll(Arguments& arguments, Pass pass, const Coordinates& where) {

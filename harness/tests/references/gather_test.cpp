@@ -11,6 +11,8 @@ TEST(Gather, AgreesWithIndexing) {
   using Shapes = std::vector<std::vector<std::int64_t>>;
   const std::vector<Shapes> ways{{{2, 1, 1}, {1, 3, 1}, {1, 1, 4}},
                                  {{7}, {7}, {7}},
+                                 {{3, 1, 1}, {40, 1}, {40}},
+                                 {{2, 3, 1}, {4}, {4}},
                                  {{}, {}, {}},
                                  {{1, 4}, {}, {3, 1}},
                                  {{2, 1, 4}, {3, 4}, {2, 3, 1}},
@@ -31,6 +33,15 @@ TEST(Gather, AgreesWithIndexing) {
           << dtype << testing::PrintToString(shapes);
     }
   }
+}
+
+TEST(Gather, HasTheGradientOfIndexing) {
+  const at::Tensor source = at::randint(0, 200, {4, 5}, at::kDouble).t().requires_grad_();
+  const Coordinates where{at::randint(-5, 5, {7, 1}, at::kLong), at::randint(4, {6}, at::kLong)};
+  const at::Tensor upstream = at::randint(1, 9, {7, 6}, at::kDouble);
+  source.index(c10::List<std::optional<at::Tensor>>{where[0], where[1]}).backward(upstream);
+  gather(source, where).backward(-upstream);
+  EXPECT_EQ(source.grad().count_nonzero().item<std::int64_t>(), 0);
 }
 
 TEST(Gather, RefusesACoordinateOutsideTheTensor) {
