@@ -1,7 +1,7 @@
 # The layers, from the bottom up. cmake/Folders.cmake says what a line means.
 
 wavecheck_library(base harness/base)
-wavecheck_library(case harness/case LINKS base HOT data.cpp numeric.cpp)
+wavecheck_library(case harness/case LINKS base HOT data.cpp host_tensor.cpp numeric.cpp)
 wavecheck_library(launch_rules harness/emulator LINKS base SOURCES launch_rules.cpp profile.cpp)
 wavecheck_library(devices harness/devices LINKS base launch_rules -ldl)
 wavecheck_library(protocol harness/worker/protocol LINKS case)

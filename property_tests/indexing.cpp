@@ -85,13 +85,13 @@ std::function<std::int64_t(std::uint64_t)> index_elements(const Case& subject, s
   // A step that shares no factor with the row count visits every row before it repeats one.
   std::uint64_t step = mix(subject.data_seed, 0) % std::min<std::uint64_t>(rows, 1U << 30U) + 1;
   while (std::gcd(step, rows) != 1) ++step;
-  return [=, key = mix(subject.data_seed, 1), extent = *own,
+  const std::uint64_t key = mix(subject.data_seed, 1);
+  return [=, first = key % rows, extent = *own, is_alone = sizes.size() == 1,
           inner = element_count({own + 1, sizes.end()}), targets = subject.integer("targets"),
           negative = subject.integer("negative")](std::uint64_t position) {
     const std::uint64_t random = mix(key, position);
-    const std::uint64_t row =
-        ((targets == 0 ? position : random % targets) * step + key % rows) % rows;
-    const auto index = static_cast<std::int64_t>(row / inner % extent);
+    const std::uint64_t row = ((targets == 0 ? position : random % targets) * step + first) % rows;
+    const auto index = static_cast<std::int64_t>(is_alone ? row : row / inner % extent);
     return negative != 0 && mix(random, axis) % 2 == 0 ? index - extent : index;
   };
 }

@@ -26,8 +26,15 @@ std::vector<double> HostTensor::widened() const {
 
 HostTensor HostTensor::gathered(const Integers& indices, Integers new_shape) const {
   HostTensor result(dtype, std::move(new_shape));
-  auto next = result.bytes.begin();
-  for (const std::int64_t index : indices) next = std::ranges::copy(element(index), next).out;
+  const auto copy = [&, from = bytes.data(), to = result.bytes.data()](auto size) {
+    for (std::size_t i = 0; i < indices.size(); ++i)
+      std::memcpy(to + i * size, from + indices[i] * size, size);
+  };
+  switch (size_of(dtype)) {  // A copy of a known size is one instruction.
+    case 2: copy(std::integral_constant<std::size_t, 2>{}); break;
+    case 4: copy(std::integral_constant<std::size_t, 4>{}); break;
+    default: copy(size_of(dtype));
+  }
   return result;
 }
 

@@ -64,7 +64,13 @@ std::int64_t element_count(const Integers& shape) {
 }
 
 Integers dense_strides(const Integers& shape) {
-  return strides_of({}, shape);
+  Integers strides(shape.size());
+  std::int64_t inner = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    strides[axis] = inner;
+    inner = span_product(inner, std::clamp<std::int64_t>(shape[axis], 1, kLargestSpan + 1));
+  }
+  return strides;
 }
 
 Integers coordinates_of(std::int64_t index, const Integers& shape) {
@@ -82,6 +88,7 @@ std::string list_text(const Integers& list) {
 
 Integers strides_of(const Layout& layout, const Integers& shape) {
   check(layout, std::ssize(shape));
+  if (layout.order.empty() && layout.axes.empty()) return dense_strides(shape);
   Integers order = layout.order.empty() ? consecutive(0, std::ssize(shape)) : layout.order;
   if (!layout.axes.empty()) {
     std::ranges::stable_partition(order, [&](auto a) { return layout.axes[a].far_stride > 0; });

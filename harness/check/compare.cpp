@@ -163,14 +163,18 @@ void Comparison::conclude(const std::string& kind, const std::string& context) c
 void BoundedSum::add(const std::vector<double>& weights, const std::vector<double>& values,
                      const Expected& expected) {
   const double own_roundoff = static_cast<double>(values.size() + 2) * unit_roundoff(DType::f64);
-  const std::vector<double> wanted = expected.values();
+  const std::vector<double> copied = expected.bits ? expected.values() : std::vector<double>{};
+  const std::vector<double>& wanted = expected.bits ? copied : expected.value;
+  BoundedSum total = *this;  // So that it stays in registers.
   for (std::size_t i = 0; i < values.size(); ++i) {
-    sum += weights[i] * values[i];
+    total.sum += weights[i] * values[i];
     // From the reference and not from the target, whose wild values must not widen the bound.
     const double term = weights[i] * wanted[i];
-    tolerance += std::abs(weights[i]) * expected.tolerance_at(i) + own_roundoff * std::abs(term);
-    squares += term * term;
+    total.tolerance +=
+        std::abs(weights[i]) * expected.tolerance_at(i) + own_roundoff * std::abs(term);
+    total.squares += term * term;
   }
+  *this = total;
 }
 
 bool BoundedSum::resolves(double total_tolerance) const {

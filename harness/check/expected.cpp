@@ -14,6 +14,7 @@ Estimate Estimate::gathered(const Integers& indices, const Integers& new_shape) 
   Estimate part{new_shape};
   for (const auto field :
        {&Estimate::value, &Estimate::magnitude, &Estimate::steps, &Estimate::slack}) {
+    (part.*field).reserve(indices.size());
     for (const std::int64_t index : indices) (part.*field).push_back((this->*field)[index]);
   }
   if (!ranking) return part;
@@ -73,9 +74,10 @@ Integers some_of(std::int64_t extent, std::int64_t count, std::uint64_t key) {
 
 namespace {
 
+// Each of these two is given the slack, and makes the tolerance in its place.
+
 /// An integer is not rounded, so it errs only by the jumps that its slack allows.
-std::vector<double> integer_tolerance(const Estimate& estimate) {
-  std::vector<double> tolerance = estimate.slack;
+std::vector<double> integer_tolerance(std::vector<double> tolerance, const Estimate& estimate) {
   for (std::size_t i = 0; i < tolerance.size(); ++i) {
     if (!std::isfinite(estimate.magnitude[i] + tolerance[i]))
       tolerance[i] = std::numeric_limits<double>::infinity();
@@ -83,7 +85,8 @@ std::vector<double> integer_tolerance(const Estimate& estimate) {
   return tolerance;
 }
 
-std::vector<double> floating_tolerance(const Estimate& estimate, DType arithmetic, DType storage) {
+std::vector<double> floating_tolerance(std::vector<double> tolerance, const Estimate& estimate,
+                                       DType arithmetic, DType storage) {
   const double step_roundoff = unit_roundoff(arithmetic);
   const double store_roundoff = unit_roundoff(storage);
   // Below the smallest normal number, a rounding errs by a fixed amount and not by a share.
@@ -92,22 +95,25 @@ std::vector<double> floating_tolerance(const Estimate& estimate, DType arithmeti
   const double step_ceiling = largest_finite(arithmetic);
   const double store_ceiling = largest_finite(storage);
 
-  std::vector<double> tolerance(estimate.value.size());
+  constexpr double kFree = std::numeric_limits<double>::infinity();
   double steps = 0;
   double growth = 0;  // (1 + u)^steps - 1
   for (std::size_t i = 0; i < tolerance.size(); ++i) {
+    const double magnitude = estimate.magnitude[i];
+    if (estimate.steps[i] == 0) {
+      tolerance[i] = std::isfinite(magnitude) ? 0 : kFree;
+      continue;
+    }
     if (estimate.steps[i] != steps) {
       steps = estimate.steps[i];
       growth = std::expm1(steps * std::log1p(step_roundoff));
     }
-    const double magnitude = estimate.magnitude[i];
-    const double before_store = growth * (magnitude + step_floor) + estimate.slack[i];
+    const double before_store = growth * (magnitude + step_floor) + tolerance[i];
     const double reach = std::abs(estimate.value[i]) + before_store;
     const double bound = before_store + store_roundoff * std::max(reach, store_floor);
     // Written so that a NaN anywhere leaves the element unconstrained.
     const bool in_range = magnitude + before_store <= step_ceiling && reach <= store_ceiling;
-    if (steps == 0 && std::isfinite(magnitude)) continue;
-    tolerance[i] = in_range ? bound : std::numeric_limits<double>::infinity();
+    tolerance[i] = in_range ? bound : kFree;
   }
   return tolerance;
 }
@@ -136,9 +142,9 @@ void narrow_to_codes(std::vector<double>& values, std::vector<double>& tolerance
 
 Expected expected_from(Estimate estimate, DType arithmetic, DType storage) {
   std::vector<double> tolerance =
-      is_floating(storage)
-          ? floating_tolerance(estimate, arithmetic, is_fp8(storage) ? DType::f32 : storage)
-          : integer_tolerance(estimate);
+      is_floating(storage) ? floating_tolerance(std::move(estimate.slack), estimate, arithmetic,
+                                                is_fp8(storage) ? DType::f32 : storage)
+                           : integer_tolerance(std::move(estimate.slack), estimate);
   if (is_fp8(storage)) narrow_to_codes(estimate.value, tolerance, storage);
   return {std::move(estimate.value),   std::move(tolerance),       std::move(estimate.bits),
           std::move(estimate.ranking), std::move(estimate.places), std::move(estimate.shape)};

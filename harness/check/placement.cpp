@@ -102,6 +102,7 @@ void Placement::allocate_and_fill(Device& device) {
   on_demand_ = plan_.sampled && size > kOnDemandBytes;
   if (on_demand_) {
     const auto filler = [this](std::size_t offset, std::span<std::byte> bytes) {
+      std::memset(bytes.data(), std::to_integer<int>(plan_.poison), bytes.size());
       fill(offset, bytes);
     };
     view_.buffer = device.allocate_sampled(size, filler, plan_.name);
@@ -182,13 +183,13 @@ void Placement::upload(const std::vector<ByteRange>& ranges) {
 }
 
 std::vector<std::byte> Placement::first_contents(ByteRange piece) const {
-  std::vector<std::byte> image(piece.size);
+  std::vector<std::byte> image(piece.size, plan_.poison);
   fill(piece.offset, image);
   return image;
 }
 
+/// Stores the elements, and leaves the gaps as they are.
 void Placement::fill(std::size_t offset, std::span<std::byte> bytes) const {
-  std::memset(bytes.data(), std::to_integer<int>(plan_.poison), bytes.size());
   if (!contents_.store) return;
   walk(view_, contents_.weights, {offset, bytes.size()}, [&](const ElementRun& run) {
     contents_.store(run, &bytes[run.offset * size_of(view_.dtype)]);

@@ -137,8 +137,7 @@ Trial Trial::variant(Case subject, HostTensors inputs) const {
   return {bench_, op_, settle(signature(), std::move(subject)), std::move(inputs), Scrutiny::light};
 }
 
-Trial& Trial::smoothed() {
-  if (smoothed_) return *smoothed_;
+Case Trial::smoothed_subject() const {
   Case smooth = subject_;
   smooth.values = ValueMode::normal;
   for (const TypeVariable& variable : signature().types) {
@@ -150,7 +149,12 @@ Trial& Trial::smoothed() {
       }
     }
   }
-  smooth = settle(signature(), std::move(smooth));
+  return settle(signature(), std::move(smooth));
+}
+
+Trial& Trial::smoothed() {
+  if (smoothed_) return *smoothed_;
+  Case smooth = smoothed_subject();
   if (smooth == subject_) return *this;
   smoothed_ = std::make_unique<Trial>(bench_, op_, std::move(smooth));
   smoothed_->observer = observer;

@@ -60,6 +60,7 @@ class Trial {
   /// This case with normal values, in the widest floating dtype that the target has: where sums
   /// over whole tensors are most exact.
   Trial& smoothed();
+  [[nodiscard]] Case smoothed_subject() const;
 
   /// If set, it is shown the comparisons that properties make of this case's results.
   ComparisonObserver* observer = nullptr;

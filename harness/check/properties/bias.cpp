@@ -71,8 +71,11 @@ Leans leans_of(Trial& trial, Pass pass, const ResultParameter& result) {
     leans.outward.end_row();
   };
   const std::size_t width = tensor.shape.empty() ? 1 : tensor.shape.back();
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    if (i % width == 0) end_row();
+  for (std::size_t i = 0, row_end = width; i < actual.size(); ++i) {
+    if (i == row_end) {
+      end_row();
+      row_end += width;
+    }
     const double tolerance = expected.tolerance[i];
     if (tolerance == 0 || std::isinf(tolerance) || !std::isfinite(actual[i] - best[i])) continue;
     // What should be 0 may be the reference's own rounding error, which an exact 0 always
@@ -137,7 +140,10 @@ Outcome check_bias(Trial& trial, Pass pass) {
     if (std::ranges::any_of(tensor.layout.axes, &AxisLayout::expanded)) tensor.layout = {};
   }
   if (varied == trial.subject()) return check_results(trial, pass);
-  Trial other(trial.bench(), trial.op(), settle(trial.signature(), varied));
+  varied = settle(trial.signature(), std::move(varied));
+  // Other properties need its runs and references too.
+  if (varied == trial.smoothed_subject()) return check_results(trial.smoothed(), pass);
+  Trial other(trial.bench(), trial.op(), std::move(varied));
   return check_results(other, pass);
 }
 

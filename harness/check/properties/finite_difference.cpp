@@ -21,27 +21,40 @@ constexpr std::uint64_t kDirections = 2;
 /// Tried in turn. A long step drowns rounding best; a shorter one is needed only where f curves.
 constexpr std::array kSteps{0.5, 0.125, 0.03125, 0.001953125};
 
-/// The inputs moved along a direction. A direction is data of the same layout, so the entries of an
-/// expanded axis move together, as they do when the base tensor is perturbed.
-HostTensors moved(const Trial& trial, std::uint64_t direction, double step) {
+/// The inputs moved along a direction, by `step` and by its negative. A direction is data of the
+/// same layout, so the entries of an expanded axis move together, as they do when the base tensor
+/// is perturbed.
+std::pair<HostTensors, HostTensors> moved(const Trial& trial, std::uint64_t direction,
+                                          double step) {
   Case other = trial.subject();
   other.data_seed = static_cast<std::uint32_t>(mix(other.data_seed, direction));
-  HostTensors inputs = trial.inputs();
+  HostTensors ahead;
+  HostTensors behind;
   for (const ResultParameter& gradient : trial.signature().gradients) {
     if (!gradient.is_in(other)) continue;
     const TensorParameter& parameter = trial.signature().tensor(gradient.of);
-    HostTensor& input = inputs.at(gradient.of);
-    const auto along = TensorData(other, parameter).whole().widened();
+    const HostTensor& input = trial.inputs().at(gradient.of);
     const Ends ends = ends_of(parameter, input.dtype);
-    std::vector<double> values = input.widened();
     // A value goes at most half of the way to an end, where many functions are singular.
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = std::min(std::max(values[i] + step * along[i], (values[i] + ends.least) / 2),
-                           (values[i] + ends.most) / 2);
+    const auto shifted = [ends](double value, double by) {
+      return std::min(std::max(value + by, (value + ends.least) / 2), (value + ends.most) / 2);
+    };
+    std::vector<double> first = input.widened();
+    std::vector<double> second = TensorData(other, parameter).whole().widened();
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      const double value = first[i];
+      const double by = step * second[i];
+      first[i] = shifted(value, by);
+      second[i] = shifted(value, -by);
     }
-    input = HostTensor(input.dtype, input.shape, values);
+    ahead[gradient.of] = HostTensor(input.dtype, input.shape, first);
+    behind[gradient.of] = HostTensor(input.dtype, input.shape, second);
   }
-  return inputs;
+  for (const auto& [name, input] : trial.inputs()) {
+    ahead.try_emplace(name, input);
+    behind.try_emplace(name, input);
+  }
+  return {std::move(ahead), std::move(behind)};
 }
 
 /// One side of the identity, from the target and from the reference.
@@ -86,8 +99,9 @@ Side predicted_change(Trial& trial, const HostTensors& ahead, const HostTensors&
 
 Outcome check_direction(Trial& trial, std::uint64_t direction) {
   for (const double step : kSteps) {
-    Trial ahead = trial.variant(trial.subject(), moved(trial, direction, step));
-    Trial behind = trial.variant(trial.subject(), moved(trial, direction, -step));
+    auto [further, back] = moved(trial, direction, step);
+    Trial ahead = trial.variant(trial.subject(), std::move(further));
+    Trial behind = trial.variant(trial.subject(), std::move(back));
     const Side measured = measured_change(ahead, behind);
     const Side predicted = predicted_change(trial, ahead.inputs(), behind.inputs());
     const double rounding = measured.target.tolerance + predicted.target.tolerance;
