@@ -23,6 +23,8 @@ from wavecheck.support import Support, support_of
 
 Functions = Iterable[tuple[str, Callable[..., Any]]]
 
+_FP4 = getattr(torch, "float4_e2m1fn_x2", None)  # PyTorch has it from 2.8.
+
 
 @dataclass(frozen=True)
 class Implementation:
@@ -166,8 +168,10 @@ def handed_over(results: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     for name, result in results.items():
         if result.layout != torch.strided:
             result = result.to_dense()
-        if str(result.dtype) == "torch.float4_e2m1fn_x2":  # PyTorch has it from 2.8.
+        if result.dtype is _FP4:
             result = result.view(torch.uint8)
-        lazy = result.is_conj() or result.is_neg() or result._is_zerotensor()
-        plain[name] = result.detach().clone() if lazy else result.detach()
+        if result.is_conj() or result.is_neg() or result._is_zerotensor():
+            result = result.detach().clone()
+        is_bare = type(result) is torch.Tensor and not result.requires_grad
+        plain[name] = result if is_bare else result.detach()
     return plain

@@ -189,7 +189,8 @@ class HostAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t size) override {
     void* data = tracking ? python::allocate(size) : c10::alloc_cpu(size);
-    return {data, data, &free_memory, c10::Device(c10::DeviceType::CPU)};
+    return {data, data, tracking ? &free_memory : &c10::free_cpu,
+            c10::Device(c10::DeviceType::CPU)};
   }
   [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return &free_memory; }
   void copy_data(void* to, const void* from, std::size_t count) const override {
