@@ -1,5 +1,6 @@
 """The harness itself: cases a second, jobs, and a replay. Each is timed as a whole command."""
 
+import json
 import os
 import subprocess
 import time
@@ -10,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from wavecheck.bench import declared
 from wavecheck.bench.row import Row, WrongResult
 
 _MOST_JOBS = 16
@@ -47,7 +49,19 @@ class Harness:
     def _cpu_rate(self) -> float:
         return self._rate("cpu", 1)
 
+    def _declared_row(self) -> Row:
+        """Always the same cases, with every property, since their costs differ a hundredfold."""
+        what = ["--target", declared.__file__, "--device", "cpu", "--seed", 1, "--no-fixtures"]
+        how = ["--jobs", 1, "--cases", 60, "--model-cases", 6, "--shard", "1/1"]
+        with TemporaryDirectory() as out:
+            seconds = self._seconds("run", *what, *how, "--out", out)
+            ours = json.loads(Path(out, "report.json").read_text())["summary"]["cases"] / seconds
+        bare = declared.bare_calls_a_second()
+        name = "cases a second of declared operators on cpu, and the bare calls that one costs"
+        return Row(name, f"{ours:.1f}", f"bare calls {bare:.0f}", bare / ours)
+
     def case_rows(self) -> Iterator[Row | str]:
+        yield self._declared_row()
         if find_spec("hypothesis") is None:
             yield "cases a second need their peer: install hypothesis for this Python"
             return
