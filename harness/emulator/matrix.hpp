@@ -21,7 +21,7 @@ struct MatrixPlace {
 
 /// One instruction on one generation of matrix unit. Along a row of B or D, lanes are consecutive.
 struct MatrixInstruction {
-  static constexpr int kMaxDepth = 32;
+  static constexpr int kMaxDepth = 64;
   /// The elements of A, or of B, that one lane has.
   static constexpr int kMaxFactorItems = 16;
 

@@ -59,6 +59,8 @@ constexpr auto kMatrixForms = [] {
     {"mfma.i32.16x16x16i8",       kBoth(kInt8),         16, 16,  1, {32}},
     {"mfma.i32.32x32x16.i8",      kBoth(kInt8),         32, 16,  1, { 0, 32, 32}},
     {"mfma.i32.16x16x32.i8",      kBoth(kInt8),         16, 32,  1, { 0, 16, 16}},
+    {"mfma.i32.32x32x32.i8",      kBoth(kInt8),         32, 32,  1, { 0,  0, 32}},
+    {"mfma.i32.16x16x64.i8",      kBoth(kInt8),         16, 64,  1, { 0,  0, 16}},
     {"mfma.f32.32x32x16.fp8.fp8", {kE4M3, kE4M3},       32, 16,  1, { 0, 32, 32}},
     {"mfma.f32.32x32x16.fp8.bf8", {kE4M3, kE5M2},       32, 16,  1, { 0, 32, 32}},
     {"mfma.f32.32x32x16.bf8.fp8", {kE5M2, kE4M3},       32, 16,  1, { 0, 32, 32}},

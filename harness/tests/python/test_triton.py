@@ -29,10 +29,17 @@ def line_of(mark):
     return f"{CHECKERS}:{number}"
 
 
-@pytest.mark.parametrize("op", ["in_place", "table", "nans", "lanes", "products", "merged"])
+@pytest.mark.parametrize(
+    "op",
+    [
+        *("in_place", "table", "nans", "lanes", "merged", "ping_pong"),
+        *("products", "int8_16", "int8_32", "library"),
+    ],
+)
 def test_right_kernels_pass(checked, op):
     assert checked.findings_of(f"right_{op}") == []
     assert checked.result(f"right_{op}")["passed"] >= 2
+    assert checked.report["warnings"] == []
 
 
 @pytest.mark.parametrize(

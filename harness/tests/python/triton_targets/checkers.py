@@ -9,6 +9,7 @@ provide_triton()
 
 import triton  # noqa: E402
 import triton.language as tl  # noqa: E402
+from triton.language.extra import libdevice  # noqa: E402
 
 
 def declare(name, kernel, reference=lambda x: x + 1, blocks=1, **options):
@@ -117,6 +118,53 @@ def adds_by_products(y, zeros):
     tl.store(y + all_places, tl.load(y + all_places) + tl.min(is_right))
 
 
+@triton.jit
+def adds_by_integer_products(y, _, SIZE: tl.constexpr):
+    rows, inner = tl.arange(0, SIZE)[:, None], tl.arange(0, 64)[None, :]
+    left = (rows * 37 + inner * inner) % 251 - 125
+    right = (rows * rows + inner * 11) % 241 - 120
+    product = tl.dot(left.to(tl.int8), right.to(tl.int8).T)
+    is_right = tl.sum(product, 1) == tl.sum(left * tl.sum(right, 0)[None, :], 1)
+    places = tl.arange(0, 256)
+    tl.store(y + places, tl.load(y + places) + tl.min(is_right.to(tl.float32)))
+
+
+@triton.jit
+def adds_by_library(y, zeros):
+    """OCML's code for it has a variable in memory."""
+    places = tl.arange(0, 256)
+    logarithm = libdevice.lgamma(tl.load(zeros + places) + 5)
+    tl.store(y + places, tl.load(y + places) + libdevice.round(tl.exp(logarithm)) / 24)
+
+
+@triton.jit
+def ping_pong(a, b, c, k):
+    places = tl.arange(0, 128)
+    rows, columns = places[:, None], places[None, :]
+    total = tl.zeros((128, 128), tl.float32)
+    for start in range(0, k, 128):
+        left = tl.load(a + rows * k + start + columns)
+        total = tl.dot(left, tl.load(b + columns * k + start + rows), total)
+    tl.store(c + rows * 128 + columns, total)
+
+
+@wavecheck.operator(
+    "a[128, 384]: const, b[128, 384]: const -> c[128, 128]",
+    reference=lambda a, b: a @ b.T,
+    dtypes=[torch.float16],
+)
+@wavecheck.supports(current_device_only=True, capturable=True)
+def right_ping_pong(a, b):
+    """As on gfx942 by default, one half of the block runs a barrier behind the other."""
+    a, b = (t.clone(memory_format=torch.contiguous_format) for t in (a, b))
+    c = a.new_empty(128, 128)
+    with triton.knobs.amd.scope():
+        triton.knobs.amd.use_block_pingpong, triton.knobs.amd.use_async_copy = True, False
+        kernel = ping_pong[(1,)](a, b, c, 384, num_warps=8, num_stages=2)
+    assert "cond_barrier" in kernel.asm["ttgir"]
+    return c
+
+
 def first_tile_plus_one(x):
     return torch.cat([x[:32] + 1, x[32:]])
 
@@ -125,6 +173,9 @@ declare("right_in_place", in_place, blocks=8)
 declare("right_table", shared_table, blocks=4, WRITERS=4, READS_FIRST=False, num_warps=1)
 declare("right_nans", blocks_store_nans, blocks=2, BITS=0x7FC00000)
 declare("right_products", adds_by_products)
+declare("right_int8_16", adds_by_integer_products, SIZE=16)
+declare("right_int8_32", adds_by_integer_products, SIZE=32, num_warps=1)
+declare("right_library", adds_by_library)
 declare("right_lanes", read_across_lanes, ROTATES=False, num_warps=1)
 declare("right_merged", paths_end_alike, first_tile_plus_one, EARLY=128, LATE=32)
 declare("race_merged", paths_end_alike, first_tile_plus_one, EARLY=32, LATE=128)

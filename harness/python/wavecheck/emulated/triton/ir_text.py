@@ -12,6 +12,7 @@ _STRING = r'"[^"\n]*"'
 _HINTS = re.compile(
     rf"({_STRING})| (?:captures|denormal_fpenv)\([^)]*\)|/\*.*?\*/"
     r"| nocreateundeforpoison| samesign| immarg| memory\([^)]*(?:errnomem|target_mem)[^)]*\)"
+    r"|\n(?:declare|  call) void @llvm\.lifetime\..*"
 )
 """What only an optimiser reads, or else a string, which must stay as it is."""
 _CHANGED_INTRINSIC = re.compile(
