@@ -29,7 +29,7 @@ def installed(requirement: str) -> Path:
     with cache.locked(SOURCES / ".deps/pip-lock"):
         if not folder.is_dir():
             draft = folder.with_name(f"{folder.name}.draft")
-            pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--upgrade"]
+            pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--upgrade"]
             _run(f"install {requirement}", *pip, "--target", draft, requirement)
             draft.rename(folder)
     return folder

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+import triton
 from triton import knobs
 from triton._C.libtriton import llvm
 from triton.backends.amd.compiler import HIPBackend
@@ -100,6 +101,14 @@ class _PrivateCache(FileCacheManager):
             raise Unavailable(f"cannot write in {self.cache_dir}: {error.strerror}") from None
 
 
+@cache
+def _release_key() -> str:
+    """Triton's own reads its whole library, of 400 MB or more, in every process."""
+    folder = Path(triton.__file__).parent
+    parts = sorted(file for pattern in ("*.py", "*.so") for file in folder.rglob(pattern))
+    return files.digest(triton.__version__, [(file, files.stamp(file)) for file in parts])
+
+
 def _hash_with_file(source: Any) -> str:
     """Otherwise a copy of a kernel would get the findings of the file that was compiled first."""
     return str(_source_hash(source)) + files.digest(inspect.getfile(source.fn.fn))
@@ -108,6 +117,7 @@ def _hash_with_file(source: Any) -> str:
 def install(assembler: Path) -> None:
     Compiler.assembler = assembler
     knobs.cache.manager_class = _PrivateCache
+    triton.runtime.cache.triton_key = _release_key
     ASTSource.hash = _hash_with_file
     # As for HIP source: the optimiser takes a kernel to be correct, and would remove its faults.
     llvm.optimize_module = lambda *_, **__: None
