@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from wavecheck.bounds.reference import is_fp8
 from wavecheck.errors import Failure, describe
 from wavecheck.passes import Call, Pass, Tensors
 
@@ -136,7 +137,7 @@ def _compare(made: _Made) -> bool:
 def _opcheck(made: _Made, *, has_fake: bool, traces: bool) -> None:
     tensors = [t for t in tree_leaves((made.arguments, made.results)) if torch.is_tensor(t)]
     # opcheck compares values too. It takes a NaN for a difference, and cannot compute with fp8.
-    if not all("float8" not in str(t.dtype) and t.isfinite().all() for t in tensors):
+    if not all(not is_fp8(t.dtype) and t.isfinite().all() for t in tensors):
         return
     tests = _QUICK_CHECKS if has_fake else _QUICK_CHECKS[:1]
     args, kwargs = made.arguments

@@ -1,9 +1,14 @@
 """`torch.cuda`'s streams and events, over the ones that every device has."""
 
+from __future__ import annotations
+
 import ctypes
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import torch
+
+if TYPE_CHECKING:
+    from typing import Self
 
 CUDA = torch._C._autograd.DeviceType.CUDA.value
 

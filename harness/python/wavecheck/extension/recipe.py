@@ -1,14 +1,19 @@
 """What an extension is built from."""
 
+from __future__ import annotations
+
 import json
 import shlex
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from wavecheck.errors import UsageError
 from wavecheck.extension import flags
+
+if TYPE_CHECKING:
+    from typing import Self
 
 
 def has_kernels(source: Path) -> bool:

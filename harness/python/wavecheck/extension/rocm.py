@@ -4,6 +4,8 @@ Its compilers are driver.py. Its headers are a real ROCm's, with PyTorch's own a
 PyTorch has them.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -13,10 +15,13 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from wavecheck.errors import Unavailable, UsageError
 from wavecheck.extension import cache
+
+if TYPE_CHECKING:
+    from typing import Self
 
 SOURCES = Path(sys.modules["wavecheck"].__path__[-1]).parent
 GLUE = Path(__file__).parent / "glue"

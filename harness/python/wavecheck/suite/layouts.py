@@ -1,10 +1,15 @@
 """Layouts as a case file has them (harness/case/layout.hpp), for tensors that a program made."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import torch
+
+if TYPE_CHECKING:
+    from typing import Self
 
 _ALIGNED_ELEMENTS = 16
 """A multiple of 16 bytes in any dtype."""

@@ -1,5 +1,7 @@
 """A call with all its values, on the CPU, and its safetensors file. The file is only data."""
 
+from __future__ import annotations
+
 import ctypes
 import json
 import math
@@ -7,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -16,6 +18,9 @@ from wavecheck.opinfo import literal
 from wavecheck.passes import Tensors
 from wavecheck.suite import arguments
 from wavecheck.suite.layouts import Layout
+
+if TYPE_CHECKING:
+    from typing import Self
 
 _FORMAT = 1
 _KEY = "wavecheck call"

@@ -1,7 +1,6 @@
 """Builds each file into a library of its own, whose calls of other files are bound on first use."""
 
 import ctypes
-import os
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -65,14 +64,8 @@ class Builder:
 
     @contextmanager
     def _compilers(self, name: str) -> Iterator[Compilers]:
-        """What they build is kept for one working folder, which must not be the user's."""
-        before = Path.cwd()
         with cache.locked(self._folder / name):
-            os.chdir(SOURCES)
-            try:
-                yield Compilers(self._rocm, self._folder / name)
-            finally:
-                os.chdir(before)
+            yield Compilers(self._rocm, self._folder / name)
 
     def _link(self, compilers: Compilers, *inputs: Path) -> Path:
         torch = f"-L{self._rocm.settings['torch_libraries']}", "-lc10", "-ltorch_cpu"
