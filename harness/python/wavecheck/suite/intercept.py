@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from torch.autograd.function import BackwardCFunction, Function
 
+from wavecheck.emulated.imports import after_import
 from wavecheck.suite import calls
 from wavecheck.suite.calls import Callee
 
@@ -139,13 +140,6 @@ def _hide_from_dynamo(trace_rules: Any) -> None:
     trace_rules.add("wavecheck")
 
 
-LATER: dict[str, Callable[[Any], None]] = {
-    "triton.runtime.jit": _intercept_triton,
-    "torch._dynamo.trace_rules": _hide_from_dynamo,
-}
-"""What to do to each of these modules, once it has been imported."""
-
-
 def install() -> None:
     _intercept_extensions()
     for module in list(sys.modules.values()):
@@ -156,3 +150,5 @@ def install() -> None:
         torch._ops.OpOverloadPacket, _only_schema, lambda packet: packet._qualified_op_name
     )
     _intercept_autograd()
+    after_import("triton.runtime.jit", _intercept_triton)
+    after_import("torch._dynamo.trace_rules", _hide_from_dynamo)

@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from wavecheck import device, emulated
+from wavecheck.emulated.imports import after_import
 from wavecheck.errors import Unavailable, UsageError
 from wavecheck.suite.settings import give_up, settings, tell
 
 
-def around_import(torch: ModuleType, run: Callable[[], None], awaited: dict[str, Any]) -> None:
-    """`run` imports it. `awaited` takes what is to happen around the import of other modules."""
+def around_import(torch: ModuleType, run: Callable[[], None]) -> None:
+    """`run` imports it."""
     asked = settings()
     if asked.is_emulated:
         _require_own_pytorch(Path(str(torch.__file__)).parent)
@@ -24,7 +24,7 @@ def around_import(torch: ModuleType, run: Callable[[], None], awaited: dict[str,
             give_up(f"the emulated device cannot be loaded: {error}")
     run()
     try:
-        _start(torch, awaited)
+        _start(torch)
     except (Unavailable, UsageError) as error:
         give_up(str(error))
     tell(libtorch=torch.__version__)
@@ -38,7 +38,7 @@ def _require_own_pytorch(folder: Path) -> None:
         )
 
 
-def _start(torch: ModuleType, awaited: dict[str, Any]) -> None:
+def _start(torch: ModuleType) -> None:
     from wavecheck.emulated import gpu_operators
     from wavecheck.suite import builds, calls, intercept
 
@@ -50,7 +50,7 @@ def _start(torch: ModuleType, awaited: dict[str, Any]) -> None:
         gpu_operators.share_math_with_kernels()
         calls.watch(emulated.library(opened.build))
         builds.offer_hipcc()
-        awaited["torch.utils.cpp_extension"] = _afterwards(builds.redirect)
+        after_import("torch.utils.cpp_extension", builds.redirect)
     else:
         built_for = "amd" if torch.version.hip else "cuda" if torch.version.cuda else "the CPU"
         if built_for != asked.backend:
@@ -64,16 +64,3 @@ def _start(torch: ModuleType, awaited: dict[str, Any]) -> None:
     # A backward pass then has its caller on the stack.
     torch.autograd.set_multithreading_enabled(False)
     intercept.install()
-    for name, change in intercept.LATER.items():
-        if name in sys.modules:
-            change(sys.modules[name])
-        else:
-            awaited[name] = _afterwards(change)
-
-
-def _afterwards(change: Callable[[Any], None]) -> Callable[..., None]:
-    def load(module: ModuleType, run: Callable[[], None]) -> None:
-        run()
-        change(module)
-
-    return load

@@ -1,9 +1,8 @@
 """Triton on an emulated device: its own AMD compiler makes LLVM IR, which the emulator executes."""
 
 import ctypes
-import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from wavecheck.emulated.imports import after_import
 from wavecheck.errors import Unavailable
@@ -22,9 +21,8 @@ def _take_over(runtime: ctypes.CDLL, rocm: Rocm, version: str) -> None:
     autotuner.install()
 
 
-def _start_triton(runtime: ctypes.CDLL, rocm: Rocm) -> None:
+def _start_triton(triton: Any, runtime: ctypes.CDLL, rocm: Rocm) -> None:
     """A release that we cannot drive may still be imported, as PyTorch does unasked."""
-    triton = sys.modules["triton"]
     if not hasattr(triton, "KernelInterface"):
         return  # A module of the user's with that name.
     try:
@@ -46,5 +44,5 @@ def _start_inductor(chip: str) -> None:
 
 def install(runtime: ctypes.CDLL, chip: str, rocm: Rocm) -> None:
     """It imports neither Triton nor Inductor, and acts when something else does."""
-    after_import("triton", lambda: _start_triton(runtime, rocm))
-    after_import("torch._inductor.compile_fx", lambda: _start_inductor(chip))
+    after_import("triton", lambda triton: _start_triton(triton, runtime, rocm))
+    after_import("torch._inductor.compile_fx", lambda _: _start_inductor(chip))

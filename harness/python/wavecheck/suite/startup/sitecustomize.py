@@ -10,43 +10,17 @@ import os
 import site
 import sys
 from importlib import _bootstrap_external, machinery
+from types import ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import ModuleType
-    from typing import Any
-
-    Load = Callable[[ModuleType, Callable[[], None]], None]
-
-
-class _Imports:
-    """Gives a module to the function that waits for it, along with the way to run its code."""
-
-    def __init__(self) -> None:
-        self.awaited: dict[str, Load] = {}
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in self.awaited:
-            return None
-        others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
-        spec: Any = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
-        if spec is None or not isinstance(spec.loader, machinery.SourceFileLoader):
-            return spec
-
-        def execute(module: ModuleType) -> None:
-            del spec.loader.exec_module
-            load = self.awaited.pop(name, lambda _module, run: run())
-            load(module, lambda: spec.loader.exec_module(module))
-
-        spec.loader.exec_module = execute  # type: ignore[method-assign]
-        return spec
 
 
 def _load_torch(module: ModuleType, run: Callable[[], None]) -> None:
     from wavecheck.suite import start
 
-    start.around_import(module, run, _imports.awaited)
+    start.around_import(module, run)
 
 
 def _load_pip(_module: ModuleType, run: Callable[[], None]) -> None:
@@ -103,13 +77,20 @@ def _run_hidden_namesake() -> None:
         spec.loader.exec_module(module_from_spec(spec))
 
 
-_imports = _Imports()
+def _wait_for_imports() -> None:
+    """It runs one file of the package, since an import would run many."""
+    file = os.path.join(os.path.dirname(__file__), "../../emulated/imports.py")
+    imports = ModuleType("imports")
+    machinery.SourceFileLoader(imports.__name__, file).exec_module(imports)
+    imports.around_import("torch", _load_torch)
+    if _prefix:
+        imports.around_import("pip._internal.cli.main", _load_pip)
+
+
 _prefix = os.environ.get("WAVECHECK_EXEC_PREFIX", "")
 if "WAVECHECK_EXEC" in os.environ:
-    sys.meta_path.insert(0, _imports)
-    _imports.awaited["torch"] = _load_torch
+    _wait_for_imports()
     if _prefix:
-        _imports.awaited["pip._internal.cli.main"] = _load_pip
         _prefer_emulated_extensions()
         _see_private_packages()
 _run_hidden_namesake()
