@@ -1,5 +1,7 @@
 // The intrinsics of matrix.hpp, and their modifiers.
+#include <fmt/format.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <algorithm>
 #include <string>
@@ -134,10 +136,43 @@ Scalars lower_narrow_wmma(Arithmetic& a, const MatrixInstruction& instruction,
   return result;
 }
 
+/// D = mfma.scale(A, B, C, A's format, B's format, opsel, A's scale, opsel, B's scale). If both
+/// scales are the constant 0, LLVM takes the instruction that has none. For 8-bit floats that is
+/// four of the shallower ones, since A and B order their depth alike.
+Scalars lower_scaled_mfma(Lowering& lowering, const llvm::CallInst& call, std::string_view name) {
+  Arithmetic& a = lowering.arithmetic();
+  const std::string what = "a call of " + std::string(name);
+  a.require(a.profile().matrix_core == MatrixCore::kCdna4, what);
+  const auto is_zero = [&](int index) {
+    return llvm::PatternMatch::match(call.getArgOperand(index), llvm::PatternMatch::m_Zero());
+  };
+  if (!is_zero(6) || !is_zero(8)) throw Unsupported(what + " with scales");
+  const auto format = [&](int index) {
+    const std::uint64_t code = immediate_of(a, lowering.scalar(call.getArgOperand(index)));
+    if (code > 1) throw Unsupported(what + " on fp6 or fp4");
+    return code == 0 ? "fp8" : "bf8";
+  };
+  Scalars sums = lowering.scalars(call.getArgOperand(2));
+  const std::string shallower = fmt::format(
+      "mfma.f32.{}.{}.{}", sums.size() == 16 ? "32x32x16" : "16x16x32", format(3), format(4));
+  const auto instruction = std::ranges::find_if(kMatrixInstructions, [&](const auto& row) {
+    return row.intrinsic == shallower && row.core == MatrixCore::kCdna4;
+  });
+  const Scalars left = lowering.scalars(call.getArgOperand(0));
+  const Scalars right = lowering.scalars(call.getArgOperand(1));
+  for (std::size_t at = 0; at < left.size(); at += 2) {
+    sums = multiply_add(a, *instruction, {left[at], left[at + 1]}, {right.at(at), right.at(at + 1)},
+                        sums);
+  }
+  return sums;
+}
+
 }  // namespace
 
 std::optional<Scalars> lower_matrix_call(Lowering& lowering, const llvm::CallInst& call,
                                          std::string_view name) {
+  if (name.starts_with("llvm.amdgcn.mfma.scale.f32."))
+    return lower_scaled_mfma(lowering, call, name);
   llvm::StringRef intrinsic = name;
   const bool is_tied = intrinsic.consume_back(".tied");
   if (!intrinsic.consume_front("llvm.amdgcn.") ||

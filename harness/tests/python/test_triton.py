@@ -33,7 +33,7 @@ def line_of(mark):
     "op",
     [
         *("in_place", "table", "nans", "lanes", "merged", "ping_pong"),
-        *("products", "int8_16", "int8_32", "library"),
+        *("products", "int8_16", "int8_32", "fp8_16", "fp8_32", "library"),
     ],
 )
 def test_right_kernels_pass(checked, op):

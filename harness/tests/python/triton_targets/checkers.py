@@ -119,11 +119,12 @@ def adds_by_products(y, zeros):
 
 
 @triton.jit
-def adds_by_integer_products(y, _, SIZE: tl.constexpr):
-    rows, inner = tl.arange(0, SIZE)[:, None], tl.arange(0, 64)[None, :]
-    left = (rows * 37 + inner * inner) % 251 - 125
-    right = (rows * rows + inner * 11) % 241 - 120
-    product = tl.dot(left.to(tl.int8), right.to(tl.int8).T)
+def adds_by_deep_products(y, _, SIZE: tl.constexpr, LEFT: tl.constexpr, RIGHT: tl.constexpr):
+    """Each type holds these numbers exactly."""
+    rows, inner = tl.arange(0, SIZE)[:, None], tl.arange(0, 128)[None, :]
+    left = ((rows * 37 + inner * inner) % 251 % 15 - 7).to(tl.float32)
+    right = ((rows * rows + inner * 11) % 241 % 13 - 6).to(tl.float32)
+    product = tl.dot(left.to(LEFT), right.to(RIGHT).T)
     is_right = tl.sum(product, 1) == tl.sum(left * tl.sum(right, 0)[None, :], 1)
     places = tl.arange(0, 256)
     tl.store(y + places, tl.load(y + places) + tl.min(is_right.to(tl.float32)))
@@ -173,8 +174,10 @@ declare("right_in_place", in_place, blocks=8)
 declare("right_table", shared_table, blocks=4, WRITERS=4, READS_FIRST=False, num_warps=1)
 declare("right_nans", blocks_store_nans, blocks=2, BITS=0x7FC00000)
 declare("right_products", adds_by_products)
-declare("right_int8_16", adds_by_integer_products, SIZE=16)
-declare("right_int8_32", adds_by_integer_products, SIZE=32, num_warps=1)
+for name, factors in {"int8": (tl.int8, tl.int8), "fp8": (tl.float8e4nv, tl.float8e5)}.items():
+    for size in (16, 32):
+        types = dict(zip(("LEFT", "RIGHT"), factors, strict=True))
+        declare(f"right_{name}_{size}", adds_by_deep_products, SIZE=size, num_warps=1, **types)
 declare("right_library", adds_by_library)
 declare("right_lanes", read_across_lanes, ROTATES=False, num_warps=1)
 declare("right_merged", paths_end_alike, first_tile_plus_one, EARLY=128, LATE=32)
