@@ -43,6 +43,9 @@ struct Config {
   bool plain = false;
   /// The most that run the blocks of one launch. No result depends on it.
   int threads = 1;
+  /// Waves leave a barrier together, as on a GPU: each runs up to its first basic block that writes
+  /// before any goes on. A race that a GPU seldom loses is then reported, but spoils no value.
+  bool keeps_abreast = false;
 };
 
 /// Applies to launches made from now on. Throws std::invalid_argument for an unknown name.

@@ -168,6 +168,7 @@ struct Wave {
   std::uint8_t* register_marks = nullptr;  ///< Those of kNoReg, which are none, come first.
   /// Twice the number of marks, and `kDoubts`.
   mutable std::uint32_t alerts = 0;
+  bool holds_write = false;  ///< It gives way before the next basic block that writes.
   /// A checker has to see its branches, though no value that they carry is marked.
   mutable bool shows_branches = false;
   mutable bool shows_blocks = false;  ///< Each basic block counts as a landmark.

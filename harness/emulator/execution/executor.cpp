@@ -175,6 +175,7 @@ void Executor::start(Wave& wave, Dim3 block) {
     std::fill_n(wave.settled, program_.blocks.size(), 0);
     wave.alerts = std::exchange(last_started_, &wave)->alerts;
   }
+  wave.holds_write = false;
   wave.active = wave.live = wrapped_ ? threads_of(wave) : lanes_[wave.index];
   if (const std::size_t bytes = program_.frame_bytes * wave.width; bytes != 0) {
     std::memset(workspace_.frames.data() + (bytes * wave.slot), kUnsetByte, bytes);
@@ -234,6 +235,7 @@ void Executor::go_on() {
       observer->on_barrier_release(launch_);
     }
     for (Wave* wave : order_) {
+      wave->holds_write = dispatch_.keeps_abreast;
       if (!engine_.run_wave(*wave)) yielded_.push_back(wave);
     }
   }

@@ -24,6 +24,7 @@ struct Dispatch {
   std::vector<std::byte> arguments;
   std::uint64_t schedule_seed = 0;
   bool is_plain = false;  ///< As `Config::plain`.
+  bool keeps_abreast = false;
 };
 
 /// Copies the values that `arguments` points at, as hipLaunchKernel must before it returns.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -187,6 +188,12 @@ bool run_wave(Wave& wave) {
     leave<Of>(wave, block);
     if (block.yields && wave.live != 0) [[unlikely]]
       return false;
+    if (wave.holds_write && wave.live != 0 &&
+        std::ranges::any_of(blocks[wave.position].ops,
+                            [](const Op& op) { return op.row().writes_memory(); })) [[unlikely]] {
+      wave.holds_write = false;
+      return false;
+    }
   }
   return true;
 }

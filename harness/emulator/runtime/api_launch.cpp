@@ -70,7 +70,8 @@ hipError_t launch(Machine& device, Stream& stream, const void* function, Dim3 gr
                     .dynamic_shared_bytes = shared_bytes,
                     .arguments = {},
                     .schedule_seed = device.config.schedule_seed,
-                    .is_plain = device.config.plain};
+                    .is_plain = device.config.plain,
+                    .keeps_abreast = device.config.keeps_abreast};
   pack_arguments(dispatch, arguments);
   if (is_captured(stream)) return add_to_graph(stream, launch_node(function, grid, dispatch));
   const std::size_t number = device.launches.size();

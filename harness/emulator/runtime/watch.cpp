@@ -177,6 +177,7 @@ void wavecheck_watch_start(WavecheckListener listener, const char* runtime,
   config.runtime = runtime;
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) config.threads = CPU_COUNT(&cores);
+  config.keeps_abreast = true;
   std::istringstream globs(racy_kernels);
   for (std::string glob; std::getline(globs, glob);) config.racy_kernels.push_back(glob);
   configure(config);

@@ -15,10 +15,12 @@ __global__ void overrun(const float* x, float* y, long count) {
 }
 
 __global__ void racy(const float* x, float* y, long count) {
-  __shared__ float last;
-  if (threadIdx.x % 64 == 0) last = threadIdx.x;  // The race.
+  __shared__ float shared;
+  if (threadIdx.x == 0) shared = 2;
   __syncthreads();
-  if (threadIdx.x < count) y[threadIdx.x] = last >= 0 ? 2 * x[threadIdx.x] : 0;
+  const float factor = shared;
+  if (threadIdx.x == 0) shared = 0;  // The race. A GPU seldom loses it.
+  if (threadIdx.x < count) y[threadIdx.x] = factor * x[threadIdx.x];
 }
 
 __global__ void beyond(const float* x, float* y, long count) {
