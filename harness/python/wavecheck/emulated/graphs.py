@@ -90,6 +90,9 @@ def install(runtime: ctypes.CDLL) -> None:
     cuda: Any = torch.cuda
     cuda.CUDAGraph = cuda.graphs.CUDAGraph = CUDAGraph
     native._host_emptyCache = lambda: None
+    # Inductor imports these, even where it records no graph.
+    native._cuda_CUDAAllocator_AllocatorState = object
+    native._set_cached_tensors_enabled = lambda _enabled: None
     for module in (native, cuda.graphs):
         module._graph_pool_handle = _pool_handle
         module._cuda_isCurrentStreamCapturing = _is_capturing

@@ -36,7 +36,7 @@ def test_a_compiled_function_is_held_to_its_eager_self(shop):
     ran = shop.run(target, *QUICKLY, device="emu:gfx942", cases=4)
     found = {(finding["op"], finding["kind"]) for finding in ran.findings}
     assert found == {("differs_when_compiled", "mismatch")}
-    for op in ("gated_softmax", "right_only_when_compiled"):
+    for op in ("gated_softmax", "asks_for_graphs", "right_only_when_compiled"):
         assert ran.result(op)["passed"] >= 2
 
 

@@ -14,6 +14,12 @@ def gated_softmax(x, weight):
     return x.softmax(-1) * weight.sigmoid()
 
 
+@wavecheck.operator("x[n] -> y[n]", dims={"n": wavecheck.Dim(least=1)})
+@torch.compile(mode="reduce-overhead")
+def asks_for_graphs(x):
+    return x.sin() * 2
+
+
 @wavecheck.operator("x[n]: const -> y[n]", dims={"n": wavecheck.Dim(least=1)})
 @torch.compile
 def differs_when_compiled(x):

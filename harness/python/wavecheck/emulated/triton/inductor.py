@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import torch
+from torch._inductor import compile_fx
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
 from wavecheck.emulated.triton.choices import choices, describe
@@ -61,6 +62,9 @@ def install(chip: str) -> None:
     for name, value in _SETTINGS.items():
         if hasattr(torch._inductor.config, name):
             setattr(torch._inductor.config, name, value)
+    # Its graphs live in the pools of PyTorch's caching allocator, so their kernels just run.
+    torch._inductor.config.triton.cudagraph_trees = False
+    compile_fx.cudagraphify = lambda model, *_, **__: model
     CachingAutotuner.run = _run_chosen  # type: ignore[method-assign, assignment]
     torch._C._dynamo.guards._empty_strided_cuda = _empty_strided  # type: ignore[attr-defined]
     if choices.case is not None:
