@@ -14,7 +14,6 @@ from torch._subclasses.fake_tensor import (
     FakeTensorMode,
     UnsupportedOperatorException,
 )
-from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -111,6 +110,9 @@ def _difference(real: torch.Tensor, fake: torch.Tensor) -> tuple[str, Any, Any] 
 
 def _compare(made: _Made) -> bool:
     """Returns whether the operator has a fake."""
+    # It imports SymPy, which is slow, and most targets call no operator.
+    from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
     name = made.op.name()
     try:
         with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True) as mode, torch.no_grad():
