@@ -53,13 +53,21 @@ class Side {
       for (Observer* observer : device.observers.all()) {
         observer->on_transfer(*target, kind, offset, size);
       }
-      if (kind == AccessKind::kWrite && target->is_large())
-        target->mapping.expect_dense(target->address - target->window_begin + offset, size);
       if (target->lazy) target->lazy->touch(offset, size);
       if (target->lazy && is_store) target->lazy->record_store(offset, size);
       if (kind == AccessKind::kWrite && size == target->size) target->incomplete = false;
     }
     return data_ + begin;
+  }
+
+  /// For a write of every byte. The host's work may name a vast range, and write little of it.
+  [[nodiscard]] std::byte* overwrite(const Machine& device, std::size_t begin, std::size_t size,
+                                     bool is_store) const {
+    if (Allocation* target = allocation(device); target != nullptr && target->is_large()) {
+      target->mapping.expect_dense(
+          target->address - target->window_begin + offset_in(*target) + begin, size);
+    }
+    return open(device, AccessKind::kWrite, begin, size, is_store);
   }
 
  private:
@@ -99,8 +107,7 @@ void run_copy(const Machine& device, Side to, Side from, std::size_t size, bool 
   write_parts(target, size, sampled && source != nullptr,
               [&](std::size_t begin, std::size_t bytes) {
                 const std::byte* in = from.open(device, AccessKind::kRead, begin, bytes);
-                std::memmove(to.open(device, AccessKind::kWrite, begin, bytes, source != nullptr),
-                             in, bytes);
+                std::memmove(to.overwrite(device, begin, bytes, source != nullptr), in, bytes);
                 if (source == nullptr || target == nullptr) return;
                 for (Observer* observer : device.observers.all()) {
                   observer->on_copied(*target, to.offset_in(*target) + begin, *source,
@@ -230,7 +237,7 @@ hipError_t submit_fill(Machine& device, Stream& stream, void* to, std::uint32_t 
   device.submit(stream, "a fill", [=, &device, sampled = device.config.sampled] {
     write_parts(target.allocation(device), size, sampled,
                 [&](std::size_t begin, std::size_t bytes) {
-                  std::byte* out = target.open(device, AccessKind::kWrite, begin, bytes, true);
+                  std::byte* out = target.overwrite(device, begin, bytes, true);
                   if (element_size == 1) {
                     std::memset(out, static_cast<int>(value), bytes);
                     return;
