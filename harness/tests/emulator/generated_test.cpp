@@ -26,6 +26,7 @@ struct Trial {
   bool has_set_scratch = false;
   bool has_gaps = false;  ///< Its input.
   bool only_bounds = false;
+  bool keeps_abreast = false;
 };
 
 struct Outcome {
@@ -54,13 +55,15 @@ Trial draw(GeneratedKernel kernel, std::mt19937& random, bool is_long) {
           random() % 2 == 0,
           random() % 4 != 0,
           random() % 4 == 0,
-          random() % 8 == 0};
+          random() % 8 == 0,
+          random() % 2 == 0};
 }
 
 Outcome run(Trial trial, bool plain, int threads) {
   Config config;
   config.schedule_seed = trial.seed;
   config.only_bounds = trial.only_bounds;
+  config.keeps_abreast = trial.keeps_abreast;
   config.plain = plain;
   config.threads = threads;
   configure(config);
