@@ -189,7 +189,7 @@ bool run_wave(Wave& wave) {
     if (block.yields && wave.live != 0) [[unlikely]]
       return false;
     if (wave.holds_write && wave.live != 0 &&
-        std::ranges::any_of(blocks[wave.position].ops,
+        std::ranges::any_of(basic_block(wave).ops,
                             [](const Op& op) { return op.row().writes_memory(); })) [[unlikely]] {
       wave.holds_write = false;
       return false;
