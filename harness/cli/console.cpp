@@ -15,8 +15,13 @@ namespace {
 /// the longest silence that CI systems put up with.
 constexpr Seconds kShortestLogPeriod{5};
 constexpr Seconds kLongestLogPeriod{120};
+/// Importing PyTorch takes less, even on a busy machine.
+constexpr Seconds kUsualPreparation{15};
 
 std::string progress_text(const RunProgress& progress) {
+  if (progress.preparing)
+    return fmt::format("{:.0f} s: waiting for the target to load or compile",
+                       progress.elapsed.count());
   const std::string done = progress.total ? fmt::format("{} of {}", progress.done, *progress.total)
                                           : std::to_string(progress.done);
   if (!progress.items.empty()) {
@@ -47,12 +52,15 @@ void survive_failed_writes() {
 Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::started(const Report& report) {
+  clear_line();
+  last_shown_ = {};
   print(stdout, heading_text(report));
   if (const std::uint64_t done = report.summary().total(); done > 0)
     print(stdout, fmt::format("resuming, with {} cases done\n\n", done));
 }
 
 void Console::progressed(const RunProgress& progress) {
+  if (progress.preparing && progress.elapsed < kUsualPreparation) return;
   if (is_terminal_) {
     print(stderr, fmt::format("\r\x1b[K{}", progress_text(progress)));
     line_shown_ = true;

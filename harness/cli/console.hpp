@@ -15,6 +15,9 @@ void survive_failed_writes();
 class Console final : public RunListener {
  public:
   Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() override { clear_line(); }
 
   void started(const Report& report) override;
   void progressed(const RunProgress& progress) override;

@@ -24,6 +24,14 @@ constexpr std::chrono::milliseconds kProgressPeriod{250};
 constexpr Seconds kSpentPeriod{1};
 constexpr Seconds kCheckpointPeriod{10};
 
+/// A target may compile its kernels for minutes, as it loads or in its first calls.
+void prepare(RunListener& listener, const std::function<void()>& work) {
+  const Clock::time_point start = Clock::now();
+  run_jobs(
+      1, [&](std::size_t /*job*/) { work(); },
+      [&] { listener.progressed({.elapsed = Clock::now() - start, .preparing = true}); });
+}
+
 class Supervisor {
  public:
   Supervisor(Roster& roster, Recorder& recorder, RunListener& listener, const ReportFolder* folder)
@@ -42,7 +50,7 @@ class Supervisor {
     recorder_.guarded("while reading versions", [&] { note_build(); });
     recorder_.checkpoint();
     listener_.started(recorder_.read(std::mem_fn(&History::report)));
-    recorder_.guarded("while warming up", [&] { warm(); });
+    prepare(listener_, [&] { recorder_.guarded("while warming up", [&] { warm(); }); });
     in_every_job([&](std::size_t job) { cases_.work(job); }, [&] { return progress(); });
     if (!recorder_.is_stopping()) examine_failures();
     recorder_.guarded("while reading versions", [&] { note_build(); });
@@ -180,11 +188,12 @@ Report run(const Installation& installation, const RunOptions& options, RunListe
   std::vector<CaseFile> files = read_saved_cases(installation, options);
   std::vector<std::string> wanted = options.ops;
   for (const CaseFile& file : files) wanted.push_back(file.saved.subject.op);
-  Roster roster(installation, options, wanted);
-  Recorder recorder(make_plan(options, roster.devices(), std::move(files),
-                              roster.worker(0, roster.devices().front().name)),
+  std::optional<Roster> roster;
+  prepare(listener, [&] { roster.emplace(installation, options, wanted); });
+  Recorder recorder(make_plan(options, roster->devices(), std::move(files),
+                              roster->worker(0, roster->devices().front().name)),
                     folder);
-  return Supervisor(roster, recorder, listener, folder).run(options.invocation);
+  return Supervisor(*roster, recorder, listener, folder).run(options.invocation);
 }
 
 Report resume(const Installation& installation, const RunOptions& options, RunListener& listener,

@@ -12,6 +12,7 @@ struct RunProgress {
   std::uint64_t failed = 0;
   bool shrinking = false;  ///< If so, `done` and `total` count operators on devices.
   Seconds elapsed{0};
+  bool preparing = false;  ///< No case has begun: the target loads, or makes its first calls.
   std::string items = {};  ///< What is counted, if not cases. Failures are then not told of.
 };
 

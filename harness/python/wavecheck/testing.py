@@ -5,6 +5,7 @@ import wavecheck.testing
 test_kernels = wavecheck.testing.tests_for("my_kernels.py", cases=50)
 """
 
+import contextlib
 import json
 import os
 import re
@@ -25,6 +26,7 @@ _ABSENT_DEVICE = re.compile(
     r"^wavecheck: ((?:emu|cuda|amd):\w+ is not available: .*|PyTorch \S+ is built for .*)",
     re.MULTILINE,
 )
+_SLOW_START = re.compile(r"wavecheck: (installing|configuring|building)|\d+ s: waiting for")
 # Each test is a whole run, even in a job array that splits the tests among its tasks.
 _SHARD_VARIABLES = (
     "SLURM_ARRAY_TASK_ID",
@@ -35,17 +37,38 @@ _SHARD_VARIABLES = (
 )
 
 
+def _show(line: str) -> None:
+    """pytest captures both streams while it collects, so this goes to the terminal, if any."""
+    with contextlib.suppress(OSError), open("/dev/tty", "w") as terminal:
+        terminal.write(line)
+
+
 def _run(words: Sequence[str], folder: Path) -> tuple[subprocess.CompletedProcess[str], Any]:
     """The process and its report, which is empty if it wrote none."""
     program, environment = launcher.built_or_script()
-    done = subprocess.run(
-        [program, "run", *words, "--out", folder],
-        env={name: text for name, text in environment.items() if name not in _SHARD_VARIABLES},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as out,
+        subprocess.Popen(
+            [program, "run", *words, "--out", folder],
+            env={name: text for name, text in environment.items() if name not in _SHARD_VARIABLES},
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        ) as process,
+    ):
+        errors = ""
+        try:
+            for line in process.stderr or ():
+                errors += line
+                if _SLOW_START.match(line):
+                    _show(line)
+            status = process.wait()
+        finally:
+            process.kill()  # If a time limit of pytest's has ended the test.
+        out.seek(0)
+        done = subprocess.CompletedProcess(process.args, status, out.read(), errors)
     file = folder / "report.json"
     return done, json.loads(file.read_bytes()) if file.exists() else {}
 
