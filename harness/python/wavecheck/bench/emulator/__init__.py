@@ -12,9 +12,12 @@ from wavecheck.errors import Unavailable
 
 def _measure(module: Path) -> list[Row | str]:
     emulated.start(device.Device("emu", "gfx942", 0, 64, module.parents[1]))
+    import torch
+
     from wavecheck.bench.emulator import rows, workloads
     from wavecheck.bench.emulator.device import Device
 
+    torch.set_num_threads(1)  # OpenMP's idle threads spin, which would count as processor time.
     gpu = Device(module)
     hip = workloads.in_hip(gpu)
     found: list[Row | str] = [*rows.of_checkers(gpu, hip + workloads.extremes(gpu))]

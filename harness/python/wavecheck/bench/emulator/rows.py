@@ -44,7 +44,6 @@ def of_peers(device: Device, works: list[Workload]) -> Iterator[Row]:
         torch.mul(x, x.square().mean(-1, keepdim=True))
         return time.process_time() - start
 
-    torch.set_num_threads(1)
     ours, peer = _least(_timer(device, works[0]), eager)
     what = f"{works[0].name}, all checkers"
     yield Row(what, milliseconds(ours), f"eager PyTorch {milliseconds(peer)}", ours / peer, most=9)
