@@ -30,9 +30,12 @@ struct PassCost {
   /// empty if other workers were using the device meanwhile.
   std::vector<double> rounds = {};
   std::vector<NeighbourCost> neighbours = {};
+  /// On the host, whose speed drifts: the seconds that each of some fixed tasks took between the
+  /// rounds.
+  std::vector<double> yardsticks = {};
 
   bool operator==(const PassCost&) const = default;
-  WAVECHECK_FIELDS(pass, shape, modelled, rounds, neighbours)
+  WAVECHECK_FIELDS(pass, shape, modelled, rounds, neighbours, yardsticks)
 };
 
 }  // namespace wavecheck

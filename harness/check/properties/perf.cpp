@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <limits>
 #include <sstream>
 
 #include "harness/base/names.hpp"
@@ -100,18 +102,40 @@ bool is_cliff(Device& device, Contender& own, Contender& other) {
   return suspected && race();
 }
 
-double time_round(Device& device, Contender& own) {
+/// Copies 16 MiB, in pieces that each reuse the same `bytes` of memory.
+double time_copies(Device& device, std::size_t bytes) {
+  constexpr std::size_t kTotal = std::size_t{16} << 20U;
+  const std::unique_ptr<Buffer> buffer = device.allocate(bytes, "a yardstick");
+  const std::vector<std::byte> source(bytes);
+  double least = std::numeric_limits<double>::infinity();
+  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+    const Cost cost = device.measure([&] {
+      for (std::size_t done = 0; done < kTotal; done += bytes) buffer->write(0, source);
+      return 0;
+    });
+    least = std::min(least, cost.seconds);
+  }
+  return least;
+}
+
+void add_round(Device& device, Contender& own, PassCost& cost) {
   if (device.info().models_cost) {
     own.measure();
-    return own.seconds();
+  } else {
+    device.take_turn([&] {
+      // The first calls after a pause are not typical: on an H100, their least is a tenth lower.
+      for (int repeat = 0; repeat < kRepeats; ++repeat) own.measure();
+      own.forget();
+      for (int repeat = 0; repeat < kRepeats; ++repeat) own.measure();
+    });
   }
-  device.take_turn([&] {
-    // The first calls after a pause are not typical: on an H100, their least is a tenth lower.
-    for (int repeat = 0; repeat < kRepeats; ++repeat) own.measure();
-    own.forget();
-    for (int repeat = 0; repeat < kRepeats; ++repeat) own.measure();
-  });
-  return own.seconds();
+  cost.rounds.push_back(own.seconds());
+  if (device.info().models_cost || !device.info().shares_host_memory) return;
+  // Other work may share the core, a cache or the memory.
+  constexpr std::array<std::size_t, 3> kSizes = {1U << 13U, 1U << 21U, 1U << 24U};
+  cost.yardsticks.resize(kSizes.size());
+  for (std::size_t i = 0; i < kSizes.size(); ++i)
+    cost.yardsticks[i] += time_copies(device, kSizes[i]) / kRounds;
 }
 
 /// The first line of the neighbour's description that is not the case's own.
@@ -139,10 +163,9 @@ Outcome check_perf(Trial& trial, Pass pass) {
   const TensorSpec& main = subject.tensors.front();
   const std::size_t rounds = device.info().models_cost ? 1 : kRounds;
   PassCost& cost = trial.costs.emplace_back(
-      PassCost{pass,
-               fmt::format("{} {}", name_of(main.dtype), list_text(main.shape)),
-               device.info().models_cost,
-               {time_round(device, own)}});
+      PassCost{pass, fmt::format("{} {}", name_of(main.dtype), list_text(main.shape)),
+               device.info().models_cost});
+  add_round(device, own, cost);
   Outcome outcome = Outcome::skipped;
   std::string cliff;
   const bool is_judged = !subject.against.empty() || declares_typical_extents(trial.signature());
@@ -155,7 +178,7 @@ Outcome check_perf(Trial& trial, Pass pass) {
     Contender other(trial, neighbour, pass);
     outcome = Outcome::passed;
     // Rounds that lie apart in time show more of the spread.
-    if (cost.rounds.size() < rounds) cost.rounds.push_back(time_round(device, own));
+    if (cost.rounds.size() < rounds) add_round(device, own, cost);
     const bool is_steep = is_cliff(device, own, other);
     const bool own_is_slow = own.times(other) > other.times(own);
     cost.neighbours.push_back(
@@ -172,7 +195,7 @@ Outcome check_perf(Trial& trial, Pass pass) {
     break;
   }
   // Even after a cliff: with fewer rounds, a comparison would take noise for a slowdown.
-  while (cost.rounds.size() < rounds) cost.rounds.push_back(time_round(device, own));
+  while (cost.rounds.size() < rounds) add_round(device, own, cost);
   if (!cliff.empty()) throw Failure("cliff", "", cliff);
   if (!is_judged)
     throw Unavailable("it was timed for compare alone: the operator has no typical extents");

@@ -31,6 +31,16 @@ double steepness(double ratio) {
   return std::max(ratio, 1 / ratio);
 }
 
+/// How many times as slow the machine may have become, at least and at most. The range includes 1.
+std::pair<double, double> drift_between(const PassCost& before, const PassCost& after) {
+  std::vector<double> drifts = {1};
+  for (std::size_t i = 0; i < std::min(before.yardsticks.size(), after.yardsticks.size()); ++i) {
+    if (before.yardsticks[i] > 0 && after.yardsticks[i] > 0)
+      drifts.push_back(after.yardsticks[i] / before.yardsticks[i]);
+  }
+  return {std::ranges::min(drifts), std::ranges::max(drifts)};
+}
+
 TimedPass::Call call_for(double low, double high, double threshold) {
   if (low > 1 + threshold) return TimedPass::Call::slower;
   if (high > 1 + threshold) return TimedPass::Call::noisy;
@@ -47,8 +57,9 @@ std::vector<TimedPass> compare_costs(const std::vector<PassCost>& before,
     if (was == nullptr || was->modelled != now.modelled || was->shape != now.shape ||
         !is_measured(*was) || !is_measured(now))
       continue;
-    const double low = std::ranges::min(now.rounds) / std::ranges::max(was->rounds);
-    const double high = std::ranges::max(now.rounds) / std::ranges::min(was->rounds);
+    const auto [least_drift, most_drift] = drift_between(*was, now);
+    const double low = std::ranges::min(now.rounds) / std::ranges::max(was->rounds) / most_drift;
+    const double high = std::ranges::max(now.rounds) / std::ranges::min(was->rounds) / least_drift;
     passes.push_back({call_for(low, high, threshold), now.pass, now.shape, now.modelled,
                       median(was->rounds), median(now.rounds), low, high});
   }

@@ -227,6 +227,21 @@ TEST(Compare, RoundsThatAgreeByLuckOnANoisyMachineRaiseNoAlarm) {
   EXPECT_TRUE(with_wild(timed({1, 1.02})).has_regression());
 }
 
+TEST(Compare, AMachineThatHasSlowedDownIsNoSlowdownOfTheTarget) {
+  const auto call = [](double seconds, const std::vector<double>& yardsticks) {
+    Verdict before = timed({1, 1});
+    Verdict after = timed({seconds, seconds});
+    before.costs.at(0).yardsticks = {1, 2};
+    after.costs.at(0).yardsticks = yardsticks;
+    return compared({before}, {after}).timings.at(0).call;
+  };
+  EXPECT_EQ(call(1.5, {1, 2}), Call::slower);
+  EXPECT_EQ(call(1.5, {1, 3}), Call::noisy);
+  EXPECT_EQ(call(2, {1, 3}), Call::slower);
+  EXPECT_EQ(call(1, {0.5, 2}), Call::noisy) << "A quicker machine may hide a slowdown";
+  EXPECT_EQ(call(1.5, {}), Call::slower);
+}
+
 TEST(Compare, AModelIsNotHeldAgainstAClock) {
   EXPECT_THAT(comparison_text(compared({timed({1}, true)}, {timed({9})})),
               HasSubstr("No timings were compared"));
