@@ -129,16 +129,20 @@ class Bets final : public Observer {
   std::size_t joined_parts = 0;
 };
 
-/// Gives how often each kind of fault came.
-std::map<std::string, int> compare(int trials, bool is_long, int threads) {
+/// Gives how often each kind of fault came. With `bets`, launches are long and have three threads,
+/// and only those that used them are compared.
+std::map<std::string, int> compare(int trials, const Bets* bets = nullptr) {
+  const bool is_long = bets != nullptr;
   std::map<std::string, int> kinds;
   std::mt19937 random(testing::GTEST_FLAG(random_seed));
   const std::vector<GeneratedKernel> kernels = generated_kernels();
   for (int number = 0; number < trials; ++number) {
     const Trial trial = draw(kernels[number % kernels.size()], random, is_long);
     SCOPED_TRACE(fmt::format("trial {}", number));
+    const std::size_t parts = is_long ? bets->parts : 0;
+    const Outcome actual = run(trial, /*plain=*/false, is_long ? 3 : 1);
+    if (is_long && bets->parts == parts) continue;
     const Outcome expected = run(trial, /*plain=*/true, 1);
-    const Outcome actual = run(trial, /*plain=*/false, threads);
     EXPECT_EQ(actual.messages, expected.messages);
     EXPECT_TRUE(actual.out == expected.out);
     EXPECT_TRUE(actual.scratch == expected.scratch);
@@ -149,7 +153,7 @@ std::map<std::string, int> compare(int trials, bool is_long, int threads) {
 }
 
 TEST(Generated, TheQuickExecutorAgreesWithThePlainOne) {
-  auto kinds = compare(720, /*is_long=*/false, 1);
+  auto kinds = compare(720);
   EXPECT_GT(kinds["none"], 240);
   for (const char* kind :
        {"race", "out-of-bounds", "uninitialised", "index-overflow", "inactive-lane"})
@@ -159,7 +163,7 @@ TEST(Generated, TheQuickExecutorAgreesWithThePlainOne) {
 TEST(Generated, SeveralThreadsAgreeWithOne) {
   Bets bets;
   const Attachment attachment(bets);
-  compare(30, /*is_long=*/true, 3);
+  compare(120, &bets);
   EXPECT_GT(bets.joined_parts, 0);
   EXPECT_GT(bets.parts, bets.joined_parts) << "no bet was lost";
 }
