@@ -67,6 +67,12 @@ def test_a_build_that_never_ends_is_no_finding(shop, build):
     assert "--warm-timeout" in ran.out + ran.err
 
 
+def test_a_slow_load_is_not_silent(shop):
+    source = "import time\ntime.sleep(16)\ndef roll(x, shifts, dims): return x.roll(shifts, dims)"
+    ran = shop.run(shop.write("slow.py", source), "--property", "launch", cases=0)
+    assert " s: waiting for the target to load or compile" in ran.err
+
+
 def test_a_later_build_is_waited_for_in_every_job(shop):
     source = """
         import os, pathlib, subprocess, sys, time
