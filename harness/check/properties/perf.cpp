@@ -153,6 +153,11 @@ std::string change_between(Case subject, const Case& neighbour) {
   return "other data";
 }
 
+std::string_view measure_of(const DeviceInfo& device) {
+  if (device.models_cost) return "in the emulator's cost model";
+  return device.shares_host_memory ? "in processor time" : "by device events";
+}
+
 Outcome check_perf(Trial& trial, Pass pass) {
   const Case& subject = trial.subject();
   Device& device = trial.bench().device;
@@ -188,8 +193,8 @@ Outcome check_perf(Trial& trial, Pass pass) {
     trial.rival = {neighbour};
     cliff = fmt::format(
         "{}, the {} case costs {:.1f} times as much {} as the {}\nfirst:  {}\nsecond: {}",
-        device.info().models_cost ? "in the emulator's cost model" : "by device events",
-        own_is_slow ? "first" : "second", own_is_slow ? own.times(other) : other.times(own),
+        measure_of(device.info()), own_is_slow ? "first" : "second",
+        own_is_slow ? own.times(other) : other.times(own),
         pass == Pass::forward ? "forward" : "backward", own_is_slow ? "second" : "first",
         own.text(), other.text());
     break;
