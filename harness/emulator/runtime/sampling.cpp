@@ -233,7 +233,11 @@ void Machine::run_launch(Dispatch& dispatch, bool sampled, LaunchRecord& record)
       }
       if (!executor.try_to_end_blocks())
         throw OnlyValidated("a block waits for one that is left out");
-      if (in_order) settled.clear();
+      if (in_order) {
+        // Under a lock, a block that was left out may update what another has stored.
+        forget_stores(executor.outputs());
+        settled.clear();
+      }
       settled = settle_ends(std::move(settled), done, executor, *lazy_memory, workspace);
       for (LazyContents* contents : lazy_memory->updated()) contents->forget_stores();
       for (Allocation* output : settled) {

@@ -135,6 +135,18 @@ TEST_F(OrderCheckers, ASampleOfBlocksThatWaitForTheRestIsOnlyValidated) {
   EXPECT_EQ(launches().back().coverage, Coverage::kValidatedOnly);
 }
 
+TEST_F(OrderCheckers, WhatASampleOfBlocksAddsUnderALockIsNotFinal) {
+  const std::vector<LegalKernel> legal = legal_kernels();
+  const LegalKernel& lock = *std::ranges::find(legal, "spin lock", &LegalKernel::name);
+  use_seed(0, /*sampled=*/true);
+  const OrderArrays arrays;
+  set_filler(arrays.data.data(), {});
+  launch(lock.kernel, {20, kOrderThreads}, arrays.data.data(), arrays.flags.data());
+  ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
+  EXPECT_EQ(launches().back().coverage, Coverage::kSampled);
+  EXPECT_TRUE(written_ranges(arrays.data.data()).empty());
+}
+
 TEST_F(OrderCheckers, ARaceNamesBothSides) {
   const DeviceArray data(Ints(8));
   label_allocation(data.data(), "x");
