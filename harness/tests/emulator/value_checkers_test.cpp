@@ -180,6 +180,18 @@ TEST_F(ValueCheckers, TheHostsOwnWritesSetMemory) {
   }
 }
 
+TEST_F(ValueCheckers, WhatALaunchLeavesOfAPageStaysUnset) {
+  const DeviceArray in(iota(kValueWords));
+  for (const std::size_t words : {std::size_t{kValueWords}, kLarge}) {
+    const DeviceArray<int> data(words);
+    launch(copy_words, {1, 10}, data.data(), in.data());
+    EXPECT_EQ(output_of(data.data(), 10).message(), "");
+    EXPECT_EQ(output_of(data.data(), 11).kind, "uninitialised");
+    std::fill_n(data.data(), kValueThreads, 0);
+    EXPECT_EQ(output_of(data.data()).message(), "");
+  }
+}
+
 TEST_F(ValueCheckers, TheGapsOfAnInputAreUnset) {
   const DeviceArray x(Ints(4096, 7));
   describe(x, "x", Role::kInput, 1024, 3);

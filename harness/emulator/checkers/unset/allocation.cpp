@@ -131,6 +131,7 @@ void UnsetAllocation::set_page(uint64_t page) {
 }
 
 void UnsetAllocation::learn_poison(const UnsetAllocation* earlier) {
+  has_own_poison_ = true;
   const auto learn = [&](uint64_t page) {
     pages_[page].opened = born_;
     lay_out(page);
@@ -165,10 +166,27 @@ void UnsetAllocation::set(uint64_t offset, uint64_t size, Turn now) {
   seal(now);
 }
 
+void UnsetAllocation::poison(uint64_t page) {
+  constexpr uint64_t kWord = UnsetBytes::kWord;
+  const uint64_t start = page * kPageBytes;
+  // The last word may end past the allocation, but within its page, and has no unset bit there.
+  auto* words = reinterpret_cast<uint64_t*>(allocation_.data + start);
+  for (uint64_t i = 0; i * kWord < length(page); ++i)
+    words[i] |= bytes_.read(start + (i * kWord), kWord);
+}
+
 void UnsetAllocation::seal(Turn now) {
+  // An unset value that was stored must stay as it is.
+  const bool may_poison =
+      allocation_.is_large() && !allocation_.lazy && !has_own_poison_ && !bytes_.has_origins();
   for (const uint64_t page : unsealed_) {
     if (!pages_[page].has_unset || pages_[page].opened != now) continue;
-    const Sums held = sums(page);
+    Sums held = sums(page);
+    // A large allocation starts as zeros, which make no seal: the host is likely to write them too.
+    if (held.bits != 0 && held.contents == 0 && may_poison) {
+      poison(page);
+      held.contents = held.bits;
+    }
     pages_[page].seal = held.contents;
     pages_[page].has_unset = held.bits != 0;
   }

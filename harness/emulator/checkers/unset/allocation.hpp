@@ -86,9 +86,11 @@ class UnsetAllocation {
   void open_page(std::uint64_t page, Turn now);
   void lay_out(std::uint64_t page);
   void set_page(std::uint64_t page);
+  void poison(std::uint64_t page);
 
   const Allocation& allocation_;
   bool fresh_;
+  bool has_own_poison_ = false;  ///< Whoever put it there may look for it again.
   Turn born_;
   std::optional<ElementMap> set_elements_;
   UnsetBytes bytes_;
