@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import re
+import sys
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from wavecheck.bounds import Bound
 
 _ATTRIBUTE = "wavecheck_operator"
+_DECLARED = "_wavecheck_declared"
 _AXES = (0, 3)
 _MEMBERS = (1, 6)
 _EMPTY_SEQUENCES = 15
@@ -313,6 +316,12 @@ def _parameters(function: Callable[..., Any]) -> dict[str, bool] | None:
     }
 
 
+def _running_module() -> dict[str, Any]:
+    """The globals of the one that is being imported."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next((frame.f_globals for frame in frames if frame.f_code.co_name == "<module>"), {})
+
+
 def operator(
     signature: str,
     *,
@@ -337,6 +346,7 @@ def operator(
         for each in (given, function, op.valid or function):
             op.check_parameters(each)
         op.check_attributes(function)
+        _running_module().setdefault(_DECLARED, []).append(op)
         declared: Function = marked(function, _ATTRIBUTE, op)
         return declared
 
@@ -346,3 +356,13 @@ def operator(
 def operator_of(function: object) -> Operator | None:
     op = getattr(function, _ATTRIBUTE, None)
     return op if isinstance(op, Operator) else None
+
+
+def check_none_is_lost(names: Mapping[str, Any]) -> None:
+    """A file's targets are found among its `names`, so each that it declares must have one."""
+    found = [operator_of(value) for value in names.values() if callable(value)]
+    if lost := [op.name for op in names.get(_DECLARED, []) if op not in found]:
+        raise UsageError(
+            f"it declares {', '.join(lost)}, but gives the function no top-level name of its own. "
+            "In a loop, assign each to globals()[name]"
+        )

@@ -16,7 +16,7 @@ from wavecheck import libraries, torch_source, triton_faults
 from wavecheck.device import current_device
 from wavecheck.errors import Unavailable, UsageError, describe
 from wavecheck.misspellings import check_strays
-from wavecheck.operators import Operator, operator_of
+from wavecheck.operators import Operator, check_none_is_lost, operator_of
 from wavecheck.passes import Call
 from wavecheck.spellings import SPELLINGS, Spelled
 from wavecheck.support import Support, support_of
@@ -72,6 +72,7 @@ def _import_file(path: Path) -> Functions:
     )
     sys.path.insert(len(sys.path) if hides else 0, str(path.parent))
     spec.loader.exec_module(module)
+    check_none_is_lost(vars(module))
     return list(vars(module).items())
 
 

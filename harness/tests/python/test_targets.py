@@ -359,6 +359,12 @@ def test_compiling_on_first_use_is_no_hang(shop):
         ("def roll(x): pass", 2, "does not fit roll(x, shifts, dims)"),
         ("def rope(t, freqs, *, nope_frist=0): pass", 2, "the option is spelt 'nope_first'"),
         ("def turn(x, shifts, dims): pass", 2, "has no operator"),
+        (
+            "import wavecheck\nfor name in 'ab':\n"
+            "  f = wavecheck.operator('x[n] -> y[n]', reference=abs, name=name)(lambda x: x)",
+            2,
+            "it declares a, but gives the function no top-level name of its own",
+        ),
         ("import os; os.abort()", 3, "while loading the target, the worker ended with SIGABRT"),
     ],
 )
