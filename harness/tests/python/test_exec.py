@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
@@ -246,6 +247,48 @@ def test_a_command_without_pytorch_loads_nothing_and_gets_its_words_as_they_are(
     assert (ran.status, ran.findings) == (1, [])
     assert "FAIL  the command ended with exit status 5" in ran.out
     assert (bare.out / "earlier-1/report.json").exists()
+
+
+REAL = """
+#include <Python.h>
+int gpu(void);
+static PyObject* run(PyObject* self, PyObject* arguments) { return PyLong_FromLong(gpu()); }
+static PyMethodDef methods[] = {{"run", run, METH_VARARGS}, {0}};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "real", 0, -1, methods};
+PyMODINIT_FUNC PyInit_real(void) {
+  PyRun_SimpleString("torch.library.impl('real::run', 'CUDA', torch.neg)");
+  return PyModule_Create(&module);
+}
+"""
+CALLS_REAL = """
+import pytest, torch, unittest
+torch.library.define("real::run", "(Tensor x) -> Tensor")
+with pytest.raises(ImportError, match="absent.so was built for a real GPU, with libc10_hip.so"):
+    import absent
+with pytest.raises(OSError, match="absent.so was built for a real GPU"):
+    torch.ops.load_library("absent.so")
+import real
+x = torch.ones(1, device="cuda")
+assert real.run(x.cpu()) == 7
+for call in (lambda: real.run(x), lambda: real.run(x.data_ptr()), lambda: torch.ops.real.run(x)):
+    with pytest.raises(unittest.SkipTest, match="real.so was built for a real GPU"):
+        call()
+print("all refused")
+"""
+
+
+def test_a_build_for_a_real_gpu_is_named_with_its_cure(bare):
+    (bare.folder / "real.c").write_text(REAL)
+    (bare.folder / "gpu.c").write_text("int gpu(void) { return 7; }")
+    cc = "cc", "-shared", "-fPIC", f"-I{sysconfig.get_path('include')}", "-L.", "-o"
+    for name, library in (("real", "amdhip64"), ("absent", "c10_hip")):
+        assert bare.run(*cc, f"lib{library}.so", "gpu.c").status == 0
+        path = f"-Wl,-rpath,{bare.folder}"
+        assert bare.run(*cc, f"{name}.so", "real.c", f"-l{library}", path).status == 0
+    (bare.folder / "libc10_hip.so").unlink()
+    ran = bare.exec("--", PYTHON, "-c", CALLS_REAL)
+    assert (ran.status, ran.out.partition("\n")[0]) == (3, "all refused"), ran.out + ran.err
+    assert "wavecheck exec -- pip install --no-build-isolation" in ran.out
 
 
 def test_another_pytorch_is_named(bare):

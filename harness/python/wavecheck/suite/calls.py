@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import torch
 
@@ -19,6 +19,7 @@ from wavecheck.suite.settings import settings, tell
 
 _ALWAYS_ALLOCATED_BYTES = 256 << 20
 """A test may call with a small view of a large tensor."""
+_LEAST_ADDRESS = 1 << 40
 
 
 class Skipped(unittest.SkipTest):
@@ -32,6 +33,8 @@ class Callee:
     kind: Literal["native", "triton", "forward", "backward"]
     """An extension's function or a custom operator, a Triton kernel, or an autograd.Function's."""
     names: Sequence[str] = ()
+    refusal: str = ""
+    """Why it cannot be given the device's memory."""
 
 
 @dataclass
@@ -106,6 +109,10 @@ def _record(op: str, given: dict[str, Any], news: News) -> None:
     tell(call=call)
 
 
+def record_skip(op: str, reason: str) -> None:
+    _record(op, {}, News(gap=("unchecked", reason)))
+
+
 @ctypes.CFUNCTYPE(None, *[ctypes.c_char_p] * 4)  # type: ignore[untyped-decorator]
 def _hear(*texts: bytes) -> None:
     """The listener of harness/emulator/watch.hpp."""
@@ -154,6 +161,11 @@ def _largest(given: dict[str, Any]) -> int:
     return max((tensor.numel() for tensor in _on_device(given).values()), default=0)
 
 
+def _has_device_memory(given: dict[str, Any]) -> bool:
+    has_address = any(type(value) is int and value >= _LEAST_ADDRESS for value in given.values())
+    return has_address or bool(_on_device(given))
+
+
 def _introduce(op: str, given: dict[str, Any]) -> None:
     words = " of ".join(filter(None, [op, whereabouts.test()]))
     if (largest := _largest(given)) > 1:
@@ -187,13 +199,17 @@ def hearing(op: str, given: dict[str, Any], results: list[Any]) -> Iterator[News
 
 
 def _make(callee: Callee, args: tuple[Any, ...], kwargs: dict[str, Any], news: News) -> Any:
+    def skip(reason: str) -> NoReturn:
+        news.gap = "unchecked", reason
+        raise Skipped(f"wavecheck: {reason}")
+
     asked = settings()
+    if callee.refusal and _has_device_memory(arguments.named((), args, kwargs)):
+        skip(callee.refusal)
     if callee.kind in ("native", "triton") and (asked.max_elements or not asked.is_emulated):
         largest = _largest(arguments.named((), args, kwargs))
         if asked.max_elements and largest > asked.max_elements:
-            reason = f"a tensor has more than the {asked.max_elements} elements of --max-elements"
-            news.gap = "unchecked", reason
-            raise Skipped(f"wavecheck: {reason}")
+            skip(f"a tensor has more than the {asked.max_elements} elements of --max-elements")
         # A real GPU does not tell of its launches.
         news.has_launched |= largest > 0 and not asked.is_emulated
     return callee.function(*args, **kwargs)

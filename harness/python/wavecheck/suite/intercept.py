@@ -15,8 +15,9 @@ import torch
 from torch.autograd.function import BackwardCFunction, Function
 
 from wavecheck.emulated.imports import after_import
-from wavecheck.suite import calls
+from wavecheck.suite import calls, real_builds
 from wavecheck.suite.calls import Callee
+from wavecheck.suite.settings import settings
 
 _PYTORCHS_OPERATORS = ("aten::", "prim::", "prims::", "profiler::", "wavecheck_device::")
 _OF_LIBC10 = "_ZN3c1015GetCPUAllocatorEv"
@@ -25,9 +26,9 @@ _OF_LIBC10 = "_ZN3c1015GetCPUAllocatorEv"
 class _ExtensionFunction:
     """Like the function that it stands for, it does not become a method in a class."""
 
-    def __init__(self, op: str, function: BuiltinFunctionType) -> None:
+    def __init__(self, op: str, function: BuiltinFunctionType, refusal: str) -> None:
         functools.update_wrapper(self, function)
-        self._callee = Callee(op, function, "native")
+        self._callee = Callee(op, function, "native", refusal=refusal)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
@@ -37,20 +38,21 @@ class _ExtensionFunction:
         return self._callee.op.rpartition(".")[2]
 
 
-def _wrap_functions(module: ModuleType) -> None:
+def _wrap_functions(module: ModuleType, refusal: str) -> None:
     for name, value in list(vars(module).items()):
         if isinstance(value, BuiltinFunctionType):
-            setattr(module, name, _ExtensionFunction(f"{module.__name__}.{name}", value))
+            setattr(module, name, _ExtensionFunction(f"{module.__name__}.{name}", value, refusal))
         elif isinstance(value, ModuleType) and value.__name__ == f"{module.__name__}.{name}":
-            _wrap_functions(value)
+            _wrap_functions(value, refusal)
 
 
 def _wrap_if_pytorchs_extension(module: ModuleType, file: str) -> None:
     if module.__name__.partition(".")[0] in ("torch", "functorch"):
         return
+    refusal = real_builds.refusal(file) if settings().is_emulated else ""
     with contextlib.suppress(OSError):
-        if hasattr(ctypes.CDLL(file, os.RTLD_NOLOAD), _OF_LIBC10):
-            _wrap_functions(module)
+        if refusal or hasattr(ctypes.CDLL(file, os.RTLD_NOLOAD), _OF_LIBC10):
+            _wrap_functions(module, refusal)
 
 
 def _intercept_extensions() -> None:
@@ -63,6 +65,22 @@ def _intercept_extensions() -> None:
     ExtensionFileLoader.exec_module = exec_module  # type: ignore[method-assign]
 
 
+def _intercept_real_builds() -> None:
+    create, load = ExtensionFileLoader.create_module, torch._ops._Ops.load_library
+
+    def create_module(self: ExtensionFileLoader, spec: Any) -> ModuleType:
+        with real_builds.loading(spec.name, self.path, ImportError):
+            return create(self, spec)
+
+    @functools.wraps(load)
+    def load_library(self: Any, path: Any) -> None:
+        with real_builds.loading(os.path.basename(path), os.fspath(path), OSError):
+            load(self, path)
+
+    ExtensionFileLoader.create_module = create_module  # type: ignore[method-assign]
+    torch._ops._Ops.load_library = load_library  # type: ignore[method-assign]
+
+
 def _intercept_operators(kind: Any, schema_of: Callable[[Any], Any], name_of: Any) -> None:
     original = kind.__call__
 
@@ -73,7 +91,8 @@ def _intercept_operators(kind: Any, schema_of: Callable[[Any], Any], name_of: An
             return original(self, *args, **kwargs)
         schema = schema_of(self)
         names = [argument.name for argument in schema.arguments] if schema else []
-        callee = Callee(name.replace("::", "."), MethodType(original, self), "native", names)
+        op, refusal = name.replace("::", "."), real_builds.refusal_of_operator.get(name, "")
+        callee = Callee(op, MethodType(original, self), "native", names, refusal)
         return calls.make(callee, args, kwargs)
 
     kind.__call__ = call
@@ -142,6 +161,8 @@ def _hide_from_dynamo(trace_rules: Any) -> None:
 
 def install() -> None:
     _intercept_extensions()
+    if settings().is_emulated:
+        _intercept_real_builds()
     for module in list(sys.modules.values()):
         if isinstance(loader := vars(module).get("__loader__"), ExtensionFileLoader):
             _wrap_if_pytorchs_extension(module, loader.path)
