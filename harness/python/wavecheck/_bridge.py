@@ -149,8 +149,7 @@ def _variants(fields: Fields, _tensors: Tensors) -> Answer:
 
 
 def _configs(_fields: Fields, _tensors: Tensors) -> Answer:
-    taken = choices.configs.items()
-    return {"configs": "".join(f"\nthe config of {name} is {config}" for name, config in taken)}, {}
+    return {"configs": "".join(f"\n{note}" for note in choices.notes().values())}, {}
 
 
 def _reference_failed(of: Pass, error: Exception, what: str = "the reference") -> Exception:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -124,3 +125,25 @@ def test_a_release_that_is_too_old_may_be_imported_and_makes_no_finding(shop):
     ran = shop.run(shop.write("old.py", target), device="emu:gfx942", cases=2)
     assert (ran.status, ran.findings) == (3, [])
     assert "cannot run Triton 3.2.0: it needs 3.6 or later" in ran.out
+
+
+def test_a_suite_under_exec_meets_more_than_the_first_config(shop):
+    suite = """
+        import pytest, torch, triton, triton.language as tl
+
+        @triton.autotune([triton.Config({"EXTRA": 0}), triton.Config({"EXTRA": 1})], key=["n"])
+        @triton.jit(do_not_specialize=["n"])
+        def fill(y, n, EXTRA: tl.constexpr):
+            at = tl.arange(0, 16)
+            tl.store(y + at, 1.0, mask=at < n + EXTRA)
+
+        @pytest.mark.parametrize("n", range(2, 10))
+        def test_fill(n):
+            fill[(1,)](torch.empty(n, device="cuda"), n)
+    """
+    command = sys.executable, "-m", "pytest", "-p", "no:cacheprovider", shop.write("s.py", suite)
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(shop.folder)):
+        ran = shop("exec", "--out", shop.folder / "out", "--", *command)
+    assert "6 failed, 2 passed" in ran.out, ran.out + ran.err
+    assert "; the config of fill is EXTRA=1" in ran.out
+    assert "\nthe config of fill is EXTRA=1" in ran.out

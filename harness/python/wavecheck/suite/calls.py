@@ -14,6 +14,7 @@ from typing import Any, Literal, NoReturn
 
 import torch
 
+from wavecheck.emulated.triton.choices import choices
 from wavecheck.suite import arguments, whereabouts
 from wavecheck.suite.settings import settings, tell
 
@@ -123,6 +124,8 @@ def _hear(*texts: bytes) -> None:
     elif what == "limit":
         news.gap = news.gap or ("unsupported-instruction", message)
     else:
+        for kernel, note in choices.notes().items():
+            message += f"; {note}" if f" in {kernel} at " in message else ""
         (news.warnings if what == "warning" else news.faults).setdefault((kind, site), message)
         news.caller = news.caller or whereabouts.caller()
         if what == "stop":
@@ -149,6 +152,7 @@ def repeat_with(repeater: Repeater) -> None:
 
 def start_afresh() -> None:
     """Between two tests."""
+    choices.configs.clear()
     for runtime in _runtime:
         runtime.wavecheck_watch_start_afresh()
 

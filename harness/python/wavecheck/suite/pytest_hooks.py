@@ -31,9 +31,16 @@ def pytest_runtest_protocol() -> Generator[None, Any, None]:
 
 @pytest.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
-    """A test that met a limit of ours has neither passed nor failed."""
+    """A test that met a limit of ours has neither passed nor failed.
+
+    One that failed names its Triton configs.
+    """
     report = (yield).get_result()
-    if not (calls := _calls()) or not calls.gaps_of_test or not (gaps := calls.gaps_of_test[-1]):
+    if not (calls := _calls()):
+        return
+    if report.failed and (notes := calls.choices.notes()):
+        report.sections.append(("wavecheck", "\n".join(notes.values())))
+    if not calls.gaps_of_test or not (gaps := calls.gaps_of_test[-1]):
         return
     report.outcome = "skipped"
     report.longrepr = str(item.path), (item.location[1] or 0) + 1, f"wavecheck: {gaps[0]}"

@@ -40,6 +40,7 @@ def _require_own_pytorch(folder: Path) -> None:
 
 def _start(torch: ModuleType) -> None:
     from wavecheck.emulated import gpu_operators
+    from wavecheck.emulated.triton.choices import choices
     from wavecheck.suite import builds, calls, intercept
 
     asked = settings()
@@ -47,6 +48,7 @@ def _start(torch: ModuleType) -> None:
         opened = device.Device("emu", asked.chip, 0, asked.wave_size, Path(asked.build))
         device.bind(opened)
         emulated.start(opened)
+        choices.goes_by_key = True
         gpu_operators.share_math_with_kernels()
         calls.watch(emulated.library(opened.build))
         builds.offer_hipcc()

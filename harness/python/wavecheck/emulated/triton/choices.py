@@ -1,5 +1,6 @@
 """What the current case chooses: each autotuner's config, and whether anything may be compiled."""
 
+import zlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -18,6 +19,8 @@ def describe(config: Any) -> str:
 class Choices:
     seed: int = 0
     """The case's schedule seed. Outside a case, and in a shrunk one, 0 takes the first config."""
+    goes_by_key: bool = False
+    """Under `exec` there is no seed. As on a GPU, calls with one tuning key get one config."""
     configs: dict[str, str] = field(default_factory=dict)
     """By kernel: those that the latest call took."""
     variants: set[Hashable] = field(default_factory=set)
@@ -35,10 +38,14 @@ class Choices:
             self.on_new_case()
         self.case = case
 
-    def in_order(self, configs: Sequence[Config]) -> list[Config]:
+    def in_order(self, configs: Sequence[Config], key: object = None) -> list[Config]:
         """The case's own first, and then those to fall back on if it does not fit the chip."""
-        first = self.seed % max(len(configs), 1)
+        seed = zlib.crc32(repr(key).encode()) if self.goes_by_key and key else self.seed
+        first = seed % max(len(configs), 1)
         return [*configs[first:], *configs[:first]]
+
+    def notes(self) -> dict[str, str]:
+        return {name: f"the config of {name} is {config}" for name, config in self.configs.items()}
 
     def limit_variants(self, forgets: bool, keeps_to_known: bool) -> bool:
         """Returns whether a call has been cut short since the last time."""
