@@ -96,6 +96,14 @@ def test_an_installed_build_is_seen_only_under_exec(project):
     assert not list(project.folder.rglob("*.so"))
 
 
+def test_an_installed_build_comes_before_one_in_the_users_own_packages(project):
+    base = f"{project.folder}/../user"
+    packages = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": base}))
+    packages.mkdir(parents=True)
+    (packages / "tiny.so").touch()
+    assert "/wavecheck/exec-" in project.exec("--", PYTHON, "-c", WHERE, PYTHONUSERBASE=base).out
+
+
 def test_a_build_in_place_is_seen_only_under_exec_and_before_a_real_one(project):
     built = project.exec("--", PYTHON, "setup.py", "build_ext", "--inplace")
     [file] = project.folder.glob("tiny.*emu-gfx942")

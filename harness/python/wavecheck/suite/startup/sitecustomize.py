@@ -46,7 +46,7 @@ def _see_private_packages() -> None:
     version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
     site.addsitedir(os.path.join(_prefix, "lib", version, "site-packages"))
     added = [folder for folder in sys.path if folder not in known]
-    real = [*site.getsitepackages(), site.getusersitepackages()]
+    real = set(map(os.path.abspath, [*site.getsitepackages(), site.getusersitepackages()]))
     at = next((at for at, folder in enumerate(known) if folder in real), len(known))
     sys.path[:] = known[:at] + added + known[at:]
     # An editable installation may bring a finder.
