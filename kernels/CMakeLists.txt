@@ -17,7 +17,8 @@ wavecheck_add_kernel_family(indexing SOURCES ${indexing_sources}
 
 if(WAVECHECK_EMULATOR)
   wavecheck_hip_objects(objects FLAVOR emu-gfx942 SOURCES ${attention_sources}
-    harness/targets/bench/emulated.cpp harness/targets/bench/emulated_kernels.hip)
+    kernels/attention/bench_entry.cpp harness/targets/bench/emulated.cpp
+    harness/targets/bench/emulated_kernels.hip)
   wavecheck_add_hip_module(bench_emulator FLAVOR emu-gfx942 FILE bench_emulator OBJECTS ${objects})
   set_target_properties(bench_emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WAVECHECK_MODULES_DIR}")
 endif()

@@ -52,7 +52,7 @@ template <typename T, typename Visit>
 [[gnu::always_inline]] inline void for_masked_lanes(LaneMask lanes, int width, const Visit& visit) {
   for (int base = 0; base < width; base += kLanesAtOnce, lanes >>= kLanesAtOnce) {
     const auto half = static_cast<T>(lanes);
-  WAVECHECK_INDEPENDENT_TURNS
+    WAVECHECK_INDEPENDENT_TURNS
     for (int i = 0; i < kLanesAtOnce; ++i)
       visit(base + i, (half & kLaneBits<T>[i]) == 0 ? T{0} : ~T{0});
   }

@@ -1,9 +1,10 @@
 // What wavecheck/bench/emulator calls beside HIP's own functions.
+#include <hip/hip_runtime_api.h>
+
 #include <cstdint>
 
 #include "harness/emulator/calls.hpp"
 #include "harness/emulator/emulator.hpp"
-#include "kernels/attention/attention.hpp"
 
 namespace emulator = wavecheck::emulator;
 
@@ -33,22 +34,6 @@ void bench_begin_call() {
 hipError_t bench_end_call() {
   emulator::end_call();
   return hipDeviceSynchronize();
-}
-
-/// Causal, over one sequence of fp16.
-hipError_t bench_attention(void* out, void* lse, void* q, void* k, void* v, void* offsets,
-                           int tokens, int heads, int size) {
-  using wavecheck::kernels::Scalar;
-  using wavecheck::kernels::Tensor;
-  const auto packed = [=](void* data) {
-    return Tensor{data, Scalar::f16, {3, {tokens, heads, size}, {heads * size, size, 1}}};
-  };
-  const Tensor bounds = {offsets, Scalar::i32, {1, {2}, {1}}};
-  wavecheck::kernels::AttentionOptions options;
-  options.window_right = 0;
-  return varlen_attention(
-      {packed(q), packed(k), packed(v), bounds, bounds, tokens, tokens}, options,
-      {packed(out), {lse, Scalar::f32, {2, {heads, tokens}, {tokens, 1}}}}, nullptr);
 }
 }
 #pragma GCC visibility pop
