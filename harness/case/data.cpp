@@ -302,9 +302,10 @@ HostTensor TensorData::whole() const {
   return tensor;
 }
 
-HostTensor make_input(const Case& subject, const TensorParameter& parameter) {
+HostTensor make_input(const Signature& signature, const Case& subject, std::string_view name) {
+  const TensorParameter& parameter = signature.tensor(name);
   HostTensor tensor = TensorData(subject, parameter).whole();
-  if (subject.has_row_patterns()) add_row_patterns(subject, parameter, tensor);
+  if (subject.has_row_patterns()) add_row_patterns(signature, subject, parameter, tensor);
   return tensor;
 }
 
@@ -312,7 +313,7 @@ HostTensors make_inputs(const Signature& signature, const Case& subject, Pass pa
   HostTensors inputs;
   for (const TensorSpec& tensor : subject.tensors) {
     if (!signature.prepare && !signature.is_given(tensor.name, pass)) continue;
-    inputs[tensor.name] = make_input(subject, signature.tensor(tensor.name));
+    inputs[tensor.name] = make_input(signature, subject, tensor.name);
   }
   if (!signature.prepare) return inputs;
   signature.prepare(signature, subject, inputs);

@@ -50,7 +50,7 @@ class TensorData {
 };
 
 /// The whole tensor, with the pattern of its rows if the case has one.
-HostTensor make_input(const Case& subject, const TensorParameter& parameter);
+HostTensor make_input(const Signature& signature, const Case& subject, std::string_view name);
 
 /// The tensors that `pass` is given, of a case that is not streamed. The backward pass is given
 /// all. So is the forward one if the signature prepares them, since it may compute one from any

@@ -92,11 +92,19 @@ bool takes_row_patterns(const TensorParameter& parameter, const TensorSpec& spec
   return parameter.fill == Fill::data && parameter.gradient_of.empty() && is_floating(spec.dtype);
 }
 
-void add_row_patterns(const Case& subject, const TensorParameter& parameter, HostTensor& tensor) {
+std::size_t patterned_place(const Signature& signature, const Case& subject) {
+  const TensorParameter& main = signature.main_tensor();
+  const TensorSpec& spec = subject.tensor(main.name);
+  return takes_row_patterns(main, spec) ? &spec - subject.tensors.data() : 0;
+}
+
+void add_row_patterns(const Signature& signature, const Case& subject,
+                      const TensorParameter& parameter, HostTensor& tensor) {
   const TensorSpec& spec = subject.tensor(parameter.name);
+  const TensorSpec& patterned = subject.tensors[patterned_place(signature, subject)];
   const bool is_chosen = subject.values == ValueMode::masked
                              ? &spec == &subject.tensors[subject.data_seed % subject.tensors.size()]
-                             : spec.shape.size() == subject.tensors.front().shape.size();
+                             : spec.shape.size() == patterned.shape.size();
   const bool takes_zeros =
       subject.values == ValueMode::zeros && parameter.fill == Fill::nonnegative;
   const bool lacks_masks = subject.values == ValueMode::masked && is_fp8(spec.dtype);

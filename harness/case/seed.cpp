@@ -36,6 +36,7 @@ constexpr std::string_view kNarrowingMark = "-for-";
 constexpr std::string_view kInt32OffsetsWord = "int32-offsets";
 constexpr std::string_view kNoSubnormalsWord = "no-subnormals";
 constexpr std::string_view kWithinMostWord = "most";
+constexpr std::string_view kSmallResultsWord = "small-results";
 static_assert(kDTypes.size() <= 8 * sizeof(Narrowing::dtypes));
 
 /// The cheap ones come first, and any stretch from the start is a fair mix.
@@ -97,7 +98,8 @@ Narrowing narrowing_named(std::string_view words) {
   const auto has = [&](std::string_view word) {
     return list.find(fmt::format("+{}+", word)) != std::string::npos;
   };
-  Narrowing narrowing{0, has(kInt32OffsetsWord), has(kNoSubnormalsWord), has(kWithinMostWord)};
+  Narrowing narrowing{0, has(kInt32OffsetsWord), has(kNoSubnormalsWord), has(kWithinMostWord),
+                      has(kSmallResultsWord)};
   for (const DTypeInfo& info : kDTypes) {
     if (has(info.name)) narrowing.dtypes |= Narrowing::bit_of(info.dtype);
   }
@@ -115,6 +117,7 @@ std::string Narrowing::suffix() const {
   add(int32_offsets, kInt32OffsetsWord);
   add(no_subnormals, kNoSubnormalsWord);
   add(within_most, kWithinMostWord);
+  add(small_results, kSmallResultsWord);
   return text;
 }
 

@@ -74,9 +74,10 @@ struct Narrowing {
   bool no_subnormals = false;
   bool within_most =
       false;  ///< It keeps to each dimension's `most`, as a case of the class `count`.
+  bool small_results = false;  ///< The size of the case bounds its results, as it does its inputs.
 
   bool operator==(const Narrowing&) const = default;
-  WAVECHECK_FIELDS(dtypes, int32_offsets, no_subnormals, within_most)
+  WAVECHECK_FIELDS(dtypes, int32_offsets, no_subnormals, within_most, small_results)
 
   static constexpr std::uint32_t bit_of(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
   [[nodiscard]] bool is_set() const { return *this != Narrowing{}; }

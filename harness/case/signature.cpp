@@ -149,6 +149,32 @@ const TensorParameter& Signature::tensor(std::string_view name) const {
   return find_named(tensors, "tensor", name);
 }
 
+const TensorParameter& Signature::main_tensor() const {
+  const TensorParameter& first = tensors.front();
+  // How many axes vary and how many may be long, each counted up to the two that make rows.
+  const auto merit = [&](const TensorParameter& tensor) {
+    constexpr std::int64_t kShort = 256;
+    if (tensor.when || tensor.shape_from || !tensor.gradient_of.empty()) return std::pair(0, 0);
+    int varying = 0;
+    int lengthy = 0;
+    for (const Expression& extent : tensor.shape) {
+      int axes = 0;
+      bool is_long = false;
+      for (const Dimension& dim : dims) {
+        if (!extent.mentions(dim.name)) continue;
+        axes = dim.entries && extent.text() == dim.name ? 2 : 1;
+        is_long |= dim.usual_most > kShort;
+      }
+      varying += axes;
+      lengthy += is_long ? axes : 0;
+    }
+    if (tensor.shape.size() < first.shape.size()) lengthy = 0;  // Such as a table of its pages.
+    return std::pair(std::min(varying, 2), std::min(lengthy, 2));
+  };
+  if (first.when || first.shape_from || merit(first) == std::pair(2, 2)) return first;
+  return *std::ranges::max_element(tensors, {}, merit);
+}
+
 bool Signature::has_choices() const {
   return std::ranges::any_of(results, &ResultParameter::is_choice);
 }
@@ -183,7 +209,16 @@ std::optional<Integers> shape_of(const TensorParameter& tensor, const Case& subj
 
 std::int64_t work_of(const Signature& signature, const Case& subject) {
   if (signature.work) return signature.work(subject);
-  return element_count(evaluate(signature.tensors.front().shape, subject));
+  return element_count(evaluate(signature.main_tensor().shape, subject));
+}
+
+std::int64_t largest_result(const Signature& signature, const Case& subject) {
+  std::int64_t most = 0;
+  for (const ResultParameter& result : signature.results) {
+    if (result.is_in(subject))
+      most = std::max(most, element_count(evaluate(result.shape, subject)));
+  }
+  return most;
 }
 
 DType dtype_of(const std::string& type, const Case& subject) {

@@ -200,7 +200,7 @@ struct Signature {
   std::vector<Dimension> dims;
   std::vector<TypeVariable> types;
   std::vector<Attribute> attributes = {};
-  std::vector<TensorParameter> tensors = {};  ///< The first is the main one: it sizes a case.
+  std::vector<TensorParameter> tensors = {};  ///< The first has the dtype that a target declares.
   std::vector<ResultParameter> results = {};
   std::vector<ResultParameter> gradients = {};
   std::vector<Limit> limits = {};
@@ -226,6 +226,9 @@ struct Signature {
   bool is_random = false;
 
   [[nodiscard]] const TensorParameter& tensor(std::string_view name) const;
+  /// The input that sizes a case and has its rows. It is the first, unless that is a scale, a
+  /// weight or a small table, and a later one has more axes that may be long.
+  [[nodiscard]] const TensorParameter& main_tensor() const;
   [[nodiscard]] const std::vector<ResultParameter>& results_of(Pass pass) const {
     return pass == Pass::forward ? results : gradients;
   }
@@ -250,6 +253,8 @@ Integers evaluate(const Shape& shape, const Case& subject);
 std::optional<Integers> shape_of(const TensorParameter& tensor, const Case& subject);
 /// 0 for an empty case.
 std::int64_t work_of(const Signature& signature, const Case& subject);
+/// The element count of the largest forward result of a settled case.
+std::int64_t largest_result(const Signature& signature, const Case& subject);
 /// `type` is a type variable of the case, or the name of a dtype.
 DType dtype_of(const std::string& type, const Case& subject);
 std::vector<DType> choices_for(const TypeVariable& variable, const Case& subject);

@@ -113,8 +113,8 @@ Traits trait_bit(std::string_view group, std::string_view name) {
 }
 
 Traits traits_of(const Signature& signature, const Case& subject, std::uint64_t most_blocks) {
-  const TensorSpec& main = subject.tensors.front();
-  Traits traits = trait_bit("dtype", name_of(main.dtype)) |
+  const TensorSpec& main = subject.tensor(signature.main_tensor().name);
+  Traits traits = trait_bit("dtype", name_of(subject.tensors.front().dtype)) |
                   trait_bit("values", name_of(subject.values)) |
                   trait_bit("strength", name_of(subject.strength)) |
                   boundary(work_of(signature, subject) == 0, "empty") |

@@ -149,6 +149,8 @@ std::optional<Narrowing> stand_in_for(Seed seed, Case subject, const Signature& 
     const Narrowing before = limits;
     if (outgrows_its_limits(seed, subject, signature)) {
       limits.within_most = true;
+    } else if (has_outsize_result(signature, seed, subject)) {
+      limits.small_results = true;
     } else if (!supports(support, subject.tensors.front().dtype)) {
       limits.dtypes = taken_dtypes(signature, support);
     } else if (!fits_demands(support, subject)) {

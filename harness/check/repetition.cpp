@@ -145,7 +145,8 @@ bool Repetition::can_repeat(const TensorParameter& parameter) const {
   const TensorSpec& tensor = question_.subject.tensor(parameter.name);
   const HostTensor& shortest = inputs_.at(tensor.name);
   if (parameter.fill == Fill::offsets || parameter.fill == Fill::computed)
-    return shortest.shape == tensor.shape && shortest == make_input(question_.subject, parameter);
+    return shortest.shape == tensor.shape &&
+           shortest == make_input(signature_, question_.subject, tensor.name);
   if (!parameter.range) return true;
   const IndexRange& range = *parameter.range;
   if (range.start.evaluate(shortest_) != range.start.evaluate(question_.subject) ||
@@ -225,12 +226,12 @@ HostTensors Repetition::inputs_of(const Case& longer, bool is_prepared) const {
   HostTensors inputs;
   for (const TensorSpec& tensor : longer.tensors) {
     const TensorParameter& parameter = signature_.tensor(tensor.name);
-    inputs[tensor.name] =
-        unrepeated_.contains(tensor.name)
-            ? make_input(longer, parameter)
-            : unfolded(is_prepared || parameter.range ? with_moved_indices(tensor.name, longer)
-                                                      : make_input(shortest_, parameter),
-                       input_folding(tensor), adds_zeros_to(tensor.name));
+    inputs[tensor.name] = unrepeated_.contains(tensor.name)
+                              ? make_input(signature_, longer, tensor.name)
+                              : unfolded(is_prepared || parameter.range
+                                             ? with_moved_indices(tensor.name, longer)
+                                             : make_input(signature_, shortest_, tensor.name),
+                                         input_folding(tensor), adds_zeros_to(tensor.name));
   }
   return inputs;
 }

@@ -21,7 +21,7 @@ const HostTensors& Trial::inputs() const {
   if (!std::exchange(lacks_upstream_, false)) return inputs_;
   for (const TensorSpec& tensor : subject_.tensors) {
     if (!inputs_.contains(tensor.name))
-      inputs_[tensor.name] = make_input(subject_, signature().tensor(tensor.name));
+      inputs_[tensor.name] = make_input(signature(), subject_, tensor.name);
   }
   return inputs_;
 }
@@ -31,7 +31,8 @@ const Support& Trial::support() const {
 }
 
 Question Trial::question(Pass pass) const {
-  const DType storage = subject_.tensors.front().dtype;
+  const DType main = subject_.tensor(signature().main_tensor().name).dtype;
+  const DType storage = is_floating(main) ? main : subject_.tensors.front().dtype;
   const bool in_storage = storage == DType::f64 || support().rounds_each_step;
   return {
       .signature = signature(),

@@ -29,6 +29,12 @@ const Integers kAlignedExtents{8, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024};
 /// Such a case is hundreds of times the work of the others.
 constexpr int kLandmarkPercent = 2;
 
+/// Released seeds fix these draws, so they go by the first tensor even if it is not the main one.
+std::int64_t drawn_work(const Signature& signature, const Case& subject) {
+  if (signature.work) return signature.work(subject);
+  return element_count(evaluate(signature.tensors.front().shape, subject));
+}
+
 /// Counts an extent of 0 as 1, so that the other extents of an empty tensor are bounded too.
 bool fits(const Signature& signature, const Case& subject, std::int64_t budget) {
   if (signature.work && signature.work(subject) > budget) return false;
@@ -126,6 +132,7 @@ void list_lengths(const Signature& signature, Case& subject) {
 }
 
 void extents(const Signature& signature, Plan plan, Case& subject) {
+  const TensorParameter& first = signature.tensors.front();
   std::vector<Slot> slots = slots_of(signature, subject);
   shuffle(slots);
   const auto landmark =
@@ -149,12 +156,11 @@ void extents(const Signature& signature, Plan plan, Case& subject) {
       set(slot, 1);
   }
   // Row length decides which path a kernel takes, so it gets first call on the budget.
-  std::ranges::stable_partition(slots,
-                                [&](const Slot& s) { return is_inner(signature, subject, s); });
+  std::ranges::stable_partition(slots, [&](const Slot& s) { return is_inner(first, subject, s); });
   std::vector<Slot> sharing;
   for (const Slot& slot : slots) {
     if (chance(slot.dim->zero_percent)) continue;  // It keeps its plainest extent.
-    const bool aligned = plan.aligned && is_inner(signature, subject, slot);
+    const bool aligned = plan.aligned && is_inner(first, subject, slot);
     if (plan.even && slot.dim->grows && !aligned) {
       sharing.push_back(slot);
       continue;
@@ -168,7 +174,7 @@ void extents(const Signature& signature, Plan plan, Case& subject) {
   grow_evenly(signature, plan, sharing, subject);
   std::vector<Slot> outer = slots;
   std::erase_if(outer, [&](const Slot& slot) {
-    return !slot.dim->grows || (plan.aligned && is_inner(signature, subject, slot));
+    return !slot.dim->grows || (plan.aligned && is_inner(first, subject, slot));
   });
   if (!plan.even && !outer.empty() && chance(70)) {
     const Slot slot = one_of(outer);
@@ -198,7 +204,7 @@ void typical_extents(const Signature& signature, std::int64_t work, Case& subjec
   constexpr int kMostSteps = 2000;
   for (int step = 0; step < kMostSteps && !slots.empty(); ++step) {
     copy_beside(signature, subject);
-    const std::int64_t now = work_of(signature, subject);
+    const std::int64_t now = drawn_work(signature, subject);
     const bool too_large = now >= 2 * work || !fits(signature, subject, 4 * work);
     if (!too_large && now >= work) return;
     const Slot slot = one_of(slots);
@@ -216,12 +222,12 @@ void grow(const Signature& signature, std::int64_t count, bool just_under, Case&
     return only.empty() ? !slot.dim->grows : slot.dim->name != only;
   });
   shuffle(slots);
-  const auto reached = [&] { return work_of(signature, subject) >= count; };
+  const auto reached = [&] { return drawn_work(signature, subject) >= count; };
   const auto outside = [&] { return !within_limits(signature, subject); };
   // Sometimes two extents share the growth, so that neither overflows and their product does.
   if (slots.size() > 1 && chance(40)) {
     const std::int64_t share = one_of({255, 4096, 65535, 65537});
-    if (work_of(signature, subject) * share < count) slots.back().in(subject) = share;
+    if (drawn_work(signature, subject) * share < count) slots.back().in(subject) = share;
   }
   for (const Slot& slot : slots) {
     const std::int64_t start = slot.of(subject);

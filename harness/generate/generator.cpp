@@ -47,11 +47,18 @@ constexpr int kEmptyPercent = 5;
 constexpr int kAlignedPercent = 40;
 constexpr int kEvenPercent = 25;
 
+/// How many times the budget of its inputs a result may take.
+constexpr std::int64_t kResultShare = 4;
+
+int most_size_bits(Tier tier) {
+  return tier == Tier::quick ? 16 : 20;
+}
+
 /// Sizes are spread evenly over the exponents from 2^5 up.
 std::int64_t budget_for(const Seed& seed) {
   if (seed.strength() != Strength::ordinary) return kOversizedBudget;
   constexpr int kLeast = 5;
-  const int most = seed.tier() == Tier::quick ? 16 : 20;
+  const int most = most_size_bits(seed.tier());
   return std::int64_t{1} << (kLeast + seed.size() * (most - kLeast + 1) / kSizes);
 }
 
@@ -124,6 +131,15 @@ Signature with_main_dtypes(Signature signature, std::uint32_t dtypes) {
     if (!variable.choices.empty()) return signature;
   }
   throw UsageError("no case of " + signature.name + " is drawn in the dtypes that the seed names");
+}
+
+Signature with_small_results(const Signature& signature) {
+  Signature bounded = signature;
+  bounded.work = [&signature](const Case& subject) {
+    return std::max(work_of(signature, subject),
+                    largest_result(signature, settle(signature, subject)) / kResultShare);
+  };
+  return bounded;
 }
 
 /// For an operator that declares no typical extents: every dimension that may be large gets some.
@@ -261,8 +277,18 @@ Case draw_any_case(const Signature& signature, const Seed& seed) {
 Case generate_case(const Signature& signature, const Seed& seed) {
   // The draws that led outside a target's limits would bias a stand-in, so it has its own.
   draw::Source source(seed.narrowing.is_set() ? mix(seed.bits, hash_text("stand-in")) : seed.bits);
-  if (seed.narrowing.dtypes == 0) return draw_any_case(signature, seed);
-  return draw_any_case(with_main_dtypes(signature, seed.narrowing.dtypes), seed);
+  const auto draw_from = [&](const Signature& from) {
+    return seed.narrowing.small_results ? draw_any_case(with_small_results(from), seed)
+                                        : draw_any_case(from, seed);
+  };
+  if (seed.narrowing.dtypes == 0) return draw_from(signature);
+  return draw_from(with_main_dtypes(signature, seed.narrowing.dtypes));
+}
+
+bool has_outsize_result(const Signature& signature, const Seed& seed, const Case& subject) {
+  return seed.theme == Theme::none && !seed.narrowing.small_results && !subject.is_large() &&
+         subject.literal.empty() &&
+         largest_result(signature, subject) > kResultShare << most_size_bits(seed.tier());
 }
 
 }  // namespace wavecheck

@@ -91,8 +91,9 @@ class Extents {
     std::vector<Slot> declared = left_;
     std::erase_if(declared, [](const Slot& slot) { return !slot.dim->typical; });
     std::erase_if(left_, [](const Slot& slot) { return slot.dim->typical.has_value(); });
-    std::ranges::stable_partition(
-        declared, [&](const Slot& slot) { return is_inner(signature_, subject_, slot); });
+    std::ranges::stable_partition(declared, [&](const Slot& slot) {
+      return is_inner(signature_.main_tensor(), subject_, slot);
+    });
     for (const Slot& slot : declared) raise(slot, typical_range(signature_, subject_, slot).least);
     // That much may take a larger budget, but growing need not.
     budget_ = std::min<std::int64_t>(budget_, 1 << 18);
@@ -115,7 +116,7 @@ class Extents {
       const bool is_last = !slot.entry || *slot.entry + 1 == subject_.list(slot.dim->name).size();
       const bool is_length = slot.dim->zero_percent > 0;
       return !slot.dim->grows || most_of(slot) < length || (is_length && !is_last) ||
-             (main_shape().size() > 1 && is_inner(signature_, subject_, slot));
+             (main_shape().size() > 1 && is_inner(signature_.main_tensor(), subject_, slot));
     });
     if (slots.empty()) return;
     twins_ = with_twins;
@@ -133,7 +134,7 @@ class Extents {
 
  private:
   [[nodiscard]] Integers main_shape() const {
-    return shape_of(signature_.tensors.front(), subject_).value_or(Integers{});
+    return shape_of(signature_.main_tensor(), subject_).value_or(Integers{});
   }
 
   [[nodiscard]] std::int64_t most_of(const Slot& slot) const {
@@ -244,7 +245,7 @@ void choose_types(const Signature& signature, const Seed& seed, Case& subject) {
 
 /// Lists get two entries where they give all the axes, or are lengths, and otherwise one.
 void choose_list_lengths(const Signature& signature, Case& subject) {
-  const Shape& main = signature.tensors.front().shape;
+  const Shape& main = signature.main_tensor().shape;
   for (const Dimension& dim : signature.dims) {
     const std::int64_t plainest =
         std::max<std::int64_t>(Slot{&dim}.plainest(), dim.entries ? 1 : 0);
@@ -264,7 +265,7 @@ void choose_list_lengths(const Signature& signature, Case& subject) {
 
 /// Masks go to the main tensor, and in every third variant to the last that can take them.
 void choose_masked_tensor(const Signature& signature, int variant, Case& subject) {
-  std::uint32_t place = 0;
+  auto place = static_cast<std::uint32_t>(patterned_place(signature, subject));
   for (std::uint32_t i = 0; i < subject.tensors.size() && variant % 3 == 2; ++i) {
     if (takes_row_patterns(signature.tensor(subject.tensors[i].name), subject.tensors[i]))
       place = i;

@@ -63,7 +63,7 @@ void lengthen(const Signature& signature, const Slot& slot, std::int64_t wanted,
 
 /// A list gets three entries if it gives all the axes, two if it holds lengths, and otherwise one.
 void fix_list_lengths(const Signature& signature, Case& subject) {
-  const Shape& main = signature.tensors.front().shape;
+  const Shape& main = signature.main_tensor().shape;
   for (const Dimension& dim : signature.dims) {
     const std::int64_t plainest = Slot{&dim}.plainest();
     subject.dims[dim.name] = plainest;
@@ -249,8 +249,7 @@ Case axis_case(const Signature& signature, const Seed& seed) {
   plan.aligned = chance(40);
   for (const Slot& slot : slots_of(signature, subject)) {
     const std::int64_t plainest = slot.of(subject);
-    const bool is_vector = plan.aligned && !signature.tensors.front().shape.empty() &&
-                           is_inner(signature, subject, slot);
+    const bool is_vector = plan.aligned && is_inner(signature.main_tensor(), subject, slot);
     const std::int64_t wanted = is_vector ? 8 : between(2, 4);
     slot.in(subject) = std::max(plainest, std::min(wanted, slot.dim->usual_most));
     if (!within_limits(signature, subject)) slot.in(subject) = plainest;

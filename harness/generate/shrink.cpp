@@ -213,7 +213,9 @@ class Shrinker {
     if (slots.empty()) return;
     const Slot& largest =
         *std::ranges::max_element(slots, {}, [&](auto s) { return s.of(subject_); });
-    const auto count = [](const Case& c) { return element_count(c.tensors.front().shape); };
+    const auto count = [&](const Case& c) {
+      return element_count(c.tensor(signature_.main_tensor().name).shape);
+    };
     for (const Slot& slot : slots) {
       if (&slot == &largest || slot.of(subject_) <= slot.plainest()) continue;
       offer([&](Case& c) {

@@ -26,9 +26,10 @@ struct Slot {
   }
 };
 
-/// Whether the slot has a part in the main tensor's last axis.
-inline bool is_inner(const Signature& signature, const Case& subject, const Slot& slot) {
-  const Expression& last = signature.tensors.front().shape.back();
+/// Whether the slot has a part in the tensor's last axis.
+inline bool is_inner(const TensorParameter& tensor, const Case& subject, const Slot& slot) {
+  if (tensor.shape.empty()) return false;
+  const Expression& last = tensor.shape.back();
   if (!slot.entry) return last.mentions(slot.dim->name);
   return last.text() == slot.dim->name && *slot.entry + 1 == subject.list(slot.dim->name).size();
 }
@@ -37,7 +38,7 @@ inline bool is_inner(const Signature& signature, const Case& subject, const Slot
 inline Interval typical_range(const Signature& signature, const Case& subject, const Slot& slot) {
   constexpr std::int64_t kShortestRow = 32;
   Interval range = slot.dim->typical.value();
-  if (slot.entry && is_inner(signature, subject, slot))
+  if (slot.entry && is_inner(signature.tensors.front(), subject, slot))
     range.least = std::max(range.least, kShortestRow);
   return range;
 }

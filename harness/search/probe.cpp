@@ -18,7 +18,7 @@ class ProbeTensors final : public Allocator {
     for (const TensorSpec& tensor : subject.tensors) {
       // Host code may well follow offsets and indices.
       if (!values_.contains(tensor.name) && !is_floating(tensor.dtype))
-        values_[tensor.name] = make_input(subject, signature.tensor(tensor.name));
+        values_[tensor.name] = make_input(signature, subject, tensor.name);
       inputs_[tensor.name] =
           values_.contains(tensor.name) ? filled(tensor) : blank(tensor, is_read);
     }

@@ -65,8 +65,7 @@ std::optional<Case> Space::thinned(const Case& subject, std::int64_t first,
     for (const Slot& slot : slots_of(signature_, c)) {
       std::int64_t extent = 0;  // Spare rows and the like.
       if (slot.entry || slot.dim->zero_percent == 0) {
-        const bool is_row =
-            !signature_.tensors.front().shape.empty() && is_inner(signature_, c, slot);
+        const bool is_row = is_inner(signature_.main_tensor(), c, slot);
         extent = is_row ? inner : std::exchange(outer, 1);
       }
       slot.in(c) = std::max(std::min(extent, slot.dim->usual_most), slot.dim->least);
@@ -99,10 +98,8 @@ std::vector<Slot> Space::slots(const Case& subject) const {
 }
 
 std::int64_t Space::size(const Case& subject) const {
-  std::int64_t most = std::max(subject.largest_count(), work_of(signature_, subject));
-  for (const ResultParameter& result : signature_.results)
-    most = std::max(most, element_count(evaluate(result.shape, subject)));
-  return most;
+  return std::max(
+      {subject.largest_count(), work_of(signature_, subject), largest_result(signature_, subject)});
 }
 
 std::string name_of(const Slot& slot) {

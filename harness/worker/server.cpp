@@ -14,6 +14,7 @@
 #include "harness/check/properties/conventional.hpp"
 #include "harness/check/properties/property.hpp"
 #include "harness/devices/catalog.hpp"
+#include "harness/generate/generator.hpp"
 #include "harness/generate/oversized.hpp"
 #include "harness/generate/shrink.hpp"
 #include "harness/search/probe.hpp"
@@ -39,7 +40,8 @@ std::uint32_t weight_of(const Signature& signature, const Case& subject, const D
   // A GPU runs every block of a sampled case, in turns with the other workers.
   if (subject.strength == Strength::sampled)
     return device.info().runs_samples ? 1 : 4 + (subject.largest_count() >> 31);
-  const std::int64_t size = std::max(subject.largest_count(), work_of(signature, subject));
+  const std::int64_t size = std::max(
+      {subject.largest_count(), work_of(signature, subject), largest_result(signature, subject)});
   constexpr std::int64_t kMostWeight = 1 << 24;
   return (subject.strength == Strength::timed ? kTimedWeight : 1) +
          std::min(size / kElementsPerTimeout, kMostWeight);
@@ -245,8 +247,11 @@ protocol::Checked Server::check_one(const protocol::Source& source, const protoc
   }
   const Operator& op = implemented(subject.op, subject.literal);
   if (const Seed* seed = std::get_if<Seed>(&source);
-      seed != nullptr && outgrows_its_limits(*seed, subject, op.signature)) {
-    protocol::Checked declined{{.message = "the case is past the `most` of a dimension"}};
+      seed != nullptr && (outgrows_its_limits(*seed, subject, op.signature) ||
+                          has_outsize_result(op.signature, *seed, subject))) {
+    protocol::Checked declined{{.message = subject.is_streamed()
+                                               ? "the case is past the `most` of a dimension"
+                                               : "a result is too large for this tier"}};
     declined.stand_in =
         stand_in_for(*seed, subject, op.signature, target_->operators().at(subject.op));
     return declined;
@@ -288,7 +293,7 @@ protocol::Checked Server::check_one(const protocol::Source& source, const protoc
   checked.kernels = kernel_news();
   const Support& support = target_->operators().at(subject.op);
   if (supports(support, subject.tensors.front().dtype) && fits_demands(support, subject)) {
-    checked.work = work_of(op.signature, subject);
+    checked.work = largest_result(op.signature, subject) > 0 ? work_of(op.signature, subject) : 0;
     checked.dtype = declared_dtype_apart(support, op.signature, subject);
   }
   if (const Seed* seed = std::get_if<Seed>(&source);

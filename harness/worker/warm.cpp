@@ -21,11 +21,12 @@ std::vector<Case> candidates(const Signature& signature, const Support& support)
     if (seed.strength() != Strength::ordinary) continue;
     Case subject =
         adapted_to(support, signature, with_dense_layouts(generate_case(signature, seed)));
-    if (work_of(signature, subject) > 0 && supports(support, subject.tensors.front().dtype))
+    if (work_of(signature, subject) > 0 && largest_result(signature, subject) > 0 &&
+        supports(support, subject.tensors.front().dtype))
       cases.push_back(std::move(subject));
   }
   std::ranges::stable_sort(cases, {}, [&](const Case& subject) {
-    return std::max(work_of(signature, subject), kSmallWork);
+    return std::max({work_of(signature, subject), largest_result(signature, subject), kSmallWork});
   });
   return cases;
 }

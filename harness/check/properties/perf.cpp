@@ -165,7 +165,7 @@ Outcome check_perf(Trial& trial, Pass pass) {
     throw Unavailable("the case is too small to fill this device");
   }
   Contender own(trial, subject, pass);
-  const TensorSpec& main = subject.tensors.front();
+  const TensorSpec& main = subject.tensor(trial.signature().main_tensor().name);
   const std::size_t rounds = device.info().models_cost ? 1 : kRounds;
   PassCost& cost = trial.costs.emplace_back(
       PassCost{pass, fmt::format("{} {}", name_of(main.dtype), list_text(main.shape)),

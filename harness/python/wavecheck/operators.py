@@ -58,7 +58,7 @@ class Operator:
     limits: Mapping[str, int] = field(default_factory=dict)
     """Formulas, and the most that each may be."""
     work: str | None = None
-    """A formula for what a case costs, if that is not the size of its first tensor."""
+    """A formula for what a case costs, if that is not the size of its main tensor."""
     bound: Bound | None = None
     prepare: Callable[..., Mapping[str, Any]] | None = None
     """Returns replacements for generated tensors, by name: indices in range, say."""

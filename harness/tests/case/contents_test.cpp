@@ -25,6 +25,12 @@ Integers drawn_indices(const IndexRange& range, std::int64_t n, const Integers& 
   return all;
 }
 
+std::vector<double> values_of(const Case& subject, const TensorParameter& parameter) {
+  const Signature signature{
+      .name = "", .summary = "", .dims = {}, .types = {}, .tensors = {parameter}};
+  return make_input(signature, subject, parameter.name).widened();
+}
+
 bool has_no_twins(Integers entries) {
   std::erase(entries, -1);
   return std::set(entries.begin(), entries.end()).size() == entries.size();
@@ -85,7 +91,7 @@ TEST(ValueRanges, HoldAfterRoundingInEveryMode) {
         TensorParameter parameter{"x", "T", {}, fill};
         parameter.least = 0.1;
         parameter.most = 0.999;
-        return std::ranges::all_of(make_input(subject, parameter).widened(), holds);
+        return std::ranges::all_of(values_of(subject, parameter), holds);
       };
       EXPECT_TRUE(all_of(Fill::nonnegative, [](double x) { return !(x < 0); })) << mode;
       EXPECT_TRUE(all_of(Fill::positive, [](double x) { return !(x <= 0); })) << mode;
@@ -98,8 +104,7 @@ TEST(ValueRanges, HoldAfterRoundingInEveryMode) {
 TEST(Fp8Inputs, HoldTheLargestCodesAndNan) {
   for (const DType dtype : {DType::e4m3fn, DType::e4m3fnuz, DType::e5m2, DType::e5m2fnuz}) {
     const auto values_in = [&](ValueMode mode) {
-      return make_input({"", {}, {}, {}, {{"x", dtype, {256, 2}, {}}}, mode}, {"x", "T", {}})
-          .widened();
+      return values_of({"", {}, {}, {}, {{"x", dtype, {256, 2}, {}}}, mode}, {"x", "T", {}});
     };
     const auto [least, most] = std::ranges::minmax(values_in(ValueMode::wide));
     EXPECT_EQ(least, -largest_finite(dtype));

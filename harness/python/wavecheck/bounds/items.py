@@ -86,7 +86,10 @@ def few_items(reference: Reference, elements: int) -> Items | None:
     """Along the main tensor's first axis that has many, if they do not depend on each other."""
     if any(result.least_extents for result in reference.operator.results):
         return None
-    main = reference.operator.tensors[0]
+    main = max(  # The first that has rows, and not a scale or a weight that comes before it.
+        (tensor for tensor in reference.operator.tensors if tensor.name in reference.stored),
+        key=lambda tensor: min(sum(n > 1 for n in reference.stored[tensor.name].shape), 2),
+    )
     tensor = reference.stored[main.name]
     for (dim, entry), extent in zip(_axes(main, reference), tensor.shape, strict=True):
         count = max(elements * extent // max(tensor.numel(), 1), 2)
