@@ -102,6 +102,30 @@ bool is_cliff(Device& device, Contender& own, Contender& other) {
   return suspected && race();
 }
 
+/// The emulator is given a sixteenth of a GPU's work. A case that is slow only because its few
+/// batch items leave the device idle would not be slow there, so the pair is tried with more.
+bool needs_only_more_items(const Trial& trial, const Case& slow, const Case& fast, Pass pass) {
+  const Signature& signature = trial.signature();
+  const std::string& batch = signature.streams_along;
+  if (!trial.bench().device.info().models_cost || batch.empty()) return false;
+  const Dimension& dim = find_named(signature.dims, "dimension", batch);
+  if (dim.entries || slow.integer(batch) >= fast.integer(batch)) return false;
+  return std::ranges::any_of(std::array{4, 16}, [&](std::int64_t factor) {
+    std::array pair{slow, fast};
+    for (Case& subject : pair) {
+      subject.dims[batch] = subject.integer(batch) * factor;
+      subject = settle(signature, subject);
+      if (subject.integer(batch) > dim.usual_most || !within_limits(signature, subject))
+        return false;
+    }
+    Contender first(trial, pair[0], pass);
+    Contender second(trial, pair[1], pass);
+    first.measure();
+    second.measure();
+    return first.times(second) < kCliff;
+  });
+}
+
 /// Copies 16 MiB, in pieces that each reuse the same `bytes` of memory.
 double time_copies(Device& device, std::size_t bytes) {
   constexpr std::size_t kTotal = std::size_t{16} << 20U;
@@ -189,7 +213,9 @@ Outcome check_perf(Trial& trial, Pass pass) {
     cost.neighbours.push_back(
         {change_between(subject, neighbour), other.seconds(),
          own_is_slow ? 1 / std::max(own.times(other), 1.0) : std::max(other.times(own), 1.0)});
-    if (!is_steep) continue;
+    if (!is_steep || needs_only_more_items(trial, own_is_slow ? subject : neighbour,
+                                           own_is_slow ? neighbour : subject, pass))
+      continue;
     trial.rival = {neighbour};
     cliff = fmt::format(
         "{}, the {} case costs {:.1f} times as much {} as the {}\nfirst:  {}\nsecond: {}",
