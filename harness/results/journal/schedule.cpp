@@ -13,6 +13,7 @@ constexpr std::uint64_t kTimedPlace = 2;
 /// A plain fault is cheaper to shrink from a small case, so those come first. But a time limit
 /// should not cut the model cases off.
 constexpr std::uint64_t kRoundsBeforeModels = 200;
+constexpr std::uint64_t kRoundsBeforeModelsUnderTime = 20;
 
 }  // namespace
 
@@ -32,7 +33,9 @@ Schedule::Schedule(const Plan& plan) : plan_(plan) {
       listed_.push_back({.lane = lane, .seed = seed.bits, .index = index++});
   }
   const std::uint64_t rounds = plan.cases.value_or(kRoundsBeforeModels);
-  before_models_ = std::min(rounds, kRoundsBeforeModels) * plan.lanes.size();
+  before_models_ =
+      (plan.cases ? std::min(rounds, kRoundsBeforeModels) : kRoundsBeforeModelsUnderTime) *
+      plan.lanes.size();
   for (std::size_t lane = 0; lane < plan.lanes.size(); ++lane) {
     const Lane& of = plan.lanes[lane];
     const std::uint64_t first =

@@ -143,6 +143,16 @@ TEST(History, AShardThatChecksNothingOfManyCasesIsIncomplete) {
   EXPECT_EQ(report_of(plan, entries).status(), Status::incomplete);
 }
 
+TEST(Schedule, ReachesTheModelCasesEarlyIfOnlyTimeEndsTheRun) {
+  Plan plan = small_plan();
+  plan.cases.reset();
+  plan.lanes[0].model_cases = 1;
+  Schedule schedule(plan);
+  int before = 0;
+  while (schedule.next().value().theme == Theme::none) ++before;
+  EXPECT_LE(before, 20 * plan.lanes.size());
+}
+
 TEST(Schedule, ShardsOfAnyCountSplitEveryKindOfCaseExactly) {
   Plan plan = small_plan();
   plan.tier = Tier::release;
