@@ -63,10 +63,20 @@ bool is_python_target(const std::string& target) {
 }
 
 void check_target(const std::string& target, const std::filesystem::path& modules) {
+  std::error_code error;
   if (!is_path_target(target)) {
-    index_of_name("target", target, names_of(named_targets(modules)));
-  } else if (std::error_code error; !std::filesystem::is_regular_file(target, error)) {
+    std::vector<std::string> known = names_of(named_targets(modules));
+    if (contains(known, target)) return;
+    if (std::filesystem::is_regular_file(target + ".py", error)) known = {target + ".py"};
+    throw unknown_name("target", target, known);
+  }
+  if (!std::filesystem::is_regular_file(target, error)) {
     throw UsageError("the target '" + printable(target) + "' is not a file");
+  }
+  if (matches_any({"*.cu", "*.hip", "*.cpp", "*.cc"}, target)) {
+    throw UsageError("the target '" + printable(target) +
+                     "' is source code; name a Python file that builds it with wavecheck.load, as "
+                     "the tutorial's check.py does");
   }
 }
 

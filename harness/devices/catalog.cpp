@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <array>
 #include <charconv>
@@ -118,6 +119,14 @@ DeviceName parse_device(std::string_view text) {
     if (const auto index = parse_index(text.substr(colon + 1))) return gpu(backend, *index);
     throw UsageError(fmt::format("the device '{}' needs a GPU's number, as in {}:0",
                                  printable(text), backend.name));
+  }
+  // The nearest spelling to a card's name is some other chip.
+  const std::string card(text.substr(colon == std::string_view::npos ? 0 : colon + 1));
+  for (const emulator::Profile& profile : emulator::profiles()) {
+    if (strcasecmp(card.c_str(), std::string(profile.product).c_str()) == 0) {
+      throw UsageError(fmt::format("unknown device '{}'; an emulated {} is '{}'", printable(text),
+                                   profile.product, emulated(profile.name).text()));
+    }
   }
   throw unknown_name("device", text, spellings);
 }

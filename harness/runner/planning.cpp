@@ -30,7 +30,8 @@ std::vector<std::string> select_operators(const RunOptions& options,
   for (const std::string& glob : globs) {
     const auto matches = [&](const std::string& op) { return matches_glob(glob, op); };
     if (std::ranges::none_of(known, matches)) {
-      const UsageError unknown = unknown_name("operator", glob, known);
+      const UsageError unknown = unknown_name(
+          "operator", glob, is_path_target(options.target) ? catalog.implemented : known);
       if (glob.find('.') == std::string::npos || options.target == "torch" ||
           !torch_source_of(options.target).empty())
         throw UsageError(unknown);

@@ -194,6 +194,11 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   const protocol::Catalog catalog = worker.catalog();
   for (const std::string& property : options.properties)
     find_named(catalog.properties, "property", property);
+  if (origin.seed && options.setup.target.empty() && !contains(names_of(catalog.operators), op)) {
+    throw UsageError(fmt::format(
+        "a seed records no target, and the default one has no operator '{}': add --target",
+        printable(op)));
+  }
 
   Case subject =
       origin.seed ? worker.resolve(*origin.seed) : admitted(worker, {origin.file, recorded});

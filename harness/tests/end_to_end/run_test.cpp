@@ -115,6 +115,8 @@ TEST_F(Running, AWrongCallGetsOneLine) {
   scratch.write("bad/a.json", R"({"format":1,"op":"roll","dims":{"n":[-3]}})");
   scratch.write("typo/a.json", R"({"format":1,"op":"roll","dims":{},"devices":["emu:gfx924"]})");
   scratch.write("text.so", "not a library");
+  scratch.write("kernel.cu", "");
+  scratch.write("check.py", "");
   const std::vector<std::tuple<std::string, int, std::string>> calls{
       {"runn", 2, "did you mean 'run'"},
       {"", 2, "name a command"},
@@ -125,6 +127,10 @@ TEST_F(Running, AWrongCallGetsOneLine) {
       {"run --target none.so", 2, "is not a file"},
       {"run --target text.so", 2, "cannot load the target"},
       {"run --device emu:gfx943", 2, "did you mean 'emu:gfx942'"},
+      {"run --device emu:mi300x", 2, "an emulated MI300X is 'emu:gfx942'"},
+      {"run --target kernel.cu", 2, "is source code"},
+      {"run --target check", 2, "did you mean 'check.py'"},
+      {"replay mine/2/0bf067c362fdc89a", 2, "add --target"},
       {"run --device cuda:99", 3, "cuda:99"},
       {"run --device emu:gfx942 --limits gfx942", 2, "--limits is for cuda"},
       {"run --tier nighty", 2, "did you mean 'nightly'"},

@@ -35,7 +35,7 @@ TARGET = """
 
     @declare("a[m]: const, b[n]: const -> y[m, n]", lambda a, b: a[:, None] * b)
     def outer(a, b, m, n):
-        assert m * n <= 2**18
+        assert m * n <= 2**19
         return a[:, None] * b
 """
 
