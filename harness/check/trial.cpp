@@ -141,11 +141,14 @@ Trial Trial::variant(Case subject, HostTensors inputs) const {
 Case Trial::smoothed_subject() const {
   Case smooth = subject_;
   smooth.values = ValueMode::normal;
+  // A target's declaration concerns the first tensor, whose dtype may be fixed, as a scale's is.
+  const bool is_fixed = !subject_.types.contains(signature().tensors.front().type);
   for (const TypeVariable& variable : signature().types) {
-    if (variable.name != signature().tensors.front().type) continue;
+    if (variable.name != (is_fixed ? "T" : signature().tensors.front().type)) continue;
     DType& widest = smooth.types[variable.name];
     for (const DType dtype : variable.choices) {
-      if (supports(support(), dtype) && info_of(dtype).precision > info_of(widest).precision) {
+      if ((is_fixed || supports(support(), dtype)) &&
+          info_of(dtype).precision > info_of(widest).precision) {
         widest = dtype;
       }
     }

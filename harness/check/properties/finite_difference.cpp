@@ -112,8 +112,8 @@ Outcome check_direction(Trial& trial, std::uint64_t direction) {
           "mismatch", "direction",
           fmt::format("along a random direction in {}, the loss changes by {:.6g}, but the "
                       "gradient predicts {:.6g} +/- {:.2g}",
-                      name_of(trial.subject().tensors.front().dtype), measured.target.sum,
-                      predicted.target.sum, tolerance));
+                      name_of(dtype_of(trial.signature().gradients.front().type, trial.subject())),
+                      measured.target.sum, predicted.target.sum, tolerance));
     }
     if (predicted.target.resolves(tolerance)) return Outcome::passed;
     if (!predicted.target.resolves(rounding)) break;

@@ -33,6 +33,11 @@ TARGET = """
             raise NotImplementedError("too large")
         return scale * x
 
+    @wavecheck.operator("gain[]: fp32 const, x[rows, n] -> y[rows, n]",
+                        reference=lambda gain, x: gain * x.tanh())
+    def fixed_first(gain, x):
+        return (gain * x.float().tanh()).to(x.dtype)
+
     @declare("a[m]: const, b[n]: const -> y[m, n]", lambda a, b: a[:, None] * b)
     def outer(a, b, m, n):
         assert m * n <= 2**19
@@ -53,6 +58,10 @@ def test_the_rows_get_the_values_and_sizes_of_models(ran):
 def test_the_first_tensor_may_be_a_scalar(ran):
     assert "not checked in scalar_first on cpu: values" not in ran.out
     assert ran.result("scalar_first")["passed"] > 30
+
+
+def test_finite_differences_are_taken_in_fp32_although_the_first_dtype_is_fixed(ran):
+    assert ran.result("fixed_first")["inconclusive"] < ran.result("fixed_first")["passed"]
 
 
 def test_a_target_that_takes_only_tiny_tensors_is_not_checked(ran):
