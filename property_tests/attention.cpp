@@ -128,8 +128,10 @@ Signature signature() {
   };
 }
 
-const OperatorRegistration kAttention(
-    {signature(), varlen_attention_reference(), {}, batch_along("lengths_q")});
+const OperatorRegistration kAttention({.signature = signature(),
+                                       .oracle = varlen_attention_reference(),
+                                       .rebatch = batch_along("lengths_q"),
+                                       .stores_steps = true});
 
 }  // namespace
 }  // namespace wavecheck

@@ -23,10 +23,7 @@ def flash_contract(
     aligned = [] if torch.version.hip else ["aligned"]
     layouts = {name: [*rows, *aligned] for name in "qkv"} | {"grad": aligned}
     layouts |= {"cu_q": ["contiguous"], "cu_k": ["contiguous"]}
-    declare = supports(
-        dtypes=["fp16", "bf16"], layouts=layouts, forms={"lse": lse}, rounds_each_step=True
-    )
-    return declare(function)
+    return supports(dtypes=["fp16", "bf16"], layouts=layouts, forms={"lse": lse})(function)
 
 
 def flash_attn(*, triton: bool) -> Functions:
