@@ -51,22 +51,28 @@ class ByteSet {
   /// Calls `visit(line, bits)` for the lines that have any.
   template <typename Visit>
   void for_each_word(const Visit& visit) const {
-    for (std::uint64_t number = 0; number < tables_.size() * kPagesATable; ++number) {
-      const Page* lines = find(number);
-      for (std::uint64_t i = 0; lines != nullptr && i < kLines; ++i) {
-        if ((*lines)[i] != 0) visit((number * kLines) + i, (*lines)[i]);
+    for_each_page([&](std::uint64_t number, const Page& lines) {
+      for (std::uint64_t i = 0; i < kLines; ++i) {
+        if (lines[i] != 0) visit((number * kLines) + i, lines[i]);
       }
-    }
+    });
   }
 
   void add(const ByteSet& other) {
-    other.for_each_word([&](auto line, auto bits) { page(line / kLines)[line % kLines] |= bits; });
+    other.for_each_page([&](std::uint64_t number, const Page& theirs) {
+      Page& own = page(number);
+      for (std::uint64_t i = 0; i < kLines; ++i) own[i] |= theirs[i];
+    });
   }
 
   [[nodiscard]] bool meets(const ByteSet& other) const {
+    if (tables_.empty()) return false;
     std::uint64_t met = 0;
-    if (!tables_.empty())
-      other.for_each_word([&](auto line, auto bits) { met |= word(line) & bits; });
+    other.for_each_page([&](std::uint64_t number, const Page& theirs) {
+      const Page* own = find(number);
+      if (own == nullptr) return;
+      for (std::uint64_t i = 0; i < kLines; ++i) met |= (*own)[i] & theirs[i];
+    });
     return met != 0;
   }
 
@@ -104,6 +110,13 @@ class ByteSet {
     const std::uint64_t table = number / kPagesATable;
     if (table >= tables_.size() || !tables_[table]) return nullptr;
     return (*tables_[table])[number % kPagesATable].get();
+  }
+
+  template <typename Visit>
+  void for_each_page(const Visit& visit) const {
+    for (std::uint64_t number = 0; number < tables_.size() * kPagesATable; ++number) {
+      if (const Page* lines = find(number)) visit(number, *lines);
+    }
   }
 
   Page& page(std::uint64_t number) {

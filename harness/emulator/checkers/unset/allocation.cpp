@@ -1,6 +1,7 @@
 #include "harness/emulator/checkers/unset/allocation.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <span>
 
@@ -104,6 +105,14 @@ void UnsetAllocation::set_page(uint64_t page) {
   pages_[page].has_unset = false;
 }
 
+void UnsetAllocation::back(uint64_t page) const {
+  // A read would map the system's page of zeros. The store that as a rule follows would then fault
+  // again, and interrupt every other thread to flush its TLB.
+  unsigned char zero = 0;
+  std::atomic_ref(*reinterpret_cast<unsigned char*>(allocation_.data + (page * kPageBytes)))
+      .compare_exchange_strong(zero, 0);
+}
+
 [[gnu::noinline]] void UnsetAllocation::open_page(uint64_t page, Turn now) {
   Page& state = pages_[page];
   const bool first = state.opened == 0;
@@ -116,6 +125,7 @@ void UnsetAllocation::set_page(uint64_t page) {
     // backed.
     intact = allocation_.resident_bytes(page * kPageBytes, length(page)) == 0;
     // One that is swapped out is not backed either.
+    if (intact) back(page);
     intact = intact && sums(page).contents == 0;
   } else {
     const Sums now_held = sums(page);

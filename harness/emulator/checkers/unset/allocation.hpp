@@ -86,6 +86,7 @@ class UnsetAllocation {
   void open_page(std::uint64_t page, Turn now);
   void lay_out(std::uint64_t page);
   void set_page(std::uint64_t page);
+  void back(std::uint64_t page) const;
   void poison(std::uint64_t page);
 
   const Allocation& allocation_;
