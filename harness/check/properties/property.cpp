@@ -170,7 +170,7 @@ Verdict run_properties(const Bench& bench, const Operator& op, const Case& subje
   shorten(verdict.message, verdict.outcome == Outcome::failed ? kLongestMessage : kLongestReason);
   shorten(verdict.site, kLongestReason);
   shorten(verdict.left_out_because, kLongestReason);
-  verdict.most_blocks = trial.most_blocks();
+  verdict.most_blocks = std::max(verdict.most_blocks, trial.most_blocks());
   verdict.bound_used = std::max(verdict.bound_used, trial.bound_used);
   verdict.rival = trial.rival;
   verdict.costs = trial.costs;

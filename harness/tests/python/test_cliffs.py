@@ -55,3 +55,15 @@ def test_only_a_cliff_that_a_larger_batch_keeps_is_reported(shop):
     ran = shop.run(target, *options, device=EMULATED, cases=0)
     assert [(each["op"], each["kind"]) for each in ran.findings] == [("in_pieces", "cliff")], ran
     assert ran.result("at_once")["passed"] == 1
+
+
+@needs_emulator
+def test_a_timed_case_counts_the_launches_that_checked_its_values(shop):
+    shop.write("rows.hip", KERNEL)
+    case = {"format": 1, "op": "at_once", "dims": {"rows": 1024, "n": 1024}, "strength": "timed"}
+    (shop.folder / "saved").mkdir()
+    shop.write("saved/case.json", json.dumps(case))
+    options = ["--op", "at_once", "--saved", "saved", "--property", "launch", "--property", "perf"]
+    ran = shop.run(shop.write("target.py", TARGET), *options, device=EMULATED, cases=0)
+    assert "1 case in" in ran.out
+    assert "launched no kernel" not in ran.out
