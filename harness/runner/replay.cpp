@@ -195,9 +195,9 @@ Replayed replay(const Installation& installation, const ReplayOptions& options,
   for (const std::string& property : options.properties)
     find_named(catalog.properties, "property", property);
   if (origin.seed && options.setup.target.empty() && !contains(names_of(catalog.operators), op)) {
-    throw UsageError(fmt::format(
-        "a seed records no target, and the default one has no operator '{}': add --target",
-        printable(op)));
+    throw UsageError(
+        fmt::format("{} (a seed records no target, so for an operator of your own add --target)",
+                    unknown_name("operator", op, names_of(catalog.operators)).what()));
   }
 
   Case subject =

@@ -129,6 +129,9 @@ def test_a_release_that_is_too_old_may_be_imported_and_makes_no_finding(shop):
 
 def test_a_suite_under_exec_meets_more_than_the_first_config(shop):
     suite = """
+        from wavecheck.triton_faults import provide_triton
+
+        provide_triton()
         import pytest, torch, triton, triton.language as tl
 
         @triton.autotune([triton.Config({"EXTRA": 0}), triton.Config({"EXTRA": 1})], key=["n"])
