@@ -128,10 +128,8 @@ Signature signature() {
   };
 }
 
-const OperatorRegistration kAttention({.signature = signature(),
-                                       .oracle = varlen_attention_reference(),
-                                       .rebatch = batch_along("lengths_q"),
-                                       .stores_steps = true});
+const OperatorRegistration kAttention(
+    {signature(), varlen_attention_reference(), {}, batch_along("lengths_q")});
 
 }  // namespace
 }  // namespace wavecheck

@@ -47,9 +47,6 @@ struct Operator {
   std::vector<std::string> properties = {};  ///< If any are named, no other applies.
   /// Its error bound is measured from a user's reference, and not derived from a formula.
   bool has_measured_bound = false;
-  /// Its derived bound keeps sums in fp32 whatever `Question::arithmetic` is, and takes that type
-  /// for what kernels usually store on the way. Only `rounds_once` then makes it fp32.
-  bool stores_steps = false;
 
   /// Of one whose results are choices. It is given the inputs and the target's forward results, and
   /// throws Failure unless those are among the right answers.

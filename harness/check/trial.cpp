@@ -33,15 +33,13 @@ const Support& Trial::support() const {
 Question Trial::question(Pass pass) const {
   const DType main = subject_.tensor(signature().main_tensor().name).dtype;
   const DType storage = is_floating(main) ? main : subject_.tensors.front().dtype;
-  const bool stores_halves = (op_.has_measured_bound || op_.stores_steps) && !support().rounds_once;
-  const bool in_storage =
-      storage == DType::f64 || support().rounds_each_step || (op_.stores_steps && stores_halves);
+  const bool in_storage = storage == DType::f64 || support().rounds_each_step;
   return {
       .signature = signature(),
       .subject = subject_,
       .pass = pass,
       .arithmetic = in_storage && is_floating(storage) && !is_fp8(storage) ? storage : DType::f32,
-      .stores_halves = stores_halves,
+      .stores_halves = op_.has_measured_bound && !support().rounds_once,
       .takes_masks = op_.has_measured_bound && !support().finite_inputs,
       .propagates_nan = support().propagates_nan};
 }

@@ -23,7 +23,10 @@ def flash_contract(
     aligned = [] if torch.version.hip else ["aligned"]
     layouts = {name: [*rows, *aligned] for name in "qkv"} | {"grad": aligned}
     layouts |= {"cu_q": ["contiguous"], "cu_k": ["contiguous"]}
-    return supports(dtypes=["fp16", "bf16"], layouts=layouts, forms={"lse": lse})(function)
+    declare = supports(
+        dtypes=["fp16", "bf16"], layouts=layouts, forms={"lse": lse}, rounds_each_step=True
+    )
+    return declare(function)
 
 
 def flash_attn(*, triton: bool) -> Functions:

@@ -66,17 +66,17 @@ hipError_t run_backward(module::Call& call, Scalar saved) {
 
 /// Matrix units take the weights in fp16 or bf16. With `out` saved in fp32, the portable path
 /// rounds nothing but its results.
-template <bool kStoresHalves>
+template <bool kRoundsEachStep>
 hipError_t run_attention(module::Call& call, kernels::Direction direction) {
   if (direction == kernels::Direction::forward) return run_forward(call);
-  return run_backward(call, kStoresHalves ? inputs_of(call).q.scalar : Scalar::f32);
+  return run_backward(call, kRoundsEachStep ? inputs_of(call).q.scalar : Scalar::f32);
 }
 
-template <bool kStoresHalves>
+template <bool kRoundsEachStep>
 module::Binding binding_that() {
-  module::Binding binding = bind<run_attention<kStoresHalves>>(
+  module::Binding binding = bind<run_attention<kRoundsEachStep>>(
       "varlen_attention", "scale,window_left,window_right", "fp32,fp16,bf16");
-  binding.rounds_once = !kStoresHalves;
+  binding.rounds_each_step = kRoundsEachStep;
   return binding;
 }
 

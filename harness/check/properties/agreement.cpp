@@ -86,7 +86,7 @@ bool errs_by_rounding_each_step(Trial& trial, Pass pass) {
   Question question = trial.question(pass);
   const DType storage = trial.subject().tensors.front().dtype;
   if (!trial.bench().target.compiles() || trial.subject().is_large() || !is_floating(storage) ||
-      question.arithmetic == storage || trial.op().has_measured_bound || trial.op().stores_steps)
+      question.arithmetic == storage || trial.op().has_measured_bound)
     return false;
   question.arithmetic = storage;
   if (outcome_under(question, trial) != Outcome::passed) return false;

@@ -34,7 +34,6 @@ RIGHT = """
     def index_put_accumulate(dst, indices, values):
         return torch.ops.aten.index_put(dst.double(), indices, values.double(), True).to(dst.dtype)
 
-    @wavecheck.supports(rounds_once=True)
     @torch.no_grad()
     def varlen_attention(q, k, v, cu_q, cu_k, max_q, max_k, *, scale):
         out, group = torch.zeros_like(q), q.shape[1] // k.shape[1]
@@ -176,30 +175,6 @@ def test_a_slip_is_found(wrong, op, found):
 
 def test_an_operator_of_ones_own_may_store_its_steps(wrong):
     assert wrong.findings_of("narrow_steps") == []
-
-
-@pytest.mark.parametrize(
-    ("rounds_once", "factor", "status"), [(False, 1, 0), (True, 1, 1), (False, 1.004, 1)]
-)
-def test_attention_may_store_its_weights_as_flash_attention_does(shop, rounds_once, factor, status):
-    target = shop.write(
-        "flash.py",
-        f"""
-        import torch, wavecheck
-
-        @wavecheck.supports(dtypes=[torch.float16], rounds_once={rounds_once})
-        def varlen_attention(q, k, v, cu_q, cu_k, max_q, max_k, *, scale):
-            out, group = torch.zeros_like(q), q.shape[1] // k.shape[1]
-            for i in range(len(cu_q) - 1):
-                rows, keys = slice(cu_q[i], cu_q[i + 1]), slice(cu_k[i], cu_k[i + 1])
-                ks, vs = (x[keys].float().repeat_interleave(group, 1) for x in (k, v))
-                weights = (torch.einsum("qhd,khd->hqk", q[rows].float(), ks) * scale).softmax(-1)
-                out[rows] = torch.einsum("hqk,khd->qhd", weights.half().float(), vs) * {factor}
-            return out
-        """,
-    )
-    ran = shop.run(target, "--property", "reference", "--shrink-budget", 0, cases=12)
-    assert ran.status == status, ran.out + ran.err
 
 
 @pytest.mark.parametrize(("factor", "is_hinted"), [(1, True), (1.004, False)])

@@ -134,7 +134,7 @@ TEST(AttentionBound, LoosensForLargeLogitsOnlyWhereKeysCompete) {
   EXPECT_THAT(example["out"].tolerance, Each(testing::AllOf(testing::Gt(1e4 * u), Lt(0.01))));
 }
 
-TEST(AttentionBound, AllowsNarrowWeightsOnlyInANarrowArithmetic) {
+TEST(AttentionBound, AllowsNarrowWeightsOnlyToATargetThatDeclaresThem) {
   Scalars example = quarters();
   EXPECT_THAT(example["out"].tolerance, Each(Lt(1e-4)));
   const double lse_tolerance = example["lse"].tolerance[0];

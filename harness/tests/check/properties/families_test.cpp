@@ -166,7 +166,6 @@ TEST_F(Properties, AResultAFewRoundoffsPastItsBoundIsCaughtForEveryOperatorAndDt
 
 // Unlike the test above, this one fails if a bound grows.
 TEST_F(Properties, EachResultOfTheSumsIsHeldToFewRoundoffs) {
-  target.support.rounds_once = true;
   const std::vector<std::tuple<Case, std::string, double>> limits{
       {index_put("bf16"), "y", 3},   {index_put("fp16"), "y", 3},   {index_put(), "y", 8},
       {attention("bf16"), "out", 3}, {attention("fp16"), "out", 3}, {attention(), "out", 128},
